@@ -1,0 +1,1 @@
+"""Everything that computes. It knows nothing of ComfyUI, argv or terminals."""

@@ -1,0 +1,69 @@
+"""Files that appear whole or not at all, and plain words for what can go wrong with them."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import WCTError
+
+
+def partial_path(path: Path) -> Path:
+    """Where `path` is written first. It depends on `path` alone, so the next attempt clears what a killed one left."""
+    return path.with_name(f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}.partial")
+
+
+@contextlib.contextmanager
+def staged(path: Path) -> Iterator[BinaryIO]:
+    """The partial file of `path`, open for writing, and removed again on any failure. Makes missing folders."""
+    partial = partial_path(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.unlink(missing_ok=True)
+        with open(partial, "x+b") as file:
+            yield file
+    except BaseException as error:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        if isinstance(error, OSError):
+            raise unwritable(path, error) from error
+        raise
+
+
+def publish(path: Path) -> None:
+    """Gives the finished partial file its name."""
+    try:
+        os.replace(partial_path(path), path)
+    except OSError as error:
+        partial_path(path).unlink(missing_ok=True)
+        raise unwritable(path, error) from error
+
+
+@contextlib.contextmanager
+def atomic(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes the name `path` only once it is complete."""
+    with staged(path) as file:
+        yield file
+    publish(path)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with atomic(path) as file:
+        file.write(data)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: Path, error: OSError) -> WCTError:
+    return WCTError(f"Cannot read {path}: {error.strerror or error}. Check the path and its permissions.")
+
+
+def unwritable(path: Path, error: OSError) -> WCTError:
+    return WCTError(f"Cannot write {path}: {error.strerror or error}. Check the path, its permissions and free space.")

@@ -1,0 +1,1 @@
+"""Pure linear algebra: moments, whitening matrices, affine maps and scores."""

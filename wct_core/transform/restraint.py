@@ -1,0 +1,30 @@
+"""How hard a picture may be pushed: what keeps flat pictures flat and fades clean."""
+
+import torch
+from torch import Tensor
+
+from .moments import Moments
+from .scores import content_loss
+from .spectral import mean_variance, trace
+from .transfer import Affine
+
+MAX_GAIN = 8.0
+FLAT, LIVELY = 2 / 255, 12 / 255  # pixel deviations at which a picture counts as noise alone, and as a real subject
+FULL_MOVE = 0.02  # of the variance: a map that moves features this far is a real change of style
+
+
+def liveliness(pixels: Moments) -> Tensor:
+    """From 0 for a flat picture to 1 for an ordinary one, [B], given the moments of its pixels in 0..1."""
+    deviation = mean_variance(pixels.covariance).squeeze(-1).clamp(min=0).sqrt()
+    return ((deviation - FLAT) / (LIVELY - FLAT)).clamp(0, 1)
+
+
+def max_gain(lively: Tensor) -> Tensor:
+    """The cap on each level's gain. Gains multiply across levels, so a flat picture gets none at all."""
+    return torch.pow(MAX_GAIN, lively)
+
+
+def paint(affine: Affine, content: Moments) -> Tensor:
+    """How freely the decoder may add brushwork after this map, [B] in 0..1: not at all if nothing moved."""
+    moved = content_loss(affine, content) / (trace(content.covariance) + 1e-12)
+    return (moved.detach() / FULL_MOVE).clamp(0, 1)
