@@ -1,0 +1,1 @@
+"""Autoencoders, the model format, and the places that models come from."""

@@ -1,0 +1,196 @@
+"""The Hugging Face Hub: pulling and pushing models, and reading chosen tensors from someone else's file."""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import huggingface_hub as hf
+import safetensors.torch
+import torch
+from huggingface_hub import constants, errors
+from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status  # type: ignore[attr-defined]
+from torch import Tensor
+from tqdm import tqdm
+
+from ..errors import WCTError
+from ..storage import read_bytes, write_bytes
+from .config import Config
+from .folder import CARD, CONFIG, WEIGHTS, own_tensors
+from .model import Borrowed
+
+LIBRARY = "comfy-wct"
+_DTYPES = {"F32": torch.float32, "F16": torch.float16, "BF16": torch.bfloat16}
+_LONGEST_HEADER = 25_000_000
+
+
+def pull(repository: str, revision: str | None) -> Path:
+    """The model's folder in the Hub cache, checked. A file that fails its check is taken out of the cache again."""
+    name = f"{repository}@{revision}" if revision else repository
+    with _explained(name):
+        path = Path(hf.hf_hub_download(repository, CONFIG, revision=revision, library_name=LIBRARY))
+    with _evicting(path):
+        config = Config.parse(read_bytes(path), name)
+    with _explained(name):  # the snapshot's folder is named for its commit, so both files come from the same one
+        weights = Path(hf.hf_hub_download(repository, WEIGHTS, revision=path.parent.name, library_name=LIBRARY))
+    with _evicting(weights):
+        try:
+            own_tensors(config, weights)
+        except WCTError:
+            raise WCTError(
+                f"The weights of {name} arrived with the wrong bytes: their SHA-256 is not the one in its config. "
+                "Try again; if it persists, tell the model's owner."
+            ) from None
+    return path.parent
+
+
+def push(folder: Path, card: str, repository: str, revision: str | None, private: bool) -> str:
+    """Uploads a model in one commit, and returns that commit's address."""
+    files: dict[str, Path | bytes] = {CONFIG: folder / CONFIG, WEIGHTS: folder / WEIGHTS, CARD: card.encode()}
+    api = hf.HfApi(library_name=LIBRARY)
+    with _explained(repository, writing=True):
+        api.create_repo(repository, private=private, exist_ok=True)
+        if revision:
+            api.create_branch(repository, branch=revision, exist_ok=True)
+        operations = [hf.CommitOperationAdd(name, content) for name, content in files.items()]
+        return str(
+            api.create_commit(repository, operations, commit_message="Upload a WCT model", revision=revision).commit_url
+        )
+
+
+def cached(repository: str, revision: str | None = None) -> Path | None:
+    """The folder of a model that was pulled before. Makes no request."""
+    weights = hf.try_to_load_from_cache(repository, WEIGHTS, revision=revision)
+    return Path(weights).parent if isinstance(weights, str) else None
+
+
+def cached_models() -> dict[str, Path]:
+    """The pulled models, by `owner/repo@commit`."""
+    found = {}
+    for weights in sorted(Path(constants.HF_HUB_CACHE).glob(f"models--*/snapshots/*/{WEIGHTS}")):
+        with contextlib.suppress(WCTError):
+            Config.parse(read_bytes(weights.with_name(CONFIG)), "")
+            repository = weights.parents[2].name.removeprefix("models--").replace("--", "/")
+            found[f"{repository}@{weights.parent.name}"] = weights.parent
+    return found
+
+
+def commit_of(repository: str, file: str, revision: str | None = None) -> str:
+    with _explained(repository):
+        return str(hf.get_hf_file_metadata(hf.hf_hub_url(repository, file, revision=revision)).commit_hash)
+
+
+def borrow(borrowed: Borrowed) -> dict[str, Tensor]:
+    """The borrowed tensors under our names. Only their bytes are fetched, once."""
+    path = _borrowed_path(borrowed)
+    with contextlib.suppress(OSError, safetensors.SafetensorError):
+        return safetensors.torch.load(path.read_bytes())
+    with _explained(borrowed.repository):
+        tensors = _read_tensors(borrowed)
+    write_bytes(path, safetensors.torch.save(tensors))
+    return tensors
+
+
+def forget(borrowed: Borrowed) -> None:
+    _borrowed_path(borrowed).unlink(missing_ok=True)
+
+
+def _borrowed_path(borrowed: Borrowed) -> Path:
+    key = json.dumps([borrowed.repository, borrowed.revision, borrowed.file, borrowed.tensors], sort_keys=True)
+    return hf.cached_assets_path(LIBRARY, "borrowed") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.safetensors"
+
+
+def _read_tensors(borrowed: Borrowed) -> dict[str, Tensor]:
+    if constants.HF_HUB_OFFLINE:
+        raise errors.OfflineModeIsEnabled
+    url = hf.hf_hub_url(borrowed.repository, borrowed.file, revision=borrowed.revision)
+
+    def read(start: int, stop: int) -> bytes:
+        headers = build_hf_headers(library_name=LIBRARY) | {"Range": f"bytes={start}-{stop - 1}"}
+        response = get_session().get(url, headers=headers, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT)
+        hf_raise_for_status(response)
+        data = response.content if response.status_code == 206 else response.content[start:stop]
+        if len(data) != stop - start:
+            raise OSError("Consistency check failed")
+        return data
+
+    try:
+        start = 8 + min(int.from_bytes(read(0, 8), "little"), _LONGEST_HEADER)
+        header = json.loads(read(8, start))
+        entries = {ours: header[theirs] for ours, theirs in borrowed.tensors.items()}
+        sizes = {name: entry["data_offsets"][1] - entry["data_offsets"][0] for name, entry in entries.items()}
+        tensors = {}
+        with tqdm(desc=borrowed.repository, total=sum(sizes.values()), unit="B", unit_scale=True, disable=None) as bar:
+            for name, entry in entries.items():
+                data = bytearray(read(*(start + offset for offset in entry["data_offsets"])))
+                tensors[name] = torch.frombuffer(data, dtype=_DTYPES[entry["dtype"]]).reshape(entry["shape"])
+                bar.update(sizes[name])
+    except (KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise WCTError(
+            f"{borrowed.file} in {borrowed.repository} lacks the tensors that are needed ({error}). "
+            "Check the repository."
+        ) from None
+    return tensors
+
+
+@contextlib.contextmanager
+def _evicting(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except WCTError as error:
+        if "not a WCT model" not in str(error):  # that file is sound, and other programs may be using it
+            Path(os.path.realpath(path)).unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
+        raise
+
+
+@contextlib.contextmanager
+def _explained(name: str, writing: bool = False) -> Iterator[None]:
+    """The client blames the connection for most things; the real reason is further down the chain of causes."""
+    try:
+        yield
+    except WCTError:
+        raise
+    except Exception as error:
+        chain: list[BaseException] = [error]
+        while (cause := chain[-1].__cause__) and cause not in chain:
+            chain.append(cause)
+        raise WCTError(_explanation(name, chain, writing)) from error
+
+
+def _explanation(name: str, chain: list[BaseException], writing: bool) -> str:
+    kinds = {kind.__name__ for error in chain for kind in type(error).__mro__}  # names outlive the client's versions
+    responses = (getattr(error, "response", None) for error in chain)
+    status = next((response.status_code for response in responses if response is not None), None)
+    if constants.HF_HUB_OFFLINE or "OfflineModeIsEnabled" in kinds:
+        return f"Cannot reach {name}: the Hub is switched to offline, and the cache lacks it. Unset HF_HUB_OFFLINE."
+    if writing and (status in (401, 403) or "LocalTokenNotFoundError" in kinds):
+        return f"The Hub does not let you write to {name}. Run `hf auth login` with a write token of its owner."
+    if "GatedRepoError" in kinds:
+        return f"{name} is gated. Ask for access on its Hub page, then run `hf auth login`."
+    if "RevisionNotFoundError" in kinds:
+        return f"The revision of {name} does not exist. Check what follows the @."
+    if "RemoteEntryNotFoundError" in kinds or (
+        status == 404 and "EntryNotFoundError" in kinds and "LocalEntryNotFoundError" not in kinds
+    ):
+        return f"{name} is not a WCT model: it lacks {CONFIG} or {WEIGHTS}. See docs/models.md."
+    if "RepositoryNotFoundError" in kinds or "HFValidationError" in kinds or status == 404:
+        return (
+            f"{name} was not found, as a folder or on the Hub. Check the name; if it is private, run `hf auth login`."
+        )
+    if status in (401, 403):
+        return f"Access to {name} is forbidden ({status}). Check your token with `hf auth whoami`, and any proxy."
+    if status:
+        return f"The Hub answered {status} for {name}. Try again later."
+    if kinds & {
+        "RemoteProtocolError",
+        "ReadError",
+        "ReadTimeout",
+        "ChunkedEncodingError",
+    } or "Consistency check" in str(chain[0]):
+        return f"The transfer of {name} was cut short. Try again."
+    if isinstance(chain[0], OSError) and chain[0].errno and not isinstance(chain[0], ConnectionError):
+        return f"Cannot store {name} in the Hub cache: {chain[0].strerror}. Free some space, or set HF_HOME."
+    return f"Cannot reach the Hub for {name} ({chain[-1]}). Check the network, HF_ENDPOINT and any proxy."
