@@ -1,0 +1,45 @@
+"""A picture in memory."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Upright sRGB `pixels` [frames, H, W, 3 or 4], uint8 or uint16, and what is carried over to the result.
+
+    `tags` are EXIF values by number; `timing` holds an animation's `duration` and `loop`; `texts` become PNG text
+    chunks; `notes` tell the user of anything that could not be kept.
+    """
+
+    pixels: Tensor
+    tags: dict[int, Any] = field(default_factory=dict)
+    timing: dict[str, Any] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def as_float(pixels: Tensor) -> Tensor:
+    """Float32 in 0..1."""
+    return pixels.float() if pixels.is_floating_point() else pixels.float() / torch.iinfo(pixels.dtype).max
+
+
+def as_integers(pixels: Tensor, dtype: torch.dtype = torch.uint8) -> Tensor:
+    if pixels.dtype == dtype:
+        return pixels
+    return as_float(pixels).clamp(0, 1).mul_(torch.iinfo(dtype).max).round_().to(dtype)
+
+
+def to_image(frame: Tensor) -> Image.Image:
+    """One frame [H, W, 3 or 4] as an 8-bit Pillow image."""
+    return Image.fromarray(as_integers(frame.cpu()).contiguous().numpy())
+
+
+def from_image(image: Image.Image) -> Tensor:
+    """An RGB or RGBA Pillow image as uint8 [1, H, W, 3 or 4]."""
+    return torch.from_numpy(np.array(image))[None]
