@@ -1,0 +1,158 @@
+"""The Python interface. docs/python.md describes it with examples."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from .comparison import compare_methods, score_pair
+from .errors import WCTError
+from .images.metadata import exif_bytes
+from .images.picture import to_image
+from .inputs import PictureLike, StyleLike, laid_out_like, mask_of, picture_of, style_of
+from .model.sources import ModelLike, load_model
+from .pipeline.canvas import Pixels
+from .pipeline.engine import Engine
+from .pipeline.stylizer import Region, Stylizer
+from .pipeline.texture import texture
+from .settings import DEFAULT_MODEL, MAX_SIDE, Settings, whole
+from .styles.style import Style, blend
+
+Device = str | torch.device
+Levels = str | int | Sequence[int] | None
+
+
+def stylize(
+    content: PictureLike,
+    style: StyleLike | None,
+    *,
+    method: str = Settings.method,
+    levels: Levels = Settings.levels,
+    strength: float = Settings.strength,
+    level_strengths: str | Sequence[float] | None = Settings.level_strengths,
+    chain: str = Settings.chain,
+    stroke_size: float = Settings.stroke_size,
+    grain: float = Settings.grain,
+    seed: int = Settings.seed,
+    keep_colors: bool = Settings.keep_colors,
+    photo: bool = Settings.photo,
+    statistics: str | int = Settings.statistics,
+    mask: PictureLike | None = None,
+    style_mask: PictureLike | None = None,
+    regions: Sequence[tuple[PictureLike, StyleLike]] = (),
+    model: ModelLike = DEFAULT_MODEL,
+    device: Device = "auto",
+    precision: str = "auto",
+    max_memory: int | str | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Image.Image | Tensor:
+    """Paints `content` in `style`, at the content's own size. `Settings` explains the painting options.
+
+    A path or a Pillow image gives an 8-bit Pillow image. A tensor [B, H, W, C] or [B, C, H, W], with or without B,
+    of floats in 0..1, uint8 or uint16, gives a tensor of the same layout, dtype and device. Alpha is returned untouched.
+
+    `style` is a picture, a folder or list of pictures, a style file, a preset's name or a `Style`. It applies within
+    `mask`, and is taken from within `style_mask`. `regions` are (mask, style) pairs laid over it; with them, a
+    `style` of None leaves the rest alone. `progress` hears the share done, and may raise to cancel.
+    """
+    given = locals()
+    settings = Settings(**{name: given[name] for name in Settings.__dataclass_fields__})
+    loaded, engine = load_model(model), Engine.on(device, precision, max_memory, progress)
+    picture = picture_of(content, "content")
+    if len(picture.pixels) > 1 and not isinstance(content, Tensor):
+        raise WCTError(
+            f"{content} has {len(picture.pixels)} frames. Use `wct stylize`, or pass the frames as a tensor."
+        )
+    wanted = [(mask, style, style_mask)] * (style is not None or not regions) + [(m, s, None) for m, s in regions]
+    layers = [
+        Region(
+            style_of(what, loaded, engine.quiet(), mask_of(part), settings.stroke_size, pair=True).moments,
+            mask_of(where),
+        )  # type: ignore[arg-type]
+        for where, what, part in wanted
+    ]
+    result = Stylizer(loaded, layers, settings)(Pixels(picture.pixels), engine)
+    if isinstance(content, Tensor):
+        return laid_out_like(result, content)
+    image = to_image(result[0])
+    if picture.tags:
+        image.info["exif"] = exif_bytes(picture.tags)
+    return image
+
+
+def score(
+    content: PictureLike,
+    style: StyleLike,
+    *,
+    levels: Levels = None,
+    model: ModelLike = DEFAULT_MODEL,
+    device: Device = "auto",
+    precision: str = "auto",
+) -> dict[str, Any]:
+    """The paper's table, as `wct score --json` prints it: `score(...)["scores"]["zca"]["4"]`."""
+    loaded, engine, settings = load_model(model), Engine.on(device, precision), Settings(levels=levels)  # type: ignore[arg-type]
+    pixels = Pixels(picture_of(content, "content").pixels)
+    return score_pair(pixels, style_of(style, loaded, engine).moments, loaded, settings, engine).as_dict()
+
+
+def compare(
+    content: PictureLike,
+    style: StyleLike,
+    *,
+    model: ModelLike = DEFAULT_MODEL,
+    device: Device = "auto",
+    precision: str = "auto",
+    **settings: Any,
+) -> Image.Image:
+    """A labelled sheet of every method with its score. `settings` are painting options, as for `stylize`."""
+    loaded, engine = load_model(model), Engine.on(device, precision)
+    pixels = Pixels(picture_of(content, "content").pixels[:1])
+    return compare_methods(pixels, style_of(style, loaded, engine).moments, loaded, Settings(**settings), engine)
+
+
+def load_style(
+    style: StyleLike,
+    *,
+    mask: PictureLike | None = None,
+    max_size: int | None = None,
+    model: ModelLike = DEFAULT_MODEL,
+    device: Device = "auto",
+    precision: str = "auto",
+) -> Style:
+    """Analyses a style once, for many calls. `max_size` reduces its pictures first, which makes their motifs finer."""
+    max_size = None if max_size is None else whole("max_size", max_size, 1, MAX_SIDE)
+    return style_of(style, load_model(model), Engine.on(device, precision), mask_of(mask), max_size=max_size)
+
+
+def blend_styles(
+    styles: Sequence[StyleLike],
+    weights: Sequence[float] | None = None,
+    *,
+    model: ModelLike = DEFAULT_MODEL,
+    device: Device = "auto",
+    precision: str = "auto",
+) -> Style:
+    """The Wasserstein barycentre of styles. Weights are proportions, equal if left out."""
+    loaded, engine = load_model(model), Engine.on(device, precision)
+    parts = [style_of(style, loaded, engine) for style in styles]
+    return blend(parts, [1.0] * len(parts) if weights is None else weights, loaded, engine)
+
+
+def synthesize(
+    style: StyleLike,
+    width: int,
+    height: int,
+    *,
+    model: ModelLike = DEFAULT_MODEL,
+    device: Device = "auto",
+    precision: str = "auto",
+    max_memory: int | str | None = None,
+    **settings: Any,
+) -> Image.Image:
+    """The style's texture, grown from seeded noise. `settings` are painting options, such as `seed` and `stroke_size`."""
+    loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
+    return to_image(
+        texture(loaded, style_of(style, loaded, engine).moments, (height, width), Settings(**settings), engine)[0]
+    )

@@ -1,0 +1,116 @@
+"""The forms in which callers give pictures, masks and styles."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from .errors import WCTError
+from .images.files import pictures_in
+from .images.picture import Picture, as_float
+from .images.read import as_mask, from_pillow, noted, read_picture
+from .model.model import Model
+from .pipeline.canvas import Pixels
+from .pipeline.engine import Engine
+from .settings import MAX_PIXELS
+from .styles.files import SUFFIX, preset_path, read_style
+from .styles.style import Style, analyse, paired
+
+PictureLike = str | os.PathLike[str] | Image.Image | Tensor
+StyleLike = PictureLike | Style | Sequence[PictureLike]
+
+
+def picture_of(value: PictureLike, name: str, max_pixels: int = MAX_PIXELS) -> Picture:
+    """A tensor keeps its dtype and device."""
+    if isinstance(value, Tensor):
+        return Picture(Pixels.of(_channels_last(value, name), name).tensor)
+    if isinstance(value, Image.Image):
+        picture = noted(from_pillow(value), f"The {name}")
+        Pixels.of(picture.pixels, name)
+        return picture
+    if isinstance(value, str | os.PathLike):
+        return noted(read_picture(Path(value), max_pixels), value)
+    advice = "torch.from_numpy(array)" if isinstance(value, np.ndarray) else "a path, a Pillow image or a tensor"
+    raise WCTError(f"The {name} is a {type(value).__name__}. Pass {advice}.")
+
+
+def _channels_last(tensor: Tensor, name: str) -> Tensor:
+    if tensor.ndim not in (3, 4) or min(tensor.shape[-1], tensor.shape[-3]) > 4:
+        raise WCTError(
+            f"The {name} must be [B, H, W, C] or [B, C, H, W] with 1 to 4 channels (B may be left out), not "
+            f"{list(tensor.shape)}."
+        )
+    batch = tensor if tensor.ndim == 4 else tensor[None]
+    return batch.movedim(1, -1) if _channels_first(tensor) else batch
+
+
+def _channels_first(tensor: Tensor) -> bool:
+    return tensor.shape[-1] > 4 or (tensor.shape[-3] == 3 and tensor.shape[-1] < 3)
+
+
+def laid_out_like(result: Tensor, given: Tensor) -> Tensor:
+    """[B, H, W, C] in the layout that `given` came in."""
+    result = result.movedim(-1, 1) if _channels_first(given) else result
+    return result if given.ndim == 4 else result[0]
+
+
+def mask_of(value: PictureLike | None, max_pixels: int = MAX_PIXELS) -> Tensor | None:
+    """Float [B, h, w] in 0..1, from a picture or a tensor [h, w] or [B, h, w]."""
+    if not isinstance(value, Tensor):
+        return None if value is None else as_mask(picture_of(value, "mask", max_pixels))
+    if value.ndim not in (2, 3) or not value.numel():
+        raise WCTError(f"A mask must be [H, W] or [B, H, W], not {list(value.shape)}.")
+    mask = as_float(value) if value.dtype in (torch.uint8, torch.uint16) and value.float().max() > 1 else value.float()
+    return mask.reshape(-1, *mask.shape[-2:])
+
+
+def style_of(
+    value: StyleLike,
+    model: Model,
+    engine: Engine,
+    mask: Tensor | None = None,
+    stroke_size: float = 1.0,
+    *,
+    pair: bool = False,
+    max_size: int | None = None,
+    max_pixels: int = MAX_PIXELS,
+) -> Style:
+    """A folder or a list is pooled. So is a tensor batch, unless `pair` keeps a style for each entry."""
+    stroke_size = float(stroke_size > 0)  # strokes are scaled on the content's side
+    name = "style"
+    if isinstance(value, str | os.PathLike):
+        path = _style_path(value)
+        name = path.resolve().name if path.is_dir() else path.stem
+        value = read_style(path) if path.suffix.lower() == SUFFIX else path
+    if isinstance(value, Style):
+        if mask is not None:
+            raise WCTError(
+                f"The style {value.name!r} is already analysed, so it takes no mask. Give its picture instead."
+            )
+        return value.for_model(model, engine)
+    if pair and isinstance(value, Tensor | Image.Image):
+        return paired(Pixels(picture_of(value, "style").pixels), mask, model, engine, stroke_size)
+    pictures = (Pixels(picture_of(each, "style", max_pixels).pixels) for each in _expanded(value))
+    return analyse(((each.shrunk(max_size, engine), mask) for each in pictures), model, engine, name, stroke_size)
+
+
+def style_files(name: str) -> list[Path]:
+    """The files that a named style is read from."""
+    path = _style_path(name)
+    return pictures_in(path) if path.is_dir() else [path]
+
+
+def _style_path(name: str | os.PathLike[str]) -> Path:
+    return Path(name) if os.path.exists(name) else preset_path(str(name))
+
+
+def _expanded(value: PictureLike | Sequence[PictureLike]) -> Iterator[PictureLike]:
+    for each in value if isinstance(value, list | tuple) else [value]:
+        if isinstance(each, str | os.PathLike) and os.path.isdir(each):
+            yield from pictures_in(Path(each))
+        else:
+            yield each

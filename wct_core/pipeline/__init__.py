@@ -1,0 +1,1 @@
+"""From picture to picture: levels, masks, tiles, devices and precision."""

@@ -1,0 +1,51 @@
+"""Choosing the device, the precision and the memory budget."""
+
+import contextlib
+from pathlib import Path
+
+import psutil
+import torch
+
+from ..errors import WCTError
+from ..settings import PRECISIONS, choice
+
+LARGEST_CPU_BUDGET = 4 << 30  # more buys little speed
+
+
+def choose_device(name: str | torch.device = "auto") -> torch.device:
+    """The named device, checked; "auto" is CUDA or MPS where present, else the CPU."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError, TypeError):  # torch uses all of these
+        raise WCTError(f"The device {str(name)!r} is not available here. Use auto or cpu.") from None
+
+
+def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
+    """ "auto" is float16 on CUDA, bfloat16 on a processor that has it natively, else float32."""
+    precision = choice("precision", precision, PRECISIONS)
+    if precision != "auto":
+        dtype: torch.dtype = getattr(torch, precision)
+        return dtype
+    if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (7, 0):
+        return torch.float16
+    return torch.bfloat16 if device.type == "cpu" and native_bfloat16() else torch.float32
+
+
+def native_bfloat16() -> bool:
+    """Emulated bfloat16 is slower than float32, and oneDNN calls it supported all the same."""
+    if hasattr(torch.cpu, "get_capabilities"):
+        return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+
+
+def default_budget(device: torch.device) -> int:
+    """Half of the memory that is free on the device, in bytes."""
+    if device.type == "cuda":
+        reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return (torch.cuda.mem_get_info(device)[0] + reusable) // 2
+    free = int(psutil.virtual_memory().available)
+    with contextlib.suppress(OSError, ValueError):  # a container's limit, which psutil does not see
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(free // 2, LARGEST_CPU_BUDGET)

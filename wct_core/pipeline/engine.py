@@ -1,0 +1,163 @@
+"""Runs fields tile by tile, within a memory budget."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import WCTError
+from ..settings import byte_count
+from ..transform.moments import Moments
+from .devices import choose_device, choose_dtype, default_budget
+from .fields import Field, Stored, Window
+
+T = TypeVar("T")
+Progress = Callable[[float], None]
+CACHE_BYTES = 8 << 20  # on a CPU, tiles this small stay in cache and reuse their memory
+SHELF_BYTES = 64 << 20
+LEAST_BUDGET = 1 << 20
+LEAST_SIDE = 8
+
+
+def _silent(share: float) -> None:
+    pass
+
+
+@dataclass
+class Engine:
+    """Where and how the work runs.
+
+    `budget` bounds the bytes of features and tiles; the pictures themselves come on top. `progress` hears the share
+    done after each tile, and may raise to cancel. Large stored fields go to `shelf`, if there is one.
+    """
+
+    device: torch.device
+    dtype: torch.dtype
+    budget: int
+    progress: Progress = _silent
+    shelf: torch.device | None = None
+
+    @staticmethod
+    def on(
+        device: str | torch.device = "auto",
+        precision: str = "auto",
+        max_memory: int | str | None = None,
+        progress: Progress | None = None,
+    ) -> Engine:
+        chosen = choose_device(device)
+        budget = default_budget(chosen) if max_memory is None else byte_count(max_memory)
+        return Engine(chosen, choose_dtype(precision, chosen), budget, progress or _silent)
+
+    def part(self, index: int, count: int) -> Engine:
+        """This engine, reporting its progress as one of `count` equal parts of the whole."""
+        return self.span(index / count, (index + 1) / count)
+
+    def span(self, start: float, stop: float) -> Engine:
+        return replace(self, progress=lambda share: self.progress(start + share * (stop - start)))
+
+    def quiet(self) -> Engine:
+        """This engine for work that counts for no progress, but can still be cancelled."""
+        return self.span(0, 0)
+
+    def settle(self, field: Field, dtype: torch.dtype = torch.float32) -> Field:
+        """`field`, computed and stored if it fits the budget; otherwise as it is, to be computed again when read."""
+        shape = (field.batch, *field.size, field.channels)
+        size = math.prod(shape) * dtype.itemsize
+
+        def attempt() -> Field:
+            if isinstance(field, Stored) or size > self.budget // 2:
+                return field
+            home = self.shelf if self.shelf and size > SHELF_BYTES else self.device
+            if len(list(self._windows(field))) == 1:
+                return Stored(next(self._tiles(field))[1].to(home, dtype), self.device, dtype)
+            store = empty(shape, dtype, home).permute(0, 3, 1, 2)
+            for window, tile in self._tiles(field):
+                window.cut(store).copy_(tile)
+            return Stored(store, self.device, dtype)
+
+        return self._retrying(attempt)
+
+    def draw(self, field: Field, into: Tensor) -> None:
+        """Writes a picture in 0..1 to `into` [B, H, W, C], clamped, and scaled and rounded if that holds integers."""
+
+        def attempt() -> None:
+            total = torch.zeros((), device=self.device)
+            for window, tile in self._tiles(field):
+                total += tile.sum(dtype=torch.float32)
+                tile = tile.float().clamp(0, 1)
+                if not into.is_floating_point():
+                    tile = tile.mul_(torch.iinfo(into.dtype).max).round_()
+                window.cut(into.permute(0, 3, 1, 2)).copy_(tile)
+            self._check_finite(total)
+
+        self._retrying(attempt)
+
+    def moments(self, field: Field, weights: Field | None = None) -> Moments:
+        """Each frame's moments over the whole field, on the CPU. `weights` has one channel and the same size."""
+
+        def attempt() -> Moments:
+            groups: dict[int, Moments] = {}
+            for window, tile in self._tiles(field):
+                counts = weights.read(window).flatten(1).expand(len(tile), -1) if weights else None
+                part, earlier = (
+                    Moments.of(tile.permute(0, 2, 3, 1).flatten(1, 2), counts),
+                    groups.get(window.frames.start),
+                )
+                groups[window.frames.start] = Moments.merged([earlier, part]) if earlier else part
+            moments = Moments.joined(list(groups.values())).cpu()
+            self._check_finite(moments.covariance)
+            return moments
+
+        return self._retrying(attempt)
+
+    def _check_finite(self, tensor: Tensor) -> None:
+        if not tensor.isfinite().all():
+            raise WCTError(f"The model overflowed in {self.dtype}. Use precision float32, or another model.")
+
+    def _retrying(self, attempt: Callable[[], T]) -> T:
+        while True:
+            try:
+                with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+                    return attempt()
+            except torch.cuda.OutOfMemoryError:
+                if self.budget <= LEAST_BUDGET:
+                    raise
+            self.budget //= 4  # outside the handler, so that the failed attempt's tensors are free
+
+    def _tiles(self, field: Field) -> Iterator[tuple[Window, Tensor]]:
+        windows = list(self._windows(field))
+        for done, window in enumerate(windows, 1):
+            yield window, field.read(window)
+            self.progress(done / len(windows))
+
+    def _windows(self, field: Field) -> Iterator[Window]:
+        height, width = field.size
+        per_position = field.footprint * torch.float32.itemsize
+        area = max(math.sqrt(self.budget / 4 / per_position) - 2 * field.reach, LEAST_SIDE) ** 2
+        if self.device.type == "cpu":  # but not so small that the overlap dominates
+            area = min(area, max(CACHE_BYTES / per_position, (16 * field.reach) ** 2))
+        frames = max(1, int(area / (height * width)))
+        columns = _cuts(width, max(math.sqrt(area), area / height))
+        rows = _cuts(height, area / columns[0][1])
+        for first in range(0, field.batch, frames):
+            for top, bottom in rows:
+                for left, right in columns:
+                    yield Window(slice(first, min(first + frames, field.batch)), top, bottom, left, right)
+
+
+def _cuts(length: int, longest: float) -> list[tuple[int, int]]:
+    step = math.ceil(length / math.ceil(length / longest))
+    return [(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def empty(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
+    """An uninitialised tensor. NumPy asks for huge pages and torch does not, which makes first writes far cheaper."""
+    if device.type != "cpu":
+        return torch.empty(shape, dtype=dtype, device=device)
+    return torch.from_numpy(np.empty(math.prod(shape) * dtype.itemsize, np.uint8)).view(dtype).view(shape)

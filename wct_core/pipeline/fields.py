@@ -1,0 +1,113 @@
+"""Pictures and feature maps that are computed one window at a time.
+
+A field asks its sources for exactly the window that it needs, so overlaps always cover the receptive field, and a
+tile holds the very numbers that the whole picture would.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+Size = tuple[int, int]  # height, width
+
+
+class Window(NamedTuple):
+    frames: slice
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+    def cut(self, tensor: Tensor) -> Tensor:
+        """This window of a tensor [B, C, H, W]."""
+        return self.of(tensor)[..., self.top : self.bottom, self.left : self.right]
+
+    def of(self, per_frame: Tensor) -> Tensor:
+        """This window's entries of a tensor [B, ...]. A batch of one serves every frame."""
+        return per_frame if len(per_frame) == 1 else per_frame[self.frames]
+
+
+class Field(ABC):
+    """`footprint` is the most values alive at once per position read; `reach` is the overlap, in positions."""
+
+    def __init__(self, batch: int, channels: int, size: Size, footprint: float = 0, reach: float = 0) -> None:
+        self.batch, self.channels, self.size = batch, channels, size
+        self.footprint, self.reach = max(footprint, channels), reach
+
+    @abstractmethod
+    def read(self, window: Window) -> Tensor:
+        """Values [frames, channels, h, w]. They may be a view of stored data: never change them."""
+
+    def whole(self) -> Tensor:
+        return self.read(Window(slice(0, self.batch), 0, self.size[0], 0, self.size[1]))
+
+
+class Stored(Field):
+    """A tensor [B, C, H, W], delivered on `device` as `dtype`. Integers are scaled to 0..1."""
+
+    def __init__(self, tensor: Tensor, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__(len(tensor), tensor.shape[1], (tensor.shape[2], tensor.shape[3]))
+        self.tensor, self.device, self.dtype = tensor, device, dtype
+
+    def read(self, window: Window) -> Tensor:
+        tile = window.cut(self.tensor).to(self.device, non_blocking=self.device.type == "cuda")
+        if not tile.is_floating_point():
+            tile = tile.float().div_(torch.iinfo(tile.dtype).max)
+        return tile.to(self.dtype)
+
+
+class Pointwise(Field):
+    """`function(window, *tiles)` of fields of one size."""
+
+    def __init__(self, function: Callable[..., Tensor], *sources: Field, channels: int | None = None) -> None:
+        footprint = max(source.footprint for source in sources) + sum(source.channels for source in sources[1:])
+        batch, reach = max(source.batch for source in sources), max(source.reach for source in sources)
+        super().__init__(batch, channels or sources[0].channels, sources[0].size, footprint, reach)
+        self.function, self.sources = function, sources
+
+    def read(self, window: Window) -> Tensor:
+        return self.function(window, *(source.read(window) for source in self.sources))
+
+
+class _Resized(Field):
+    def __init__(self, source: Field, size: Size, smooth: bool) -> None:
+        ratios = [old / new for old, new in zip(source.size, size, strict=True)]
+        footprint = source.footprint * ratios[0] * ratios[1] + 2 * source.channels
+        super().__init__(source.batch, source.channels, size, footprint, (source.reach + 2) / max(ratios))
+        self.source, self.smooth = source, smooth
+
+    def read(self, window: Window) -> Tensor:
+        down, top = self._taps(window.top, window.bottom, 0)
+        across, left = self._taps(window.left, window.right, 1)
+        tile = self.source.read(Window(window.frames, top, top + down.shape[1], left, left + across.shape[1])).float()
+        down, across = down.to(tile.device), across.to(tile.device)
+        rows = tile.permute(0, 2, 3, 1)
+        if len(down) <= down.shape[1]:  # the pass that handles the most pixels is the one plain matrix product
+            rows = (down @ rows.flatten(2)).unflatten(2, rows.shape[2:])
+            return (rows.mT @ across.T).permute(0, 2, 1, 3)
+        rows = (rows.mT @ across.T).mT
+        return (down @ rows.flatten(2)).unflatten(2, rows.shape[2:]).permute(0, 3, 1, 2)
+
+    def _taps(self, start: int, stop: int, axis: int) -> tuple[Tensor, int]:
+        """The matrix that makes positions start..stop, and the first source position that it reads."""
+        ratio = self.source.size[axis] / self.size[axis]
+        width, radius = max(ratio, 1), 1 if self.smooth else 3
+        centres = (torch.arange(start, stop, dtype=torch.float64) + 0.5) * ratio - 0.5
+        span = int(radius * width) + 1
+        sources = centres.floor().long()[:, None] + torch.arange(1 - span, span + 1)
+        distance = ((sources - centres[:, None]) / width).abs()
+        weights = (1 - distance if self.smooth else distance.sinc() * (distance / radius).sinc()) * (distance < radius)
+        sources = sources.clamp(0, self.source.size[axis] - 1)
+        first = int(sources[0, 0])
+        matrix = torch.zeros(stop - start, int(sources[-1, -1]) + 1 - first)
+        return matrix.scatter_add_(1, sources - first, (weights / weights.sum(1, keepdim=True)).float()), first
+
+
+def resized(source: Field, size: Size, smooth: bool = False) -> Field:
+    """Antialiased Lanczos resampling, in float32. `smooth` is bilinear instead, which never overshoots."""
+    return source if size == source.size else _Resized(source, size, smooth)

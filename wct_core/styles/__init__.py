@@ -1,0 +1,1 @@
+"""Styles: analysing, blending, saving and the ready-made ones."""

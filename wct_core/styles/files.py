@@ -1,0 +1,117 @@
+"""Style files: safetensors, with moments as tensors and source pictures as PNG bytes. See docs/formats.md."""
+
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ..errors import WCTError
+from ..images.picture import from_image, to_image
+from ..settings import MAX_PIXELS
+from ..storage import read_bytes, write_bytes
+from ..transform.moments import Moments
+from .style import Source, Style
+
+FORMAT, VERSION = "comfy-wct-style", 1
+SUFFIX = ".safetensors"
+PRESETS = Path(__file__).resolve().parents[2] / "weights" / "styles"
+_KEY = "comfy_wct"  # one key, since safetensors writes several in no fixed order
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob(f"*{SUFFIX}"))
+
+
+def preset_path(name: str) -> Path:
+    preset = name.lower().replace("_", "-")
+    if preset not in preset_names():
+        raise WCTError(
+            f"There is no style file, picture or preset named {name!r}. Presets: {', '.join(preset_names())}."
+        )
+    return PRESETS / f"{preset}{SUFFIX}"
+
+
+def save_style(style: Style, path: str | Path, *, pictures: bool = True) -> None:
+    """Writes a style file. Without `pictures` it is small, but works with its own encoder only."""
+    write_bytes(Path(path), style_bytes(style, pictures))
+
+
+def style_bytes(style: Style, pictures: bool = True) -> bytes:
+    sources = style.sources if pictures else ()
+    tensors = {
+        f"level{n}.{part}": getattr(moments, part)[0].clone()
+        for n, moments in style.moments.items()
+        for part in ("count", "mean", "covariance")
+    }
+    for index, source in enumerate(sources):
+        for number, picture in enumerate(source.pictures):
+            buffer = io.BytesIO()
+            to_image(picture).save(buffer, "PNG")
+            tensors[f"source{index}.picture{number}"] = torch.frombuffer(
+                bytearray(buffer.getvalue()), dtype=torch.uint8
+            )
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "name": style.name,
+        "fingerprint": style.fingerprint,
+        "levels": sorted(style.moments),
+        "sources": [{"weight": source.weight, "pictures": len(source.pictures)} for source in sources],
+    }
+    return safetensors.torch.save({k: t.contiguous() for k, t in tensors.items()}, {_KEY: json.dumps(header)})
+
+
+def read_style(path: Path) -> Style:
+    data = read_bytes(path)
+    try:
+        tensors = safetensors.torch.load(data)
+        metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
+        header = json.loads(metadata.get(_KEY, "{}"))
+        if header.get("format") != FORMAT:
+            raise WCTError(f"{path} is not a WCT style. Make one with `wct style PICTURE -o NAME{SUFFIX}`.")
+        if header["version"] != VERSION:
+            raise WCTError(
+                f"{path} is in style format {header['version']!r}; this release reads {VERSION}. Upgrade comfy-wct."
+            )
+        moments = {int(level): _moments(tensors, level) for level in header["levels"]}
+        sources = tuple(_source(tensors, index, entry) for index, entry in enumerate(header["sources"]))
+        return Style(str(header["name"]), str(header["fingerprint"]), moments, sources)
+    except WCTError:
+        raise
+    except (
+        safetensors.SafetensorError,
+        AttributeError,
+        KeyError,
+        TypeError,
+        ValueError,
+        OSError,
+        SyntaxError,
+        Image.DecompressionBombError,
+    ) as error:
+        raise WCTError(f"The style file {path} is damaged ({error}). Make it again with `wct style`.") from None
+
+
+def _moments(tensors: dict[str, Tensor], level: int) -> Moments:
+    count, mean, covariance = (
+        tensors[f"level{level}.{part}"].double()[None] for part in ("count", "mean", "covariance")
+    )
+    if count.shape != (1,) or mean.ndim != 2 or covariance.shape != (*mean.shape, mean.shape[1]):
+        raise ValueError(f"level {level} has the wrong shape")
+    if not all(part.isfinite().all() for part in (count, mean, covariance)):
+        raise ValueError(f"level {level} holds NaN or infinity")
+    return Moments(count, mean, covariance)
+
+
+def _source(tensors: dict[str, Tensor], index: int, entry: dict[str, Any]) -> Source:
+    pictures = []
+    for number in range(entry["pictures"]):
+        image = Image.open(io.BytesIO(tensors[f"source{index}.picture{number}"].numpy().tobytes()), formats=["PNG"])
+        if image.width * image.height > MAX_PIXELS:
+            raise ValueError("a source picture is too large")
+        pictures.append(from_image(image.convert("RGBA"))[0])
+    return Source(tuple(pictures), float(entry["weight"]))

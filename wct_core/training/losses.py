@@ -1,0 +1,79 @@
+"""Distances in the teacher's features."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..transform.spectral import mean_variance, power, trace
+
+RANK = 256  # directions of a style that are kept; a crop has hardly more samples at level 4
+GRID = 8
+
+
+def samples(features: Tensor) -> Tensor:
+    """[B, k, h, w] to [B, h * w, k]."""
+    return features.flatten(2).mT
+
+
+class Target(NamedTuple):
+    """A style's Gaussian at one level: `factor @ factor.T` is its covariance, up to RANK directions."""
+
+    mean: Tensor
+    deviation: Tensor
+    factor: Tensor
+
+    @staticmethod
+    def of(features: Tensor) -> Target:
+        x = samples(features)[0]
+        centred = x - x.mean(0)
+        values, vectors = torch.linalg.eigh((centred.T @ centred / len(x)).double())
+        factor = vectors[:, -RANK:] * values[-RANK:].clamp(min=0).sqrt()
+        return Target(x.mean(0), centred.square().mean(0).sqrt(), factor.bfloat16())  # thousands are kept
+
+    def distance(self, features: Tensor) -> Tensor:
+        """The squared 2-Wasserstein distance to the Gaussian of `features` [1, k, h, w], over the style's variance."""
+        distance: Tensor = _Wasserstein.apply(features.flatten(2).squeeze(0), self.mean, self.factor.float())  # type: ignore[no-untyped-call]
+        return distance
+
+    def shortfall(self, features: Tensor, region: Tensor) -> Tensor:
+        """The share of the style's variance that is missing inside `region` [1, 1, H, W], channel by channel."""
+        weights = F.adaptive_avg_pool2d(region, features.shape[-2:]).flatten()
+        weights, x = weights / (weights.sum() + 1e-6), features.flatten(2).squeeze(0)
+        deviation = ((x.square() @ weights - (x @ weights).square()).relu() + 1e-6).sqrt()
+        return (self.deviation - deviation).relu().square().sum() / (self.deviation.square().sum() + 1e-6)
+
+
+class _Wasserstein(torch.autograd.Function):
+    """For samples [k, n]. The gradient is each sample's offset from where optimal transport would take it."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, target: Tensor, factor: Tensor) -> Tensor:
+        mean, variance = x.mean(1), factor.square().sum() + 1e-6
+        covariance = x @ x.T / x.shape[1] - mean.outer(mean)
+        inner = (factor.T @ covariance @ factor).double()
+        inverse_root = power(inner, -0.5, 1e-7 * mean_variance(inner) + 1e-20)
+        transport = factor @ inverse_root.float() @ factor.T
+        ctx.saved = x, torch.eye(len(x)).to(x) - transport, transport @ mean - target, 2 / x.shape[1] / variance
+        shared = (inverse_root * inner).sum().float()
+        return ((mean - target).square().sum() + trace(covariance) + variance - 2 * shared) / variance
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        x, matrix, offset, scale = ctx.saved
+        return torch.addmm(offset[:, None] * (scale * gradient), matrix * (scale * gradient), x), None, None
+
+
+def likeness(first: Tensor, second: Tensor) -> Tensor:
+    """The cosine between two centred feature maps."""
+    a, b = ((x - x.mean((2, 3), keepdim=True)).flatten() for x in (first, second))
+    return F.cosine_similarity(a, b, dim=0)
+
+
+def grid_pattern(picture: Tensor) -> Tensor:
+    """The part of a picture that repeats every GRID pixels, [3, GRID * GRID]."""
+    phases = F.pixel_unshuffle(picture.transpose(0, 1), GRID).mean((2, 3))
+    return phases - phases.mean(1, keepdim=True)

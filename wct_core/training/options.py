@@ -1,0 +1,31 @@
+"""The recipes' options and defaults. Free of torch, so that `wct train --help` is instant."""
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+T = TypeVar("T")
+VGG19_REPOSITORY = "timm/vgg19.tv_in1k"
+
+
+def _option(default: T, help: str) -> T:
+    return field(default=default, metadata={"help": help})
+
+
+@dataclass(frozen=True)
+class CompactOptions:
+    distil_steps: int = _option(1500, "steps of learning the teacher's features")
+    paint_steps: int = _option(4500, "steps of learning to paint")
+    content_weight: float = _option(5.5, "how much keeping the content counts")
+    coverage_weight: float = _option(0.4, "how much painting smooth areas counts")
+
+
+@dataclass(frozen=True)
+class PaperOptions:
+    """The defaults are those of the paper's section 4.1."""
+
+    resize: int = _option(512, "side that pictures are resized to")
+    crop: int = _option(256, "side of the random crop")
+    batch: int = _option(16, "pictures per step")
+    rate: float = _option(1e-4, "Adam's learning rate")
+    epochs: int = _option(0, "0 is 10 at levels 3 and 4, and 5 below")
+    steps: int = _option(0, "steps per level, in place of epochs")

@@ -1,0 +1,95 @@
+"""A training run: a folder that holds a checkpoint, a loadable model and a sample sheet at all times."""
+
+import copy
+import random
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from PIL import Image
+
+from ..errors import WCTError
+from ..images.picture import from_image, to_image
+from ..images.sheets import sheet
+from ..images.write import write_image
+from ..model.folder import CONFIG, save_model
+from ..model.model import Model
+from ..pipeline.canvas import Pixels
+from ..pipeline.engine import Engine
+from ..pipeline.features import decode, encode
+from ..pipeline.stylizer import Region, Stylizer
+from ..settings import Settings
+from ..styles.style import paired
+from . import loop
+from .compact import CompactRecipe
+from .data import Pictures
+from .options import CompactOptions, PaperOptions
+from .teacher import Teacher
+
+SAMPLE_SIDE, SAMPLES = 256, 3
+
+
+def train_compact(
+    data: Path,
+    output: Path,
+    teacher: Path,
+    deep_teacher: Path | None,
+    options: CompactOptions,
+    seed: int,
+    device: torch.device,
+    report: loop.Report,
+) -> None:
+    """`data` holds `photos/` and `paintings/`."""
+    _begin(output, seed)
+    photos, paintings = Pictures(data / "photos"), Pictures(data / "paintings")
+    recipe = CompactRecipe(photos, paintings, Teacher(teacher, deep_teacher, device), options, seed, output / "crops")
+    loop.run(
+        recipe,
+        recipe.stages(),
+        output,
+        seed,
+        report,
+        lambda: _save(Model("compact", recipe.result), output, photos, paintings),
+    )
+    shutil.rmtree(output / "crops", ignore_errors=True)
+
+
+def train_paper(
+    data: Path,
+    output: Path,
+    encoder: str,
+    levels: tuple[int, ...],
+    transposed: bool,
+    options: PaperOptions,
+    seed: int,
+    device: torch.device,
+    report: loop.Report,
+) -> None:
+    from .paper import PaperRecipe, untrained  # brings in the Hub client
+
+    _begin(output, seed)
+    pictures, model = Pictures(data), untrained(encoder, levels, transposed)
+    stages = PaperRecipe(model.network, data, options, seed, device).stages()
+    loop.run(model.network, stages, output, seed, report, lambda: _save(model, output, pictures, pictures))
+
+
+def _begin(output: Path, seed: int) -> None:
+    if (output / CONFIG).exists() and not (output / loop.CHECKPOINT).exists():
+        raise WCTError(f"{output} holds a model, but no checkpoint to carry on from. Choose another folder.")
+    torch.manual_seed(seed)
+
+
+def _save(model: Model, output: Path, contents: Pictures, styles: Pictures) -> None:
+    model = replace(model, network=copy.deepcopy(model.network).cpu().requires_grad_(False))
+    save_model(model, output)
+    engine, rng, deepest = Engine.on("cpu"), random.Random(0), model.levels[0]
+    cells: list[tuple[Image.Image, str]] = []
+    for _ in range(SAMPLES):
+        images = [pictures.crop(rng, SAMPLE_SIDE, (0.8, 1)) for pictures in (contents, styles)]
+        content, style = (Pixels(from_image(image)) for image in images)
+        decoded = decode(encode(model, content.canvas(None, 1, engine), deepest, engine), engine)
+        painted = Stylizer(model, [Region(paired(style, None, model, engine).moments)], Settings())(content, engine)
+        images += [to_image(content.repainted(decoded, engine)[0]), to_image(painted[0])]
+        cells += zip(images, ("content", "style", f"decoded from level {deepest}", "stylized"), strict=True)
+    write_image(sheet(cells, 4), output / "samples.png")
