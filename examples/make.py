@@ -1,0 +1,57 @@
+"""Remakes the example pictures: `python examples/make.py`, with scikit-image installed."""
+
+from pathlib import Path
+
+import numpy as np
+import skimage.data
+from PIL import Image, ImageDraw, ImageFilter
+
+HERE = Path(__file__).parent
+SIDE, OVERSAMPLING = 512, 3
+PALETTE = ("#14213d", "#1d4e89", "#00a6a6", "#f7ecd0", "#fcbf49", "#f77f00", "#c1272d")
+
+
+def smooth_noise(rng: np.random.RandomState, cells: int) -> np.ndarray:
+    coarse = Image.fromarray(rng.standard_normal((cells, cells)).astype(np.float32))
+    return np.array(coarse.resize((SIDE, SIDE), Image.Resampling.BICUBIC))
+
+
+def brushwork(seed: int = 3, strokes: int = 5200) -> Image.Image:
+    """Outlined dabs of paint that follow a swirling flow."""
+    rng = np.random.RandomState(seed)
+    flow, tone = 1.6 * smooth_noise(rng, 6), smooth_noise(rng, 5)
+    canvas = Image.new("RGB", (SIDE * OVERSAMPLING,) * 2, PALETTE[0])
+    draw = ImageDraw.Draw(canvas)
+    for _ in range(strokes):
+        points = [rng.uniform(-10, SIDE + 10, 2)]
+        for _ in range(rng.randint(5, 14)):
+            angle = flow[tuple(points[-1].clip(0, SIDE - 1).astype(int))]
+            points.append(points[-1] + 2.5 * np.array([np.cos(angle), np.sin(angle)]))
+        place = 3 + 1.7 * tone[tuple(points[0].clip(0, SIDE - 1).astype(int))] + rng.normal(0, 0.6)
+        colour = np.array(Image.new("RGB", (1, 1), PALETTE[int(np.clip(round(place), 0, 6))]))[0, 0] * rng.uniform(
+            0.8, 1.1
+        )
+        path, width = [tuple(point * OVERSAMPLING) for point in points], rng.randint(10, 22)
+        for shade, thickness in ((0.55, width + 4), (1.0, width), (1.12, width // 4)):
+            draw.line(path, tuple((colour * shade).clip(0, 255).astype(int)), thickness, joint="curve")
+    return canvas.resize((SIDE, SIDE), Image.Resampling.LANCZOS)
+
+
+def portrait_mask() -> Image.Image:
+    """A soft outline of the astronaut."""
+    mask = Image.new("L", (512, 512))
+    draw = ImageDraw.Draw(mask)
+    draw.ellipse((148, 10, 306, 196), fill=255)
+    draw.polygon([(165, 185), (285, 185), (345, 245), (365, 340), (300, 512), (0, 512), (5, 330), (45, 245)], fill=255)
+    return mask.filter(ImageFilter.GaussianBlur(7))
+
+
+if __name__ == "__main__":
+    for name, pixels in (
+        ("astronaut", skimage.data.astronaut()),
+        ("cat", skimage.data.chelsea()),
+        ("coffee", skimage.data.coffee()),
+    ):
+        Image.fromarray(pixels).save(HERE / f"wct-{name}.png", optimize=True)
+    brushwork().save(HERE / "wct-brushwork.png", optimize=True)
+    portrait_mask().save(HERE / "wct-astronaut-mask.png", optimize=True)

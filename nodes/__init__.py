@@ -1,0 +1,31 @@
+"""The graph nodes: declarations and conversions only. They are plain classes that import without ComfyUI."""
+
+from . import host
+from .base import Node
+from .insight import WCTCompare, WCTScore, WCTViewFeatures
+from .models import WCTLoadModel
+from .painting import WCTStylize, WCTTexture
+from .steps import WCTColor, WCTDecode, WCTDescend, WCTEncode, WCTWhiten
+from .styles import WCTAnalyzeStyle, WCTBlendStyles, WCTLoadStyle, WCTSaveStyle
+
+_NODES: tuple[type[Node], ...] = (
+    WCTStylize,
+    WCTTexture,
+    WCTLoadModel,
+    WCTEncode,
+    WCTWhiten,
+    WCTColor,
+    WCTDescend,
+    WCTDecode,
+    WCTLoadStyle,
+    WCTAnalyzeStyle,
+    WCTBlendStyles,
+    WCTSaveStyle,
+    WCTScore,
+    WCTCompare,
+    WCTViewFeatures,
+)
+NODE_CLASS_MAPPINGS = {node.__name__: node for node in _NODES}
+NODE_DISPLAY_NAME_MAPPINGS = {node.__name__: f"WCT {node.TITLE}" for node in _NODES}
+
+host.current()  # inside ComfyUI, this registers our folders

@@ -1,0 +1,113 @@
+"""Numbers and pictures of the mathematics."""
+
+from dataclasses import asdict
+from typing import Any
+
+from torch import Tensor
+
+from ..wct_core.comparison import Table, compare_methods, view_features
+from ..wct_core.errors import WCTError
+from ..wct_core.images.picture import from_image
+from ..wct_core.pipeline.canvas import Pixels
+from ..wct_core.settings import Settings
+from ..wct_core.styles.style import Style
+from ..wct_core.transform.scores import assess
+from . import base
+from .base import FEATURES, Inputs, Node
+from .wires import FeatureWire, ModelWire, image_out, model_in, pixels_in
+
+CATEGORY = "WCT/insight"
+
+
+class WCTScore(Node):
+    TITLE, CATEGORY = "Score", CATEGORY
+    DESCRIPTION = "The paper's score for one transform at full strength, beside the other methods. Higher keeps more of the content."
+    OUTPUTS = (
+        ("FLOAT", "score", "trace(inv(Ws) inv(Wc)'). 0 for adain, which has no score."),
+        ("FLOAT", "share", "The score over the highest that any whitening can reach. 0 for adain."),
+        ("FLOAT", "content_loss", "The mean squared distance that the features move."),
+        ("FLOAT", "style_loss", "The squared distance between Gram matrices: zero for all but adain."),
+        ("STRING", "table", "The text shown on the node."),
+    )
+    OUTPUT_NODE = True
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {"features": base.socket(FEATURES, "From Color; or from Encode or Whiten, together with a style.")}
+
+    @classmethod
+    def optional(cls) -> Inputs:
+        return {
+            "style": base.socket(base.STYLE_OR_FEATURES, "A style or its features. Colored features bring their own.")
+        }
+
+    def run(self, features: FeatureWire, style: Style | FeatureWire | None = None) -> dict[str, Any]:
+        own, engine = features.features, features.engine()
+        if style is None and own.colouring is None:
+            raise WCTError(
+                "Score has no style to score against. Connect features from a Color node, or connect a style."
+            )
+        whitening = own.colouring.whitening if own.colouring else own.whitening
+        content = (whitening.moments if whitening else own.moments(engine)).pooled()
+        target = (own.colouring.style if style is None and own.colouring else features.target(style, engine)).pooled()  # type: ignore[arg-type]
+        first = whitening.method if whitening else Settings.method
+        second = own.colouring.method if own.colouring else first
+        result = assess(content, target, first, second)
+        figures = {name: value for name, value in asdict(result).items() if value is not None}
+        lines = [first if first == second else f"{first}, colored by {second}"]
+        lines += [
+            f"{name.replace('_', ' '):<14}{value:>18{'.1%' if name == 'share' else '.4g'}}"
+            for name, value in figures.items()
+        ]
+        table = "\n".join([*lines, "", Table.of({own.level: content}, {own.level: target}, [own.level]).scores()])
+        return {
+            "ui": {"text": [table]},
+            "result": (result.score or 0.0, result.share or 0.0, result.content_loss, result.style_loss, table),
+        }
+
+
+class WCTCompare(Node):
+    TITLE, CATEGORY = "Compare Methods", CATEGORY
+    DESCRIPTION = "One labelled sheet with the result and the score of every method."
+    OUTPUTS = (("IMAGE", "sheet", "The sheet."),)
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {
+            "image": base.socket("IMAGE", "The content. Of a batch, the first."),
+            "style": base.socket(base.STYLE_OR_IMAGE, "A style, or a picture to take it from."),
+        }
+
+    @classmethod
+    def optional(cls) -> Inputs:
+        return {"model": base.MODEL_INPUT}
+
+    def run(self, image: Tensor, style: Style | Tensor, model: ModelWire | None = None) -> tuple[Tensor]:
+        model, pixels = model_in(model), Pixels(pixels_in(image).tensor[:1])
+        engine = model.engine(pixels)
+        return (
+            image_out(
+                from_image(
+                    compare_methods(
+                        pixels, model.style(style, engine, pair=False).moments, model.model, Settings(), engine
+                    )
+                )
+            ),
+        )
+
+
+class WCTViewFeatures(Node):
+    TITLE, CATEGORY = "View Features", CATEGORY
+    DESCRIPTION = "Shows some channels and the covariance, before and after whitening."
+    OUTPUTS = (("IMAGE", "sheet", "The sheet, for the first picture of a batch."),)
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {
+            "features": base.socket(
+                FEATURES, "Any features. Those that no Whiten has seen are whitened by zca for the view."
+            )
+        }
+
+    def run(self, features: FeatureWire) -> tuple[Tensor]:
+        return (image_out(from_image(view_features(features.features, features.engine()))),)

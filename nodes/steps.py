@@ -1,0 +1,161 @@
+"""The paper's steps, one node each."""
+
+from dataclasses import replace
+
+from torch import Tensor
+
+from ..wct_core.errors import WCTError
+from ..wct_core.pipeline.features import colour, decode, encode, move, whiten
+from ..wct_core.pipeline.finish import composite
+from ..wct_core.settings import MAX_LEVEL, Settings, whole
+from ..wct_core.styles.style import Style
+from ..wct_core.transform.methods import METHODS, method_name
+from . import base
+from .base import FEATURES, Inputs, Node
+from .wires import FeatureWire, ModelWire, image_out, mask_in, model_in, pixels_in
+
+AS_WHITENED = "as whitened"
+DEEPEST = 4
+CATEGORY = "WCT/steps"
+
+
+class WCTEncode(Node):
+    TITLE, CATEGORY = "Encode", CATEGORY
+    DESCRIPTION = "Turns a picture into features at one level. Deeper levels hold larger shapes and strokes."
+    OUTPUTS = ((FEATURES, "features", "For Whiten, or as the style of a Color node."),)
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {
+            "image": base.socket("IMAGE", "A content or style picture, of any size. Alpha is kept."),
+            "level": base.whole(
+                DEEPEST,
+                0,
+                MAX_LEVEL,
+                "4 is strokes and shapes, 1 is fine texture, 0 is the pixels. Only imported models have 5.",
+            ),
+        }
+
+    @classmethod
+    def optional(cls) -> Inputs:
+        mask = base.socket("MASK", "Statistics come from the white region alone, and Decode changes only that region.")
+        return {"mask": mask, "model": base.MODEL_INPUT, **base.advanced({"stroke_size": base.STROKE_SIZE})}
+
+    def run(
+        self,
+        image: Tensor,
+        level: int = DEEPEST,
+        mask: Tensor | None = None,
+        model: ModelWire | None = None,
+        stroke_size: float = Settings.stroke_size,
+    ) -> tuple[FeatureWire]:
+        model, pixels, mask = model_in(model), pixels_in(image), mask_in(mask)
+        engine = model.engine(pixels)
+        region = None if mask is None else pixels.mask(mask, engine)
+        canvas = pixels.canvas(region, Settings(stroke_size=stroke_size).stroke_size, engine.quiet())
+        return (
+            FeatureWire(
+                encode(model.model, canvas, whole("level", level, 0, MAX_LEVEL), engine), model, pixels, region
+            ),
+        )
+
+
+class WCTWhiten(Node):
+    TITLE, CATEGORY = "Whiten", CATEGORY
+    DESCRIPTION = "Removes the picture's own style: afterwards its features have zero mean and are uncorrelated."
+    OUTPUTS = ((FEATURES, "features", "For Color. Decode them to see what whitening leaves."),)
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {"features": base.socket(FEATURES, "The content's features."), "method": base.METHOD}
+
+    @classmethod
+    def optional(cls) -> Inputs:
+        return base.advanced(base.STEADYING)
+
+    def run(
+        self, features: FeatureWire, method: str = Settings.method, statistics: str = "frame", frame: int = 0
+    ) -> tuple[FeatureWire]:
+        settings = Settings(method=method, statistics=base.chosen_statistics(statistics, frame))
+        return (
+            replace(
+                features, features=whiten(features.features, settings.method, features.engine(), settings.statistics)
+            ),
+        )
+
+
+class WCTColor(Node):
+    TITLE, CATEGORY = "Color", CATEGORY
+    DESCRIPTION = "Gives whitened features the mean and covariance of a style."
+    OUTPUTS = ((FEATURES, "features", "For Decode, Descend or Score."),)
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {
+            "features": base.socket(FEATURES, "The content's features, from Whiten."),
+            "style": base.socket(base.STYLE_OR_FEATURES, "A style, or a style picture's features at the same level."),
+            "strength": base.STRENGTH,
+        }
+
+    @classmethod
+    def optional(cls) -> Inputs:
+        return {
+            "method": base.combo((AS_WHITENED, *METHODS), "optimal gives the highest score, whichever method whitened.")
+        }
+
+    def run(
+        self,
+        features: FeatureWire,
+        style: Style | FeatureWire,
+        strength: float = Settings.strength,
+        method: str = AS_WHITENED,
+    ) -> tuple[FeatureWire]:
+        target = features.target(style, features.engine())
+        chosen = None if method == AS_WHITENED else method_name(method)
+        return (
+            replace(features, features=colour(features.features, target, Settings(strength=strength).strength, chosen)),
+        )
+
+
+class WCTDescend(Node):
+    TITLE, CATEGORY = "Descend", CATEGORY
+    DESCRIPTION = "Takes features one level down without making a picture, for single-pass graphs."
+    OUTPUTS = ((FEATURES, "features", "Features of the next finer level."),)
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {"features": base.socket(FEATURES, "Features at level 1 or deeper.")}
+
+    @classmethod
+    def optional(cls) -> Inputs:
+        return base.advanced(base.GRAIN)
+
+    def run(
+        self, features: FeatureWire, grain: float = Settings.grain, seed: int = Settings.seed
+    ) -> tuple[FeatureWire]:
+        own, settings = features.features, Settings(grain=grain, seed=seed)
+        if not own.level:
+            raise WCTError("These features are already at level 0, the pixels. Connect them to Decode instead.")
+        finer = max(level for level in (0, *own.model.levels) if level < own.level)
+        return (replace(features, features=move(own, finer, features.engine(), settings.grain, settings.seed)),)
+
+
+class WCTDecode(Node):
+    TITLE, CATEGORY = "Decode", CATEGORY
+    DESCRIPTION = "Turns features of any level into a picture of the original size."
+    OUTPUTS = (("IMAGE", "image", "The picture, with the original's alpha."),)
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {"features": base.socket(FEATURES, "Colored, whitened or untouched features.")}
+
+    @classmethod
+    def optional(cls) -> Inputs:
+        return base.advanced(base.GRAIN)
+
+    def run(self, features: FeatureWire, grain: float = Settings.grain, seed: int = Settings.seed) -> tuple[Tensor]:
+        engine, pixels, settings = features.engine(), features.pixels, Settings(grain=grain, seed=seed)
+        painted = decode(features.features, engine.span(0, 0.5), settings.grain, settings.seed)
+        return (
+            image_out(pixels.repainted(composite(pixels.rgb(engine), [(painted, features.mask)]), engine.span(0.5, 1))),
+        )

@@ -1,0 +1,132 @@
+"""Making, loading, blending and saving styles."""
+
+import itertools
+import re
+from typing import Any
+
+from torch import Tensor
+
+from ..wct_core.errors import WCTError
+from ..wct_core.inputs import style_of
+from ..wct_core.settings import MAX_SIDE, whole
+from ..wct_core.storage import read_bytes, write_bytes
+from ..wct_core.styles.files import SUFFIX, preset_names, preset_path, read_style, style_bytes
+from ..wct_core.styles.style import Style, blend
+from . import base, host
+from .base import STYLE, Inputs, Node
+from .wires import ModelWire, mask_in, model_in, pixels_in
+
+CATEGORY = "WCT/styles"
+DEFAULT_PRESET = "starry-night"
+STYLE_OUTPUT = ((STYLE, "style", "For Stylize, Color, Blend Styles or Save Style."),)
+SLOTS = 4
+
+
+class WCTLoadStyle(Node):
+    TITLE, CATEGORY = "Load Style", CATEGORY
+    DESCRIPTION = "A ready-made style, or a style file from models/wct/styles."
+    OUTPUTS = STYLE_OUTPUT
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {
+            "style": base.combo(
+                [*preset_names(), *host.current().styles()], "Presets work with the bundled model only.", DEFAULT_PRESET
+            )
+        }
+
+    @classmethod
+    def IS_CHANGED(cls, style: str = DEFAULT_PRESET) -> int:
+        path = host.current().styles().get(style)
+        return path.stat().st_mtime_ns if path else 0
+
+    def run(self, style: str = DEFAULT_PRESET) -> tuple[Style]:
+        return (read_style(host.current().styles().get(style) or preset_path(style)),)
+
+
+class WCTAnalyzeStyle(Node):
+    TITLE, CATEGORY = "Analyze Style", CATEGORY
+    DESCRIPTION = "Measures a picture at every level, once. A batch is pooled into one style."
+    OUTPUTS = STYLE_OUTPUT
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {"image": base.socket("IMAGE", "The style picture, or a batch to pool.")}
+
+    @classmethod
+    def optional(cls) -> Inputs:
+        return {
+            "mask": base.socket("MASK", "Takes the style from the white region only."),
+            "model": base.MODEL_INPUT,
+            "max_size": base.whole(
+                0, 0, MAX_SIDE, "Reduces the picture to this long side first, which makes its motifs finer. 0 is off."
+            ),
+        }
+
+    def run(
+        self, image: Tensor, mask: Tensor | None = None, model: ModelWire | None = None, max_size: int = 0
+    ) -> tuple[Style]:
+        model, pixels = model_in(model), pixels_in(image)
+        return (
+            style_of(
+                pixels.tensor,
+                model.model,
+                model.engine(pixels),
+                mask_in(mask),
+                max_size=whole("max_size", max_size, 0, MAX_SIDE),
+            ),
+        )
+
+
+class WCTBlendStyles(Node):
+    TITLE, CATEGORY = "Blend Styles", CATEGORY
+    DESCRIPTION = "Mixes styles by their Wasserstein barycentre. For more than four, feed one blend into another."
+    OUTPUTS = STYLE_OUTPUT
+
+    @classmethod
+    def _slots(cls, numbers: range) -> Inputs:
+        inputs = {}
+        for n in numbers:
+            inputs[f"style_{n}"] = base.socket(base.STYLE_OR_IMAGE, "A style, or a picture to take it from.")
+            inputs[f"weight_{n}"] = base.number(1.0, 0, 100, f"The part of style_{n}. Only proportions matter.")
+        return inputs
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return cls._slots(range(1, 2))
+
+    @classmethod
+    def optional(cls) -> Inputs:
+        return {**cls._slots(range(2, SLOTS + 1)), "model": base.MODEL_INPUT}
+
+    def run(self, model: ModelWire | None = None, **slots: Any) -> tuple[Style]:
+        model = model_in(model)
+        engine, used = model.engine(), [n for n in range(1, SLOTS + 1) if slots.get(f"style_{n}") is not None]
+        styles = [model.style(slots[f"style_{n}"], engine, pair=False) for n in used]
+        return (blend(styles, [slots.get(f"weight_{n}", 1.0) for n in used], model.model, engine),)
+
+
+class WCTSaveStyle(Node):
+    TITLE, CATEGORY = "Save Style", CATEGORY
+    DESCRIPTION = "Writes a style to models/wct/styles, where Load Style finds it after a refresh. It never overwrites."
+    OUTPUTS = ()
+    OUTPUT_NODE = True
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {
+            "style": base.socket(STYLE, "The style to keep."),
+            "name": base.text("The file's name, without a folder.", "my-style"),
+        }
+
+    def run(self, style: Style, name: str = "my-style") -> dict[str, Any]:
+        name = name.strip().removesuffix(SUFFIX)
+        if not re.fullmatch(r"\w[\w .,()+-]{0,99}", name):
+            raise WCTError(
+                f"{name!r} cannot be a style's name. Use letters, digits, spaces and hyphens, with no folder."
+            )
+        data, folder = style_bytes(style), host.current().style_folder()
+        paths = (folder / f"{name}{f'-{n}' if n > 1 else ''}{SUFFIX}" for n in itertools.count(1))
+        path = next(path for path in paths if not path.exists() or read_bytes(path) == data)
+        write_bytes(path, data)
+        return {"ui": {"text": [f"Saved as {path.name}"]}, "result": ()}

@@ -1,0 +1,100 @@
+"""What travels on the wires, and its conversion to and from the host's tensors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from ..wct_core.errors import WCTError
+from ..wct_core.images.picture import as_float
+from ..wct_core.inputs import mask_of, style_of
+from ..wct_core.model.model import Model
+from ..wct_core.model.sources import load_model
+from ..wct_core.pipeline.canvas import Pixels
+from ..wct_core.pipeline.engine import Engine
+from ..wct_core.pipeline.features import Features
+from ..wct_core.pipeline.fields import Field
+from ..wct_core.styles.style import Style
+from ..wct_core.transform.moments import Moments
+from . import host
+
+EMPTY_MASK = (64, 64)  # all zeros at this size is how Load Image says that a picture has no mask
+
+
+@dataclass(frozen=True)
+class ModelWire:
+    """WCT_MODEL: a model, and how to run it."""
+
+    model: Model
+    precision: str = "auto"
+    max_memory: int | None = None
+
+    def engine(self, pixels: Pixels | None = None) -> Engine:
+        return host.current().engine(self.precision, self.max_memory, pixels.tensor[..., 0].numel() if pixels else 0)
+
+    def style(self, style: Style | Tensor, engine: Engine, stroke_size: float = 1.0, pair: bool = True) -> Style:
+        return style_of(
+            pixels_in(style, "style").tensor if isinstance(style, Tensor) else style,
+            self.model,
+            engine.quiet(),
+            None,
+            stroke_size,
+            pair=pair,
+        )
+
+
+def model_in(wire: ModelWire | None) -> ModelWire:
+    return wire or ModelWire(load_model())
+
+
+@dataclass(frozen=True)
+class FeatureWire:
+    """WCT_FEATURES: features, with the picture and mask that Decode needs to finish the job."""
+
+    features: Features
+    model: ModelWire
+    pixels: Pixels
+    mask: Field | None
+
+    def engine(self) -> Engine:
+        return self.model.engine(self.pixels)
+
+    def target(self, style: Style | FeatureWire, engine: Engine) -> Moments:
+        """The moments that `style` asks of these features."""
+        own = self.features
+        if not isinstance(style, FeatureWire):
+            return self.model.style(style, engine).moments[own.level]
+        other = style.features
+        if other.model.fingerprint != own.model.fingerprint:
+            raise WCTError(
+                f"The content was encoded by the model {own.model.name!r} and the style by another, "
+                f"{other.model.name!r}. "
+                "Connect the same Load Model to both Encode nodes."
+            )
+        if other.level != own.level:
+            raise WCTError(
+                f"The content's features are at level {own.level} and the style's at level {other.level}. "
+                f"Set the style's Encode to level {own.level}, or connect a style, which holds every level."
+            )
+        if other.whitening:
+            raise WCTError(
+                "The style's features are whitened, which removes their style. Connect them straight from Encode."
+            )
+        if not other.canvas.colours.count.all():
+            raise WCTError(
+                "Nothing of the style is left: it is all transparent or masked out. Check its Encode's mask."
+            )
+        return other.moments(engine)
+
+
+def pixels_in(image: Tensor, name: str = "image") -> Pixels:
+    return Pixels.of(image.float() if image.is_floating_point() else image, name)
+
+
+def mask_in(mask: Tensor | None) -> Tensor | None:
+    return None if mask is None or (mask.shape[-2:] == EMPTY_MASK and not mask.any()) else mask_of(mask)
+
+
+def image_out(pixels: Tensor) -> Tensor:
+    return as_float(pixels).to(host.current().result_device())
