@@ -1,0 +1,5 @@
+"""`python -m comfy_wct` is the `wct` command."""
+
+from .headless.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The command line, folder batches, the workflow runner and Ray."""

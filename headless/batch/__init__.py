@@ -1,0 +1,1 @@
+"""One engine for every batch: plan, paint, write, record."""

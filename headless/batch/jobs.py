@@ -1,0 +1,101 @@
+"""The values that a batch passes around."""
+
+import argparse
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from ... import __version__
+from ...wct_core.images.picture import Picture
+from ...wct_core.pipeline.engine import Engine
+from ...wct_core.storage import read_bytes
+
+
+class Source(NamedTuple):
+    """An input file, and the relative name of its result. `problem` is why it cannot even be tried."""
+
+    path: str
+    name: str
+    size: int
+    mtime_ns: int
+    problem: str = ""
+
+
+class Variant(NamedTuple):
+    """One result per input: a style, or a workflow's Save Image. `key` changes with anything that affects it."""
+
+    folder: str
+    key: str
+
+
+class Job(NamedTuple):
+    """A source, and the variants of it that are still to do."""
+
+    source: Source
+    wanted: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Product:
+    """One variant's files for one input, and its Score results by node."""
+
+    pictures: Sequence[Picture]
+    scores: dict[str, Any] = field(default_factory=dict)
+
+
+class Task(Protocol):
+    """What a batch does to each picture. It must pickle, to reach Ray's workers."""
+
+    @property
+    def variants(self) -> Sequence[Variant]: ...
+
+    def __call__(
+        self, picture: Picture, source: Source, wanted: Sequence[int], engine: Engine
+    ) -> Iterator[Product]: ...
+
+
+class Written(NamedTuple):
+    """A result file; `path` is relative to the output folder."""
+
+    path: str
+    size: int
+    mtime_ns: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One variant of one source: files that wait under their partial names, or an error."""
+
+    source: Source
+    variant: Variant
+    files: Sequence[Written] = ()
+    error: str = ""
+    disk_full: bool = False
+    notes: Sequence[str] = ()
+    scores: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0.0
+
+
+def output_name(source: Source, variant: Variant) -> str:
+    return f"{variant.folder}/{source.name}" if variant.folder else source.name
+
+
+def settings_key(arguments: argparse.Namespace, facts: Any, files: Iterable[Path | None]) -> str:
+    """A hash of everything but the input that decides a result. Files count by their contents."""
+    contents = [file and hashlib.sha256(read_bytes(file)).hexdigest() for file in files]
+    everything = [__version__, arguments.quality, arguments.max_size, arguments.precision, facts, contents]
+    return hashlib.sha256(json.dumps(everything, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """The names, with -2, -3 and so on after any that a file system could confuse with an earlier one."""
+    taken: dict[str, str] = {}
+    for name in names:
+        candidates = (f"{name}-{n}" if n > 1 else name for n in range(1, len(names) + 1))
+        chosen = next(each for each in candidates if each.casefold() not in taken)
+        taken[chosen.casefold()] = chosen
+    return list(taken.values())

@@ -1,0 +1,132 @@
+"""The JSON Lines record of a batch: what lets it resume, and tell its own files from anyone else's."""
+
+import contextlib
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...wct_core.errors import WCTError
+from ...wct_core.storage import read_bytes, unreadable, unwritable
+from .jobs import Outcome, Source, Variant, Written, output_name
+
+NAME, VERSION = "wct-record.jsonl", 1
+
+
+class Made(NamedTuple):
+    """What a file was made from; `others` are further files of the same result."""
+
+    file: Written
+    source: str
+    inputs: tuple[int, int, str]  # the source's size and time, and the settings key
+    others: tuple[Written, ...]
+
+
+class Record:
+    """A line is appended before its files get their names, so a crash never leaves a result that we disown."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.path, self._descriptor = folder, folder / NAME, -1
+        self._made: dict[str, tuple[Made, ...]] = {}
+        for entry in self.entries():
+            with contextlib.suppress(KeyError, TypeError):
+                files = tuple(Written(*(file[key] for key in Written._fields)) for file in entry["files"])
+                inputs = entry["input_size"], entry["input_mtime_ns"], sys.intern(entry["settings"])
+                for file in files:
+                    made = Made(file, entry["input"], inputs, tuple(other for other in files if other is not file))
+                    self._made[file.path] = (made, *self._made.get(file.path, ())[:2])
+
+    def entries(self) -> Iterator[dict[str, Any]]:
+        """Every whole line. A crash can tear one."""
+        try:
+            with open(self.path, encoding="utf-8-sig", errors="replace") as lines:
+                for line in lines:
+                    try:
+                        entry = json.loads(line)
+                    except (ValueError, RecursionError):
+                        continue
+                    if isinstance(entry, dict) and isinstance(entry.get("version"), int):
+                        if entry["version"] > VERSION:
+                            raise WCTError(
+                                f"{self.path} was written by a newer release. Upgrade comfy-wct, or use another folder."
+                            )
+                        yield entry
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            raise unreadable(self.path, error) from None
+
+    def listed(self, name: str) -> bool:
+        return name in self._made
+
+    def origin(self, name: str) -> Made | None:
+        """What the file now at `name` was made from, if it is still exactly what we wrote."""
+        return next((made for made in self._made.get(name, ()) if self._intact(made.file)), None)
+
+    def finished(self, source: Source, variant: Variant) -> bool:
+        made = self.origin(output_name(source, variant))
+        return bool(
+            made and made.inputs == (source.size, source.mtime_ns, variant.key) and all(map(self._intact, made.others))
+        )
+
+    def _intact(self, file: Written) -> bool:
+        try:
+            status = os.stat(os.path.join(self.folder, file.path))
+            if status.st_size != file.size:
+                return False
+            return (
+                status.st_mtime_ns == file.mtime_ns
+                or hashlib.sha256(read_bytes(self.folder / file.path)).hexdigest() == file.sha256
+            )
+        except (OSError, ValueError):
+            return False
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._descriptor = os.open(
+                self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0), 0o666
+            )
+        except OSError as error:
+            raise unwritable(self.path, error) from None
+        try:
+            if sys.platform != "win32":
+                self._lock()
+            yield
+        finally:
+            os.close(self._descriptor)
+
+    def _lock(self) -> None:
+        import fcntl
+
+        try:
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise WCTError(f"Another wct is writing to {self.folder}. Wait for it, or choose another output.") from None
+        except OSError:
+            pass  # some network file systems have no locks
+
+    def append(self, outcome: Outcome) -> None:
+        entry = {
+            "version": VERSION,
+            "status": "failed" if outcome.error else "done",
+            "input": outcome.source.path,
+            "input_size": outcome.source.size,
+            "input_mtime_ns": outcome.source.mtime_ns,
+            "settings": outcome.variant.key,
+            "output": output_name(outcome.source, outcome.variant),
+            "files": [file._asdict() for file in outcome.files],
+            "seconds": round(outcome.seconds, 3),
+        } | {name: value for name in ("error", "notes", "scores") if (value := getattr(outcome, name))}
+        line = (json.dumps(entry, ensure_ascii=False) + "\n").encode("utf-8", "backslashreplace")
+        try:
+            if os.lseek(self._descriptor, 0, os.SEEK_END) and os.lseek(self._descriptor, -1, os.SEEK_END) >= 0:
+                line = line if os.read(self._descriptor, 1) == b"\n" else b"\n" + line
+            while line:
+                line = line[os.write(self._descriptor, line) :]
+        except OSError as error:
+            raise unwritable(self.path, error) from error

@@ -1,0 +1,143 @@
+"""A batch from start to summary."""
+
+import argparse
+import contextlib
+import os
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from ...wct_core.errors import WCTError
+from ...wct_core.pipeline.engine import Engine
+from ..console import ALL_DONE, SOME_FAILED, printable, say
+from .destination import Destination
+from .jobs import Job, Outcome, Source, Task, output_name
+from .record import Record
+from .sources import names_one_file
+from .worker import Worker, run_here
+
+
+class _Stopped(Exception):
+    pass
+
+
+@dataclass
+class _Tally:
+    destination: Destination
+    bar: "tqdm[Any]"
+    fail_fast: bool
+    done: int = 0
+    failures: list[Outcome] = field(default_factory=list)
+
+    def report(self, outcome: Outcome) -> None:
+        outcome = self.destination.commit(outcome)
+        self.bar.update()
+        for note in outcome.notes:
+            say(f"note: {outcome.source.path}: {note}")
+        if not outcome.error:
+            self.done += 1
+            return
+        self.failures.append(outcome)
+        say(
+            f"failed: {outcome.error}"
+            if outcome.source.path in outcome.error
+            else f"failed: {outcome.source.path}: {outcome.error}"
+        )
+        if outcome.disk_full:
+            raise _Stopped("The disk is full. Free some space; the same command carries on from here.")
+        if self.fail_fast:
+            raise _Stopped("Stopped at the first failure.")
+
+    def progress(self, share: float) -> None:
+        """Shows that a long picture is moving."""
+        if not self.bar.disable and time.time() - self.bar.last_print_t > 1:
+            self.bar.set_postfix_str(f"this one {share:.0%}" if share < 1 else "")
+
+
+def run_batch(
+    task: Task, sources: list[Source], protected: Iterable[Path | None], arguments: argparse.Namespace
+) -> int:
+    """Does what is not finished yet, and returns the exit status. `protected` are inputs other than the sources."""
+    start, single = time.perf_counter(), names_one_file(arguments.inputs, arguments.output)
+    if single and (len(task.variants) > 1 or arguments.report):
+        raise WCTError(
+            f"{arguments.output} names one picture, but this run writes several files. Name a folder as the output."
+        )
+    folder = Path(os.path.abspath(arguments.output.parent if single else arguments.output))
+    record = None if single else Record(folder)
+    originals = [*(source.path for source in sources), *filter(None, protected)]
+    destination = Destination(
+        folder, record, originals, list(filter(os.path.isdir, arguments.inputs)), arguments.overwrite
+    )
+    sources = sources[: arguments.limit]
+    jobs, refused = _plan(task, sources, destination)
+    count = sum(len(job.wanted) for job in jobs)
+    skipped = len(sources) * len(task.variants) - count - len(refused)
+    if arguments.dry_run:
+        return _dry_run(task, jobs, refused, skipped, folder)
+
+    worker = Worker(task, folder, arguments.quality, arguments.max_size, arguments.max_pixels)
+    engine = Engine.on(arguments.device, arguments.precision, arguments.max_memory)
+    bar = tqdm(total=count + len(refused), unit="picture", disable=None if count else True, leave=False)
+    tally = _Tally(destination, bar, arguments.fail_fast)
+    engine.progress = tally.progress
+    with record.writing() if record else contextlib.nullcontext(), bar:
+        try:
+            for outcome in refused:
+                tally.report(outcome)
+            if arguments.ray and jobs:
+                from .cluster import run_on_ray
+
+                run_on_ray(worker, jobs, arguments, tally.report)
+            else:
+                run_here(worker, jobs, engine, tally.report)
+        except _Stopped as reason:
+            say(reason)
+    where = "Ray" if arguments.ray else f"{engine.device}, {str(engine.dtype).removeprefix('torch.')}"
+    say(
+        f"{tally.done} done, {skipped} skipped as finished, {len(tally.failures)} failed, in "
+        f"{time.perf_counter() - start:.1f} s ({where})."
+    )
+    if arguments.report and record:
+        from .report import write_report
+
+        say(f"Report: {write_report(Record(folder), sources, task.variants, tally.failures, arguments.max_pixels)}")
+    if tally.done or skipped:
+        print(printable(arguments.output))
+    return SOME_FAILED if tally.failures else ALL_DONE
+
+
+def _plan(task: Task, sources: Sequence[Source], destination: Destination) -> tuple[list[Job], list[Outcome]]:
+    """The work to do, and the results that cannot be tried. A threat to an original refuses the whole batch."""
+    jobs, refused, record = [], [], destination.record
+    for source in sources:
+        wanted = []
+        for index, variant in enumerate(task.variants):
+            if record and not destination.overwrite and record.finished(source, variant):
+                continue
+            name = output_name(source, variant)
+            destination.check_originals(name)
+            if problem := source.problem or destination.obstacle(name, source):
+                refused.append(Outcome(source, variant, error=problem))
+            else:
+                wanted.append(index)
+        if wanted:
+            jobs.append(Job(source, tuple(wanted)))
+    return jobs, refused
+
+
+def _dry_run(task: Task, jobs: list[Job], refused: list[Outcome], skipped: int, folder: Path) -> int:
+    for source, wanted in jobs:
+        for index in wanted:
+            print(printable(f"{source.path} -> {folder / output_name(source, task.variants[index])}"))
+    for outcome in refused:
+        say(f"would fail: {outcome.error}")
+    say(
+        f"{sum(len(job.wanted) for job in jobs)} to do, {skipped} finished, {len(refused)} would fail. "
+        "Nothing was written."
+    )
+    return SOME_FAILED if refused else ALL_DONE

@@ -1,0 +1,92 @@
+"""Which files a batch reads, and what their results are called."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from ...wct_core.errors import WCTError
+from ...wct_core.images.files import no_pictures, walk
+from ...wct_core.images.formats import BY_SUFFIX, NAMES
+from ...wct_core.storage import unreadable
+from .jobs import Source, unique_names
+
+
+def names_one_file(inputs: list[Path], output: Path) -> bool:
+    """Whether `output` is the result itself, and not a folder."""
+    if os.path.isdir(output) or not output.suffix:
+        return False
+    single = len(inputs) == 1 and not os.path.isdir(inputs[0])
+    if output.suffix.lower() in BY_SUFFIX and not single:
+        raise WCTError(f"{output} names one picture, but the input is several. Name a folder as the output.")
+    if output.suffix.lower() not in BY_SUFFIX and single:
+        raise WCTError(f"Cannot tell a format from {output}. End it in one of {NAMES}, or make that folder first.")
+    return single
+
+
+def find_sources(inputs: list[Path], output: Path, suffix: str | None) -> list[Source]:
+    """Every picture, in order. Several folders get a subfolder each. `suffix` replaces the inputs' own."""
+    inputs = list(dict.fromkeys(Path(os.path.abspath(path)) for path in inputs))
+    for path in inputs:
+        try:
+            path.stat()
+        except OSError as error:
+            raise unreadable(path, error) from None
+        if os.path.isdir(path) and os.path.isdir(output) and os.path.samefile(path, output):
+            raise WCTError(f"The output {output} is the input folder, whose originals would be lost. Choose another.")
+    if names_one_file(inputs, output):
+        return [_source(inputs[0], output.name)]
+    folders = [path for path in inputs if path.is_dir()]
+    prefixes = dict(zip(folders, unique_names([path.name for path in folders]), strict=True))
+    sources: list[Source] = []
+    for path in inputs:
+        if path in prefixes:
+            sources += _below(path, prefixes[path] if len(inputs) > 1 else "", output)
+        else:
+            sources.append(_source(path, path.name))
+    if not sources:
+        raise no_pictures(inputs[0])
+    return _renamed(sources, suffix)
+
+
+def _below(folder: Path, prefix: str, output: Path) -> Iterator[Source]:
+    def name(path: Path) -> str:
+        return PurePosixPath(prefix, *path.parts[len(folder.parts) :]).as_posix()
+
+    closed: list[Source] = []
+    for path in walk(
+        folder,
+        output,
+        lambda path, error: closed.append(Source(str(path), name(path), 0, 0, str(unreadable(path, error)))),
+    ):
+        yield _source(path, name(path))
+    yield from closed
+
+
+def _source(path: Path, name: str) -> Source:
+    try:
+        status = path.stat()
+    except OSError as error:
+        return Source(str(path), name, 0, 0, str(unreadable(path, error)))
+    return Source(str(path), name, status.st_size, status.st_mtime_ns)
+
+
+def _renamed(sources: list[Source], suffix: str | None) -> list[Source]:
+    """Where a.jpg and a.png would both become a.png, the one that changes format becomes a.jpg.png."""
+
+    def wanted(name: str) -> str:
+        stem, own = os.path.splitext(name)
+        return f"{name}{suffix or '.png'}" if own.lower() not in BY_SUFFIX else f"{stem}{suffix or own}"
+
+    counts = Counter(wanted(source.name).casefold() for source in sources)
+    claimed: dict[str, str] = {}
+    for index, source in enumerate(sources):
+        name = wanted(source.name)
+        if counts[name.casefold()] > 1 and name != source.name:
+            name = source.name + os.path.splitext(name)[1]
+        if claimed.setdefault(name, source.path) != source.path:
+            raise WCTError(
+                f"{claimed[name]} and {source.path} would both be written as {name}. Pass their folders, or rename one."
+            )
+        sources[index] = source._replace(name=name)
+    return sources

@@ -1,0 +1,104 @@
+"""Reading, painting and writing one picture: the same steps on this machine and on Ray."""
+
+import errno
+import hashlib
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...wct_core.errors import WCTError
+from ...wct_core.images.picture import Picture
+from ...wct_core.images.read import read_picture
+from ...wct_core.images.write import encoded
+from ...wct_core.pipeline.canvas import Pixels
+from ...wct_core.pipeline.engine import Engine
+from ...wct_core.storage import partial_path, staged
+from .jobs import Job, Outcome, Product, Source, Task, Variant, Written, output_name
+
+Report = Callable[[Outcome], None]
+Deferred = Callable[[], Outcome]
+WRITES_WAITING = 2
+
+
+@dataclass(frozen=True)
+class Worker:
+    task: Task
+    folder: Path
+    quality: int
+    max_size: int | None
+    max_pixels: int
+
+    def read(self, source: Source) -> Picture:
+        return read_picture(Path(source.path), self.max_pixels)
+
+    def paint(self, job: Job, read: Callable[[], Picture], engine: Engine) -> Iterator[Deferred]:
+        """For each wanted variant, a function that writes it. Whatever goes wrong fails this job alone."""
+        waiting = deque(self.task.variants[index] for index in job.wanted)
+        try:
+            picture, start = read(), time.perf_counter()
+            picture = replace(picture, pixels=Pixels(picture.pixels).shrunk(self.max_size, engine.quiet()).tensor)
+            for product in self.task(picture, job.source, job.wanted, engine):
+                yield self._writing(job.source, waiting.popleft(), product, time.perf_counter() - start)
+                start = time.perf_counter()
+        except Exception as error:
+            for variant in waiting:
+                yield _constant(failure(job.source, variant, error))
+
+    def _writing(self, source: Source, variant: Variant, product: Product, seconds: float) -> Deferred:
+        def write() -> Outcome:
+            files: list[Written] = []
+            notes: list[str] = []
+            stem, suffix = os.path.splitext(output_name(source, variant))
+            try:
+                for number, picture in enumerate(product.pictures, 1):
+                    name = f"{stem}{suffix}" if number == 1 else f"{stem}{suffix}.{number}{suffix}"
+                    data, remarks = encoded(picture, self.folder / name, self.quality)
+                    with staged(self.folder / name) as file:
+                        file.write(data)
+                    written = partial_path(self.folder / name).stat().st_mtime_ns
+                    files.append(Written(name, len(data), written, hashlib.sha256(data).hexdigest()))
+                    notes += [*picture.notes, *remarks]
+            except Exception as error:
+                for each in files:
+                    partial_path(self.folder / each.path).unlink(missing_ok=True)
+                return failure(source, variant, error)
+            return Outcome(
+                source, variant, files, notes=list(dict.fromkeys(notes)), scores=product.scores, seconds=seconds
+            )
+
+        return write
+
+
+def _constant(outcome: Outcome) -> Deferred:
+    return lambda: outcome
+
+
+def failure(source: Source, variant: Variant, error: BaseException) -> Outcome:
+    message = str(error) if isinstance(error, WCTError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, MemoryError):
+        message = "Out of memory. Lower --max-memory or --max-size."
+    full = getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+    return Outcome(source, variant, error=message, disk_full=full)
+
+
+def run_here(worker: Worker, jobs: Iterable[Job], engine: Engine, report: Report) -> None:
+    """Reads one picture ahead and writes behind, so that the model never waits for the disk.
+
+    `report` is called on the writing thread, and may raise to stop the batch.
+    """
+    writes: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+        reads = ((job, reader.submit(worker.read, job.source)) for job in jobs)
+        ahead = next(reads, None)
+        while ahead:
+            (job, read), ahead = ahead, next(reads, None)
+            for write in worker.paint(job, read.result, engine):
+                while writes and (writes[0].done() or len(writes) >= WRITES_WAITING):
+                    writes.popleft().result()
+                writes.append(writer.submit(lambda write: report(write()), write))
+        for each in writes:
+            each.result()

@@ -1,0 +1,34 @@
+"""The `wct` command: the only place that turns an error into an exit status."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..wct_core.errors import WCTError
+from .arguments import parser
+from .console import INTERRUPTED, NOT_STARTED, say
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file name must not crash a narrow console
+    # OpenMP threads that spin while they wait would starve the threads that read and write files.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
+            return int(import_module(f".commands.{arguments.command}", __package__).main(arguments) or 0)
+    except WCTError as error:
+        say(f"wct: {error}")
+    except MemoryError:
+        say("wct: Out of memory. Lower --max-memory or --max-size.")
+    except KeyboardInterrupt:
+        say("wct: Interrupted. The same command carries on from here.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return NOT_STARTED

@@ -1,0 +1,98 @@
+"""`wct run`."""
+
+import argparse
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...nodes.host import hosted_by
+from ...wct_core.errors import WCTError
+from ...wct_core.model.folder import CONFIG
+from ...wct_core.model.sources import BUNDLED, model_folder
+from ..batch.jobs import Variant, settings_key, unique_names
+from ..batch.run import run_batch
+from ..batch.sources import find_sources, names_one_file
+from ..workflow.check import LOADING, content_node, ends, literal, picture_outputs, problems
+from ..workflow.graph import Graph, Node, declared
+from ..workflow.read import read_workflow
+from ..workflow.sandbox import Sandbox
+from ..workflow.task import WorkflowTask
+from .common import engine_of
+
+
+def main(arguments: argparse.Namespace) -> int:
+    engine, output = engine_of(arguments), arguments.output.absolute()
+    sandbox = Sandbox(
+        (arguments.input_dir or arguments.workflow.parent).absolute(),
+        arguments.models_dir and arguments.models_dir.absolute(),
+        output.parent if names_one_file(arguments.inputs, output) else output,
+        arguments.max_pixels,
+        engine,
+    )
+    with hosted_by(sandbox):
+        graph = read_workflow(arguments.workflow)
+        for change in arguments.changes:
+            sandbox.trusted.add(_apply(graph, change))
+        content, causes = None, []
+        try:
+            content = content_node(graph, arguments.content)
+        except WCTError as error:
+            causes.append(str(error))
+        causes = [*problems(graph, content), *causes]
+        if causes or content is None:
+            raise WCTError("\n  ".join([f"Cannot run {arguments.workflow}:", *causes]))
+    content.set("image", "")
+    files = list(_files(graph, content, sandbox))
+    key = settings_key(
+        arguments, [content.id, {id: [node.kind, node.inputs] for id, node in graph.nodes.items()}], files
+    )
+    folders = unique_names([_folder(graph.nodes[id]) for id in picture_outputs(graph)])
+    task = WorkflowTask(graph, content, sandbox, [Variant(name if len(folders) > 1 else "", key) for name in folders])
+    sources = find_sources(arguments.inputs, arguments.output, arguments.format or ".png")
+    if not arguments.dry_run:
+        task.prepare(engine)
+    return run_batch(task, sources, [arguments.workflow, *files], arguments)
+
+
+def _apply(graph: Graph, change: str) -> str:
+    """Carries out one --set, and returns the value as typed."""
+    target, equals, value = change.partition("=")
+    name, dot, input = target.rpartition(".")
+    if not equals or not dot:
+        raise WCTError(f"--set {change!r} is not of the form NODE.INPUT=VALUE, such as 3.strength=0.5.")
+    node = graph.find(name)
+    widgets = {key: spec for key, spec in declared(node.kind).items() if spec.widget}
+    if input not in widgets:
+        raise WCTError(
+            f"--set {change!r}: {node} has no value named {input!r}. It has: {', '.join(widgets) or 'none'}."
+        )
+    try:
+        node.set(input, literal(value, widgets[input]))
+    except WCTError as error:
+        raise WCTError(f"--set {change!r}: {error}") from None
+    return value
+
+
+def _files(graph: Graph, content: Node, sandbox: Sandbox) -> Iterator[Path]:
+    """The files, other than the content, that a result depends on."""
+    yield BUNDLED / CONFIG
+    used = graph.upstream(ends(graph))
+    for node in (node for node in graph.nodes.values() if node.id in used and node is not content):
+        if node.kind in LOADING:
+            yield sandbox.path(node.inputs["image"])
+        elif node.kind == "WCTLoadStyle" and (path := sandbox.styles().get(node.inputs["style"])):
+            yield path
+        elif node.kind == "WCTLoadModel" and isinstance(hub := node.inputs.get("hub"), str) and hub.strip():
+            with contextlib.suppress(ValueError):  # the node itself reports a bad name
+                yield model_folder(sandbox.hub_model(hub.strip())) / CONFIG
+        elif node.kind == "WCTLoadModel" and (path := sandbox.models().get(node.inputs["model"])):
+            yield path / CONFIG
+
+
+def _folder(node: Node) -> str:
+    """A Save Image's subfolder: the last part of its prefix, with nothing left that could lead elsewhere."""
+    prefix = node.inputs.get("filename_prefix")
+    name = os.path.basename(prefix.replace("\\", "/")) if isinstance(prefix, str) else ""
+    return re.sub(r"[^\w-]+", "_", name or f"node-{node.id}").strip("_")[:60] or "output"

@@ -1,0 +1,113 @@
+"""`wct stylize`."""
+
+import argparse
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import torch
+
+from ...wct_core.errors import WCTError
+from ...wct_core.images.picture import Picture, as_float
+from ...wct_core.images.read import read_picture
+from ...wct_core.inputs import mask_of, style_files, style_of
+from ...wct_core.model.model import digest
+from ...wct_core.model.sources import load_model
+from ...wct_core.pipeline.canvas import Pixels, working_size
+from ...wct_core.pipeline.engine import Engine
+from ...wct_core.pipeline.stylizer import Region, Stylizer
+from ...wct_core.styles.style import Style, blend
+from ..arguments import settings_of
+from ..batch.jobs import Product, Source, Variant, settings_key, unique_names
+from ..batch.run import run_batch
+from ..batch.sources import find_sources
+from .common import engine_of
+
+CLIP_SAMPLE = 12  # frames of a folder that pooled statistics are measured on
+
+
+@dataclass(frozen=True)
+class StylizeTask:
+    """One variant per style."""
+
+    variants: Sequence[Variant]
+    stylizers: Sequence[Stylizer]
+
+    def __call__(self, picture: Picture, source: Source, wanted: Sequence[int], engine: Engine) -> Iterator[Product]:
+        for done, index in enumerate(wanted):
+            stylizer = self.stylizers[index]
+            if len(picture.pixels) > 1 and stylizer.settings.statistics == "frame":  # or an animation would flicker
+                stylizer = replace(stylizer, settings=replace(stylizer.settings, statistics="pooled"))
+            yield Product([replace(picture, pixels=stylizer(Pixels(picture.pixels), engine.part(done, len(wanted))))])
+
+
+def main(arguments: argparse.Namespace) -> int:
+    if not arguments.style and not arguments.regions:
+        raise WCTError("No style was given. Add --style with a picture or a preset, such as --style starry-night.")
+    settings, model, engine = settings_of(arguments), load_model(arguments.model), engine_of(arguments)
+    sources = find_sources(arguments.inputs, arguments.output, arguments.format)
+    mask, style_mask = (mask_of(path, arguments.max_pixels) for path in (arguments.mask, arguments.style_mask))
+
+    def analysed(name: str, within: torch.Tensor | None = None) -> Style:
+        return style_of(name, model, engine, within, settings.stroke_size, max_pixels=arguments.max_pixels)
+
+    groups = [arguments.style] if arguments.blend or not arguments.style else [[name] for name in arguments.style]
+    regions = [Region(analysed(name).moments, mask_of(path, arguments.max_pixels)) for path, name in arguments.regions]
+    masks = [arguments.mask, arguments.style_mask, *(Path(path) for path, _ in arguments.regions)]
+    shared = [*masks, *(file for _, name in arguments.regions for file in style_files(name))]
+    clip = _clip(sources, settings.statistics)
+    frames = _frames(clip, settings.stroke_size, arguments, engine) if clip else None
+    facts = [
+        asdict(settings),
+        digest(model.network.state_dict()),
+        arguments.blend,
+        [(each.size, each.mtime_ns) for each in clip],
+    ]
+    variants, stylizers = [], []
+    for folder, names in zip(unique_names([_short(group) for group in groups]), groups, strict=True):
+        styles = [analysed(name, style_mask) for name in names]
+        base = [Region(blend(styles, arguments.blend or [1.0], model, engine).moments, mask)] if names else []
+        stylizer = Stylizer(model, [*base, *regions], settings)
+        stylizers.append(stylizer.steadied(frames, engine) if frames else stylizer)
+        files = [*(file for name in names for file in style_files(name)), *shared]
+        variants.append(Variant(folder if len(groups) > 1 else "", settings_key(arguments, facts, files)))
+    protected = [*shared, *(file for name in arguments.style for file in style_files(name))]
+    return run_batch(StylizeTask(variants, stylizers), sources, protected, arguments)
+
+
+def _short(names: list[str]) -> str:
+    path = Path(os.path.abspath(names[0] if names else ""))
+    return path.name if path.is_dir() else path.stem
+
+
+def _clip(sources: list[Source], statistics: str | int) -> list[Source]:
+    """The files whose statistics stand for all. A single file is its own clip."""
+    if statistics == "frame" or len(sources) == 1:
+        return []
+    if isinstance(statistics, str):
+        return [
+            sources[index]
+            for index in torch.linspace(0, len(sources) - 1, min(CLIP_SAMPLE, len(sources))).round().long()
+        ]
+    if statistics >= len(sources):
+        raise WCTError(f"There is no frame {statistics}: the {len(sources)} pictures are counted from 0.")
+    return [sources[statistics]]
+
+
+def _frames(clip: list[Source], stroke_size: float, arguments: argparse.Namespace, engine: Engine) -> Pixels:
+    """The clip as one batch with alpha, at the size at which its first frame is painted. A bad file fails later, alone."""
+    frames: list[torch.Tensor] = []
+    for source in clip:
+        try:
+            pixels = Pixels(read_picture(Path(source.path), arguments.max_pixels).pixels[:1]).shrunk(
+                arguments.max_size, engine
+            )
+        except WCTError:
+            if source is clip[-1] and not frames:
+                raise
+            continue
+        size = (frames[0].shape[1], frames[0].shape[2]) if frames else working_size(pixels.size, float(stroke_size > 0))
+        frame = as_float(pixels.resized(size, engine).tensor)
+        frames.append(torch.nn.functional.pad(frame, (0, 4 - frame.shape[-1]), value=1))
+    return Pixels(torch.cat(frames))

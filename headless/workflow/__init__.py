@@ -1,0 +1,1 @@
+"""Running ComfyUI workflows without ComfyUI."""

@@ -1,0 +1,129 @@
+"""Everything that is wrong with a graph, found before any work."""
+
+import graphlib
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from ...wct_core.errors import WCTError
+from .editor import fits
+from .graph import CLASSES, Declared, Graph, Link, Node, declared
+from .sandbox import sandbox
+
+SAVING, PREVIEWING = ("SaveImage",), ("PreviewImage", "MaskPreview")
+LOADING = ("LoadImage", "LoadImageMask")
+_SIDE_INPUTS = ("style", "mask", "alpha")
+
+
+def picture_outputs(graph: Graph) -> list[str]:
+    """The nodes whose pictures are written: Save Image, or the previews if nothing is saved."""
+    saved, previewed = (
+        [id for id, node in graph.nodes.items() if node.kind in kinds] for kinds in (SAVING, PREVIEWING)
+    )
+    return saved or previewed
+
+
+def ends(graph: Graph) -> list[str]:
+    """The nodes that are run for their own sake."""
+    return [
+        *picture_outputs(graph),
+        *(id for id, node in graph.nodes.items() if node.kind in ("WCTScore", "WCTSaveStyle")),
+    ]
+
+
+def content_node(graph: Graph, name: str | None) -> Node:
+    """The named Load Image; else the one titled Content; else the only one that is more than a style or a mask."""
+    if name:
+        node = graph.find(name)
+        if node.kind != "LoadImage" or node.id not in graph.upstream(ends(graph)):
+            raise WCTError(f"--content names {node}, which is not a Load Image that leads to an output.")
+        return node
+    used, direct = (
+        graph.upstream(ends(graph)),
+        graph.upstream(picture_outputs(graph), lambda name: not name.startswith(_SIDE_INPUTS)),
+    )
+    loaders = [node for node in graph.nodes.values() if node.kind == "LoadImage" and node.id in used]
+    for found in (
+        [n for n in loaders if n.title.strip().casefold() == "content"],
+        [n for n in loaders if n.id in direct],
+        loaders,
+    ):
+        if len(found) == 1:
+            return found[0]
+    if not loaders:
+        raise WCTError("No Load Image leads to an output, so there is nowhere to put the inputs. Add one.")
+    raise WCTError(
+        f"Cannot tell which Load Image takes the content. Name one with --content: {'; '.join(map(str, loaders))}."
+    )
+
+
+def problems(graph: Graph, content: Node | None) -> Iterator[str]:
+    """Also converts literal values to their declared types, as the host does."""
+    for node in graph.nodes.values():
+        if node.kind not in CLASSES:
+            yield f"node {node.id} is a {node.kind}, which only ComfyUI can run. Remove or bypass it."
+    if not picture_outputs(graph):
+        yield "Nothing is saved. Add a Save Image node."
+    used = graph.upstream(ends(graph))
+    try:
+        graph.order(used)
+    except graphlib.CycleError as error:
+        yield f"The nodes {' -> '.join(error.args[1])} form a cycle. Remove one of those links."
+    for node in (node for node in graph.nodes.values() if node.id in used):
+        for name, spec in declared(node.kind).items():
+            try:
+                _check_input(graph, node, name, spec, node is content)
+            except WCTError as error:
+                yield f"{node}, input {name}: {error}"
+
+
+def _check_input(graph: Graph, node: Node, name: str, spec: Declared, is_content: bool) -> None:
+    value = node.inputs.get(name)
+    if is_content:
+        return
+    if value is None:
+        node.inputs.pop(name, None)
+        if spec.required:
+            raise WCTError("It is missing. Connect it, or unmute the node that feeds it.")
+    elif not isinstance(value, Link):
+        node.inputs[name] = literal(value, spec)
+        if node.kind in LOADING and name == "image":
+            sandbox().path(node.inputs[name])
+    elif value.node not in graph.nodes:
+        raise WCTError(f"It comes from node {value.node}, which does not exist. Connect it again.")
+    elif (source := graph.nodes[value.node]).kind in CLASSES:
+        outputs, wanted = CLASSES[source.kind].RETURN_TYPES, "COMBO" if isinstance(spec.kind, list) else spec.kind
+        found = outputs[value.slot] if 0 <= value.slot < len(outputs) else "nothing"
+        if not fits(found, wanted) or (node.kind in LOADING and name == "image"):
+            raise WCTError(f"It takes {wanted}, but {source} gives it {found}. Rewire it.")
+
+
+def literal(value: Any, spec: Declared) -> Any:
+    """A widget's value, from JSON or from the text of --set."""
+    if not spec.widget or isinstance(value, list | dict):
+        raise WCTError(
+            f"It holds {value!r:.60} where {'a plain value' if spec.widget else 'a link'} belongs. "
+            "Export the workflow again."
+        )
+    if isinstance(spec.kind, list):
+        if value not in spec.kind:
+            raise WCTError(
+                f"{value!r:.60} is not one of: {', '.join(spec.kind)}. Use --set, or --models-dir for your own files."
+            )
+        return value
+    if spec.kind == "STRING":
+        return str(value)
+    if spec.kind == "BOOLEAN":
+        if (text := str(value).lower()) not in ("true", "false", "1", "0"):
+            raise WCTError(f"{value!r:.60} is neither true nor false.")
+        return text in ("true", "1")
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        number = math.nan
+    if not spec.options["min"] <= number <= spec.options["max"] or (spec.kind == "INT" and not number.is_integer()):
+        raise WCTError(
+            f"{value!r:.60} is not a {'whole ' * (spec.kind == 'INT')}number from {spec.options['min']} to "
+            f"{spec.options['max']}."
+        )
+    return int(number) if spec.kind == "INT" else number

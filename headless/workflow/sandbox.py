@@ -1,0 +1,78 @@
+"""The host that a shared workflow gets: it reaches only the folders that the user named, and never the network."""
+
+import os
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
+
+from ...nodes import host
+from ...wct_core.errors import WCTError
+from ...wct_core.images.picture import Picture
+from ...wct_core.images.read import noted, read_picture
+from ...wct_core.pipeline.devices import choose_dtype
+from ...wct_core.pipeline.engine import Engine
+
+
+@dataclass
+class Sandbox(host.Host):
+    """`trusted` are the values that the user typed with --set, which may name anything."""
+
+    inputs: Path
+    models_folder: Path | None
+    output: Path
+    max_pixels: int
+    base: Engine
+    trusted: set[str] = field(default_factory=set)
+
+    def folders(self) -> list[Path]:
+        return [self.models_folder] if self.models_folder else []
+
+    def engine(self, precision: str, max_memory: int | None, pixels: int) -> Engine:
+        dtype = self.base.dtype if precision == "auto" else choose_dtype(precision, self.base.device)
+        return replace(self.base.quiet(), dtype=dtype, budget=min(max_memory or self.base.budget, self.base.budget))
+
+    def style_folder(self) -> Path:
+        return self.output / "styles"
+
+    def hub_model(self, name: str) -> str | Path:
+        if name in self.trusted:
+            return name
+        from ...wct_core.model import hub
+
+        if folder := hub.cached(*name.split("@", 1)):
+            return folder
+        raise WCTError(
+            f"A workflow may not download the model {name}. If you trust it, run `wct models pull {name}` first."
+        )
+
+    def check_size(self, count: int, height: int, width: int) -> None:
+        if count * height * width > self.max_pixels:
+            raise WCTError(
+                f"{count} pictures of {width}x{height} are over the limit of {self.max_pixels / 1e6:g} "
+                "megapixels. Raise --max-pixels."
+            )
+
+    def path(self, name: str) -> Path:
+        """The picture that a Load Image names: in the input folder, or else one of our examples."""
+        if name in self.trusted and os.path.isfile(name):
+            return Path(os.path.abspath(name))
+        relative = PureWindowsPath(re.sub(r" \[(input|output|temp)\]$", "", name))  # reads either kind of slash
+        if relative.anchor or ".." in relative.parts or "\0" in name:
+            raise WCTError(f"{name!r} lies outside the input folder. Put the picture there, or name it with --set.")
+        for folder in (self.inputs, host.EXAMPLES):
+            if os.path.isfile(path := folder.joinpath(*relative.parts)):
+                if not path.resolve().is_relative_to(folder.resolve()):
+                    raise WCTError(
+                        f"{name!r} is a link that leads outside the input folder. Name its target with --set."
+                    )
+                return path
+        raise WCTError(f"The picture {name!r} is not in {self.inputs}. Put it there, or use --input-dir or --set.")
+
+    def picture(self, name: str) -> Picture:
+        return noted(read_picture(self.path(name), self.max_pixels), name)
+
+
+def sandbox() -> Sandbox:
+    current = host.current()
+    assert isinstance(current, Sandbox)
+    return current

@@ -1,0 +1,89 @@
+"""Executing a checked graph, once for each picture."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import torch
+
+from ...nodes.host import hosted_by
+from ...wct_core.errors import WCTError
+from ...wct_core.images.picture import Picture, as_integers
+from ...wct_core.pipeline.engine import Engine
+from ..batch.jobs import Product, Source, Variant
+from .check import ends, picture_outputs
+from .graph import CLASSES, Graph, Link, Node, declared
+from .sandbox import Sandbox
+
+Values = dict[str, tuple[Any, ...]]
+
+
+@dataclass
+class WorkflowTask:
+    """One variant per picture output. What does not depend on the content is computed once, and kept."""
+
+    graph: Graph
+    content: Node
+    sandbox: Sandbox
+    variants: Sequence[Variant]
+    _fixed: Values | None = field(default=None, init=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_fixed": None}  # each Ray worker computes its own
+
+    def _split(self) -> tuple[list[str], list[str]]:
+        """The nodes that do not depend on the content, and those that do, each in running order."""
+        order, varying = self.graph.order(self.graph.upstream(ends(self.graph))), {self.content.id}
+        for id in order:
+            if any(link.node in varying for link in self.graph.nodes[id].links().values()):
+                varying.add(id)
+        return [id for id in order if id not in varying], [id for id in order if id in varying]
+
+    def prepare(self, engine: Engine) -> Values:
+        if self._fixed is None:
+            self._fixed = self._execute(self._split()[0], {}, engine)
+        return self._fixed
+
+    def __call__(self, picture: Picture, source: Source, wanted: Sequence[int], engine: Engine) -> Iterator[Product]:
+        values = self._execute(self._split()[1], dict(self.prepare(engine)), engine, picture)
+        self.content.set("image", os.path.basename(source.path))
+        documents = {"prompt": self.graph.as_api(), "workflow": self.graph.document}
+        texts = {key: json.dumps(document) for key, document in documents.items() if document}
+        scores = {
+            id: dict(zip(CLASSES[node.kind].RETURN_NAMES[:4], values[id], strict=False))
+            for id, node in self.graph.nodes.items()
+            if node.kind == "WCTScore"
+        }
+        for index in wanted:
+            images = as_integers(values[picture_outputs(self.graph)[index]][0], picture.pixels.dtype)
+            parts = (
+                [images] if len(images) == len(picture.pixels) else images[:, None]
+            )  # an animation, or several files
+            yield Product([replace(picture, pixels=part, texts=texts) for part in parts], scores)
+
+    def _execute(self, order: list[str], values: Values, engine: Engine, picture: Picture | None = None) -> Values:
+        """Adds the results of `order` to `values`, and drops each as soon as nothing more needs it."""
+        kept = ends(self.graph)
+        pending = order if picture else self.graph.upstream(kept)
+        uses = Counter([*kept, *(link.node for id in pending for link in self.graph.nodes[id].links().values())])
+        with hosted_by(replace(self.sandbox, base=engine)), torch.inference_mode():
+            for id in order:
+                node = self.graph.nodes[id]
+                given = {name: node.inputs[name] for name in declared(node.kind) if name in node.inputs}
+                inputs = {
+                    name: values[value.node][value.slot] if isinstance(value, Link) else value
+                    for name, value in given.items()
+                }
+                try:
+                    result = CLASSES[node.kind]().run(**({"image": picture} if node is self.content else inputs))
+                except WCTError as error:
+                    raise WCTError(f"{node}: {error}") from error
+                values[id] = result["result"] if isinstance(result, dict) else result
+                for link in node.links().values():
+                    uses[link.node] -= 1
+                    if not uses[link.node]:
+                        del values[link.node]
+        return values
