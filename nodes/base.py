@@ -55,8 +55,8 @@ def combo(choices: Sequence[str], tooltip: str, default: str | None = None) -> I
     return list(choices), {"default": default or choices[0], "tooltip": tooltip}
 
 
-def number(default: float, least: float, most: float, tooltip: str, step: float = 0.05) -> Input:
-    return "FLOAT", {"default": default, "min": least, "max": most, "step": step, "round": 0.001, "tooltip": tooltip}
+def number(default: float, least: float, most: float, tooltip: str) -> Input:
+    return "FLOAT", {"default": default, "min": least, "max": most, "step": 0.05, "round": 0.001, "tooltip": tooltip}
 
 
 def whole(default: int, least: int, most: int, tooltip: str) -> Input:
@@ -90,7 +90,6 @@ STROKE_SIZE = number(
     0,
     MAX_STROKE_SIZE,
     "Scales the strokes. At 1, a large picture looks like its one-megapixel preview. 0 paints pixel for pixel.",
-    0.25,
 )
 SEED = whole(Settings.seed, 0, MAX_SEED, "Chooses the noise.")
 GRAIN: Inputs = {

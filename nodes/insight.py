@@ -21,7 +21,7 @@ CATEGORY = "WCT/insight"
 
 class WCTScore(Node):
     TITLE, CATEGORY = "Score", CATEGORY
-    DESCRIPTION = "The paper's score for one transform at full strength, beside the other methods. Higher keeps more of the content."
+    DESCRIPTION = "The paper's score for one transform at full strength, beside the other methods'. Higher is better."
     OUTPUTS = (
         ("FLOAT", "score", "trace(inv(Ws) inv(Wc)'). 0 for adain, which has no score."),
         ("FLOAT", "share", "The score over the highest that any whitening can reach. 0 for adain."),

@@ -90,7 +90,7 @@ class WCTTexture(Node):
     def optional(cls) -> Inputs:
         return {
             "model": base.MODEL_INPUT,
-            "stroke_size": base.number(1.0, MIN_STROKE_SIZE, MAX_STROKE_SIZE, "Magnifies the texture.", 0.25),
+            "stroke_size": base.number(1.0, MIN_STROKE_SIZE, MAX_STROKE_SIZE, "Magnifies the texture."),
         }
 
     def run(

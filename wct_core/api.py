@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .comparison import compare_methods, score_pair
 from .errors import WCTError
-from .images.metadata import exif_bytes
+from .images.metadata import as_exif
 from .images.picture import to_image
 from .inputs import PictureLike, StyleLike, laid_out_like, mask_of, picture_of, style_of
 from .model.sources import ModelLike, load_model
@@ -51,7 +51,7 @@ def stylize(
     """Paints `content` in `style`, at the content's own size. `Settings` explains the painting options.
 
     A path or a Pillow image gives an 8-bit Pillow image. A tensor [B, H, W, C] or [B, C, H, W], with or without B,
-    of floats in 0..1, uint8 or uint16, gives a tensor of the same layout, dtype and device. Alpha is returned untouched.
+    of floats in 0..1, uint8 or uint16, gives a tensor of the same layout, dtype and device. Alpha is kept.
 
     `style` is a picture, a folder or list of pictures, a style file, a preset's name or a `Style`. It applies within
     `mask`, and is taken from within `style_mask`. `regions` are (mask, style) pairs laid over it; with them, a
@@ -78,7 +78,7 @@ def stylize(
         return laid_out_like(result, content)
     image = to_image(result[0])
     if picture.tags:
-        image.info["exif"] = exif_bytes(picture.tags)
+        image.info["exif"] = as_exif(picture.tags).tobytes()
     return image
 
 
@@ -151,7 +151,7 @@ def synthesize(
     max_memory: int | str | None = None,
     **settings: Any,
 ) -> Image.Image:
-    """The style's texture, grown from seeded noise. `settings` are painting options, such as `seed` and `stroke_size`."""
+    """The style's texture, grown from seeded noise. `settings` are painting options, such as `seed`."""
     loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
     return to_image(
         texture(loaded, style_of(style, loaded, engine).moments, (height, width), Settings(**settings), engine)[0]

@@ -27,7 +27,7 @@ CELL, SHOWN, CHUNK = 384, 36, 2048
 
 
 def fit_patches(paths: Iterable[Path], side: int, each: int, seed: int, output: Path) -> None:
-    """Takes `each` patches from every picture and writes FILES to `output`. A patch is flattened in the order row, column, RGB."""
+    """Fits to `each` patches per picture; writes FILES to `output`. Patches flatten as row, column, RGB."""
     moments, shown = None, torch.empty(0)
     for chunk in _chunks(paths, side, each, np.random.RandomState(seed)):
         part = Moments.of(chunk.flatten(1)[None])

@@ -96,7 +96,7 @@ def _clip(sources: list[Source], statistics: str | int) -> list[Source]:
 
 
 def _frames(clip: list[Source], stroke_size: float, arguments: argparse.Namespace, engine: Engine) -> Pixels:
-    """The clip as one batch with alpha, at the size at which its first frame is painted. A bad file fails later, alone."""
+    """The clip as one RGBA batch, at the working size of its first frame. A bad file fails later, alone."""
     frames: list[torch.Tensor] = []
     for source in clip:
         try:

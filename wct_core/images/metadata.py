@@ -29,9 +29,10 @@ def read_tags(image: Image.Image) -> dict[int, bytes]:
     return tags
 
 
-def exif_bytes(tags: dict[int, bytes]) -> bytes:
+def as_exif(tags: dict[int, bytes]) -> Image.Exif:
     exif = Image.Exif()
     exif.update({tag: value for tag, value in tags.items() if tag in MAIN} | {Base.Software: SOFTWARE})
-    if capture := {tag: value for tag, value in tags.items() if tag in CAPTURE}:
+    # Pillow knows no types for these, and would store bytes as something other than text.
+    if capture := {tag: value.decode("latin-1") for tag, value in tags.items() if tag in CAPTURE}:
         exif[IFD.Exif] = capture
-    return exif.tobytes()
+    return exif

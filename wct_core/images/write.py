@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 from ..errors import WCTError
 from ..storage import write_bytes
 from .formats import DEFAULT_QUALITY, Format, format_of
-from .metadata import SOFTWARE, exif_bytes
+from .metadata import SOFTWARE, as_exif
 from .picture import Picture, from_image, to_image
 from .read import HEIC_ADVICE, heif_available, opencv, opened
 
@@ -52,7 +52,8 @@ def _through_pillow(picture: Picture, kind: Format, quality: int) -> tuple[bytes
         if images[0].getchannel("A").getextrema() != (255, 255):
             notes.append(f"{kind.name} has no transparency, so the picture was laid on white. png keeps it.")
         images = [Image.alpha_composite(Image.new("RGBA", images[0].size, "white"), images[0]).convert("RGB")]
-    options: dict[str, Any] = {"exif": exif_bytes(picture.tags)}
+    exif = as_exif(picture.tags)
+    options: dict[str, Any] = {"tiffinfo": dict(exif)} if kind.name == "TIFF" else {"exif": exif.tobytes()}
     options |= {
         "JPEG": {"subsampling": 0 if quality >= 90 else 2},
         "PNG": {"compress_level": 2, "pnginfo": _png_texts(picture)},
@@ -84,7 +85,10 @@ def _deep_png(picture: Picture, path: Path) -> bytes:
     ]
     buffer = io.BytesIO()
     buffer.write(data[:_PNG_HEADER])
-    for name, body, *_ in [(b"eXIf", exif_bytes(picture.tags).removeprefix(b"Exif\0\0")), *_png_texts(picture).chunks]:
+    for name, body, *_ in [
+        (b"eXIf", as_exif(picture.tags).tobytes().removeprefix(b"Exif\0\0")),
+        *_png_texts(picture).chunks,
+    ]:
         PngImagePlugin.putchunk(buffer, name, body)
     buffer.write(data[_PNG_HEADER:])
     return buffer.getvalue()

@@ -56,9 +56,9 @@ def stride(level: int) -> int:
 
 def compact() -> Architecture:
     """The bundled model: narrow at full resolution, with decoder blocks that chain, so one set serves every level."""
-    encoder = ((Layer("conv", 16),), *((Layer("avg-pool"), Layer("conv", n), Layer("conv", n)) for n in (32, 64, 128)))
+    encoder = ((Layer("conv", 16),), *((Layer("avg-pool"), Layer("conv", n), Layer("conv", n)) for n in (32, 64, 80)))
     decoders = {
-        4: Decoder(3, (Layer("conv", 128, grain=True), Layer("upsample-conv", 64), Layer("conv", 64))),
+        4: Decoder(3, (Layer("conv", 96, grain=True), Layer("upsample-conv", 64), Layer("conv", 64))),
         3: Decoder(2, (Layer("conv", 64, grain=True), Layer("upsample-conv", 32), Layer("conv", 32))),
         2: Decoder(1, (Layer("conv", 32, grain=True), Layer("upsample-conv", 16))),
         1: Decoder(0, (Layer("conv", PICTURE_CHANNELS, relu=False),)),

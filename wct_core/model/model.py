@@ -44,7 +44,8 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """Identifies the encoder. Styles and features mean the same to two models exactly if this is equal."""
-        return digest(self.network.encoder.state_dict(), self.architecture.padding)
+        operations = [f"{layer.op}:{layer.relu:d}" for block in self.architecture.encoder for layer in block]
+        return digest(self.network.encoder.state_dict(), " ".join([self.architecture.padding, *operations]))
 
     def check_level(self, level: int) -> None:
         if level not in (*self.levels, 0):

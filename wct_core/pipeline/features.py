@@ -143,7 +143,7 @@ def _dtype(level: int, engine: Engine) -> torch.dtype:
 
 
 def _route(features: Features, level: int, engine: Engine, amount: float, seed: int) -> Field:
-    """Chains blocks from the features' level to `level`, storing the coarse levels on the way to keep overlaps short."""
+    """Chains the blocks that lead to `level`, storing the coarse levels on the way to keep overlaps short."""
     features = _viewable(features)
     model, at, values, affine = features.model, features.level, features.values, features.affine
     grain = Grain(features.paint, amount, seed) if features.paint.any() else None

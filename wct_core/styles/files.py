@@ -1,5 +1,6 @@
 """Style files: safetensors, with moments as tensors and source pictures as PNG bytes. See docs/formats.md."""
 
+import hashlib
 import io
 import json
 from pathlib import Path
@@ -44,7 +45,7 @@ def save_style(style: Style, path: str | Path, *, pictures: bool = True) -> None
 def style_bytes(style: Style, pictures: bool = True) -> bytes:
     sources = style.sources if pictures else ()
     tensors = {
-        f"level{n}.{part}": getattr(moments, part)[0].clone()
+        f"level{n}.{part}": getattr(moments, part)[0].clone(memory_format=torch.contiguous_format)
         for n, moments in style.moments.items()
         for part in ("count", "mean", "covariance")
     }
@@ -63,7 +64,14 @@ def style_bytes(style: Style, pictures: bool = True) -> bytes:
         "levels": sorted(style.moments),
         "sources": [{"weight": source.weight, "pictures": len(source.pictures)} for source in sources],
     }
-    return safetensors.torch.save({k: t.contiguous() for k, t in tensors.items()}, {_KEY: json.dumps(header)})
+    return safetensors.torch.save(tensors, {_KEY: json.dumps(header | {"sha256": _checksum(header, tensors)})})
+
+
+def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    total = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for _, tensor in sorted(tensors.items()):
+        total.update(tensor.numpy().tobytes())
+    return total.hexdigest()
 
 
 def read_style(path: Path) -> Style:
@@ -78,6 +86,8 @@ def read_style(path: Path) -> Style:
             raise WCTError(
                 f"{path} is in style format {header['version']!r}; this release reads {VERSION}. Upgrade comfy-wct."
             )
+        if header.pop("sha256") != _checksum(header, tensors):
+            raise ValueError("its SHA-256 does not match")
         moments = {int(level): _moments(tensors, level) for level in header["levels"]}
         sources = tuple(_source(tensors, index, entry) for index, entry in enumerate(header["sources"]))
         return Style(str(header["name"]), str(header["fingerprint"]), moments, sources)

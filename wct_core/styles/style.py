@@ -57,11 +57,12 @@ class Style:
                 f"The style {self.name!r} holds statistics for another encoder than that of {model.name!r}, and no "
                 "picture to analyse again. Use the model that it was made with, or a style picture."
             )
-        parts = [
-            analyse(((Pixels(picture[None]), None) for picture in source.pictures), model, engine, self.name, 0)
-            for source in self.sources
-        ]
+        parts = [analyse(map(_unpacked, source.pictures), model, engine, self.name, 0) for source in self.sources]
         return blend(parts, [source.weight for source in self.sources], model, engine)
+
+
+def _unpacked(picture: Tensor) -> tuple[Pixels, Tensor]:
+    return Pixels(picture[None, ..., :3]), picture[None, ..., 3]
 
 
 def measure(canvas: Canvas, model: Model, engine: Engine, name: str) -> dict[int, Moments]:

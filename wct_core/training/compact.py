@@ -5,7 +5,6 @@ import math
 import random
 import threading
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +19,10 @@ from ..transform import restraint
 from ..transform.moments import Moments
 from ..transform.transfer import transfer
 from .data import Pictures, roughness
-from .loop import Figures, Stage
-from .losses import Target, grid_pattern, likeness, samples
+from .loop import Figures, Loss, Stage
+from .losses import Target, grid_pattern, halo, likeness, samples
 from .options import CompactOptions
+from .revival import revive
 from .soap import Soap
 from .teacher import Teacher
 
@@ -34,6 +34,9 @@ STYLE_WEIGHTS = (1.5, 1.5, 2.0, 2.5)
 DECIBELS = (47.5, 31.8, 26.6, 22.8)  # reconstruction is held at these, so that all else goes to the style
 AVERAGING = 0.99
 CLIP = 20.0
+DECAY = 0.45  # the share of a stage over which its learning rate falls
+REVIVAL_STEPS = 600
+PRESSURES = 0.01, 0.1  # the least and the most weight of a level's reconstruction
 GRID_WEIGHT, OVERSHOOT_WEIGHT = 0.1, 3.0
 
 
@@ -70,28 +73,22 @@ class CompactRecipe(nn.Module):
 
     def stages(self) -> list[Stage]:
         learnt = list(self.network.parameters())
-
-        def stage(
-            name: str, steps: int, parameters: list[nn.Parameter], peak: float, batch: int, most_pressure: float
-        ) -> Stage:
-            def rate(step: int) -> float:
-                return peak * min((step + 1) / 60, 1, 0.02 + (steps - step) / (0.6 * steps))
-
-            return Stage(
-                name,
-                steps,
-                Soap(parameters, peak),
-                getattr(self, name),
-                rate,
-                batch,
-                CLIP,
-                partial(self._after_step, most_pressure),
-            )
-
         return [
-            stage("distil", self.options.distil_steps, [*learnt, *self.heads.parameters()], 3e-3, 2, 0.1),
-            stage("paint", self.options.paint_steps, learnt, 6e-4, 4, 0.1),
+            self._stage(self.distil, self.options.distil_steps, [*learnt, *self.heads.parameters()], 3e-3, 2),
+            self._stage(self.paint, self.options.paint_steps, learnt, 6e-4, 4),
         ]
+
+    def _stage(self, loss: Loss, steps: int, parameters: list[nn.Parameter], peak: float, batch: int) -> Stage:
+        def rate(step: int) -> float:
+            return peak * min((step + 1) / 60, 1, 0.02 + (steps - step) / (DECAY * steps))
+
+        def after_step(step: int, figures: Figures) -> None:
+            self._settle(figures)
+            if step % REVIVAL_STEPS == 0 and 0 < step < (1 - DECAY) * steps:
+                revive(self.network, lambda: [loss(random.Random(f"revive {n}"), step) for n in range(24)])
+                self.result.load_state_dict(self.network.state_dict())
+
+        return Stage(loss.__name__, steps, Soap(parameters, peak), loss, rate, batch, CLIP, after_step)
 
     def distil(self, rng: random.Random, step: int) -> tuple[Tensor, Figures]:
         """Features that a near-orthogonal head turns into the teacher's, and a decoder that inverts them."""
@@ -125,16 +122,22 @@ class CompactRecipe(nn.Module):
         structure = 0.6 * likeness(seen[3], kept[1].float()) + 0.4 * likeness(F.avg_pool2d(seen[2], 2), kept[0].float())
         area = smooth.float().mean()
         bare = sum(targets[n].shortfall(seen[n], smooth.float()) for n in (1, 2)) / 2 if area else 0.0
+        glow = halo(content, clamped) / (style.var((2, 3)).mean() + 2e-3)
         # One crop's pattern is mostly chance. Only what agrees with the running mean is a true grid.
         pattern = 255 * grid_pattern(result)
         grid = (pattern * self.grid.clone()).mean()
         self.grid.lerp_(pattern.detach(), 0.01)
         figures = {f"gap{n}": float(gap.detach()) for n, gap in enumerate(gaps, 1)}
-        figures |= {"content": float(structure.detach()), "grid": float(self.grid.square().mean().sqrt())}
+        figures |= {
+            "content": float(structure.detach()),
+            "halo": float(glow.detach()),
+            "grid": float(self.grid.square().mean().sqrt()),
+        }
         loss = (
             sum(weight * gap for weight, gap in zip(STYLE_WEIGHTS, gaps, strict=True))
             - self.options.content_weight * structure
             + self.options.coverage_weight * (4 * area).clamp(max=1) * bare
+            + self.options.halo_weight * glow
             + GRID_WEIGHT * grid
             + OVERSHOOT_WEIGHT * F.mse_loss(result, clamped)
             + self._reconstruction(features, (1, rng.choice((2, 3, 4))), figures)
@@ -178,10 +181,10 @@ class CompactRecipe(nn.Module):
         return loss
 
     @torch.no_grad()
-    def _after_step(self, most_pressure: float, figures: Figures) -> None:
+    def _settle(self, figures: Figures) -> None:
         for level, wanted in enumerate(DECIBELS, 1):
             self.pressure[level - 1] *= math.exp(0.002 * (wanted - figures.get(f"dB{level}", wanted)))
-        self.pressure.clamp_(0.01, most_pressure)
+        self.pressure.clamp_(*PRESSURES)
         for name, parameter in self.network.encoder.named_parameters():  # its first channels stay the picture
             (nn.init.dirac_ if name.endswith("weight") else nn.init.zeros_)(parameter[:PICTURE_CHANNELS])
         for average, parameter in zip(self.result.parameters(), self.network.parameters(), strict=True):

@@ -1,6 +1,7 @@
 """The loop that every recipe shares: seeded steps, a learning-rate schedule, checkpoints and resuming."""
 
 import random
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,22 +16,23 @@ from ..errors import WCTError
 from ..storage import atomic
 
 Figures = dict[str, float]
+Loss = Callable[[random.Random, int], tuple[Tensor, Figures]]
 Report = Callable[[str, int, int, Figures], None]  # stage, steps done, steps in all, running means
 CHECKPOINT, CHECKPOINT_STEPS = "checkpoint.pt", 100
 
 
 @dataclass
 class Stage:
-    """`loss(rng, step)` gives one sample's loss and some figures; a step averages the gradients of `samples` of them."""
+    """`loss(rng, step)` gives one sample's loss and some figures; a step averages over `samples` of them."""
 
     name: str
     steps: int
     optimizer: torch.optim.Optimizer
-    loss: Callable[[random.Random, int], tuple[Tensor, Figures]]
+    loss: Loss
     rate: Callable[[int], float]
     samples: int = 1
     clip: float = float("inf")
-    after_step: Callable[[Figures], None] = lambda figures: None
+    after_step: Callable[[int, Figures], None] = lambda step, figures: None
 
 
 def run(
@@ -40,13 +42,13 @@ def run(
     path = folder / CHECKPOINT
     done = _restore(path, state, stages) if path.exists() else {}
     for stage in stages:
-        running: Figures = {}
+        recent: deque[Figures] = deque(maxlen=CHECKPOINT_STEPS)
         with _workers(stage.samples) as pool:
             for step in range(done.get(stage.name, 0), stage.steps):
                 figures = _step(stage, step, seed, pool)
-                running |= {key: 0.98 * running.get(key, value) + 0.02 * value for key, value in figures.items()}
+                recent.append(figures)
                 done[stage.name] = step + 1
-                report(stage.name, step + 1, stage.steps, running)
+                report(stage.name, step + 1, stage.steps, _mean(recent))
                 if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == stage.steps:
                     optimizers = {each.name: each.optimizer.state_dict() for each in stages}
                     with atomic(path) as file:
@@ -100,6 +102,10 @@ def _step(stage: Stage, step: int, seed: int, pool: ThreadPoolExecutor) -> Figur
     for group in stage.optimizer.param_groups:
         group["lr"] = stage.rate(step)
     stage.optimizer.step()
-    joined = {key: fmean(each[key] for each in figures if key in each) for key in sorted(set().union(*figures))}
-    stage.after_step(joined)
+    joined = _mean(figures)
+    stage.after_step(step, joined)
     return joined
+
+
+def _mean(figures: Sequence[Figures]) -> Figures:
+    return {key: fmean(each[key] for each in figures if key in each) for key in sorted(set().union(*figures))}

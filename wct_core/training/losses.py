@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, NamedTuple
 
 import torch
@@ -12,6 +13,7 @@ from ..transform.spectral import mean_variance, power, trace
 
 RANK = 256  # directions of a style that are kept; a crop has hardly more samples at level 4
 GRID = 8
+STRONG_EDGE, ALIKE = 0.4, 0.025  # differences of pixels in 0..1
 
 
 def samples(features: Tensor) -> Tensor:
@@ -71,6 +73,23 @@ def likeness(first: Tensor, second: Tensor) -> Tensor:
     """The cosine between two centred feature maps."""
     a, b = ((x - x.mean((2, 3), keepdim=True)).flatten() for x in (first, second))
     return F.cosine_similarity(a, b, dim=0)
+
+
+def halo(content: Tensor, result: Tensor) -> Tensor:
+    """How much the result differs between places that lie near a strong edge, and that the content has alike."""
+    content, result = F.avg_pool2d(content, 4), F.avg_pool2d(result, 4)
+    contrast = (F.max_pool2d(content, 9, 1, 4) + F.max_pool2d(-content, 9, 1, 4)).mean(1, keepdim=True)
+    near = (contrast / STRONG_EDGE).clamp(max=1).square()
+    total = weight = result.new_zeros(())
+    for axis, step in itertools.product((2, 3), (2, 5)):
+        length = content.shape[axis] - step
+        own, painted = (
+            (x.narrow(axis, step, length) - x.narrow(axis, 0, length)).square().mean(1, keepdim=True)
+            for x in (content, result)
+        )
+        alike = (-own / ALIKE**2).exp() * near.narrow(axis, step, length).maximum(near.narrow(axis, 0, length))
+        total, weight = total + (alike * painted).sum(), weight + alike.sum()
+    return total / (weight + 100)  # a crop with few such places says little
 
 
 def grid_pattern(picture: Tensor) -> Tensor:

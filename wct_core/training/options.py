@@ -15,8 +15,9 @@ def _option(default: T, help: str) -> T:
 class CompactOptions:
     distil_steps: int = _option(1500, "steps of learning the teacher's features")
     paint_steps: int = _option(4500, "steps of learning to paint")
-    content_weight: float = _option(5.5, "how much keeping the content counts")
-    coverage_weight: float = _option(0.4, "how much painting smooth areas counts")
+    content_weight: float = _option(7.0, "how much keeping the content counts")
+    coverage_weight: float = _option(0.7, "how much painting smooth areas counts")
+    halo_weight: float = _option(1.2, "how much avoiding halos beside strong edges counts")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The paper's recipe (Chiu 2019, section 4.1): a fixed VGG-19 encoder, and a mirrored decoder trained for each level."""
+"""The paper's recipe (Chiu 2019, section 4.1): a fixed VGG-19 encoder, and a mirrored decoder for each level."""
 
 import math
 import random
@@ -51,6 +51,10 @@ def untrained(encoder: str, levels: tuple[int, ...], transposed: bool) -> Model:
         tensors = {name: t for name, t in source.network.state_dict().items() if name.startswith("encoder")}
     blank = Network(architecture)
     blank.initialise(blank.decoder)
+    for level, decoder in decoders.items():  # start from a grey picture, whatever the scale of the features
+        last = f"decoder.{level}.{len(decoder.layers) - 1}"
+        torch.nn.init.zeros_(blank.get_parameter(f"{last}.weight"))
+        torch.nn.init.constant_(blank.get_parameter(f"{last}.bias"), 0.45)
     tensors |= {f"decoder.{name}": tensor for name, tensor in blank.decoder.state_dict().items()}
     return Model("vgg19", assemble(architecture, tensors, encoder), borrowed)
 

@@ -8,7 +8,7 @@ from .moments import Moments
 from .spectral import mean_variance, power
 from .whitening import LEAST_VARIANCE
 
-MAX_ROUNDS, TOLERANCE = 100, 1e-8
+MAX_ROUNDS, TOLERANCE = 30, 1e-7
 
 
 def barycentre(parts: Sequence[Moments], weights: Sequence[float]) -> Moments:
