@@ -1,4 +1,4 @@
-"""Remakes the example pictures: `python examples/make.py`, with scikit-image installed."""
+"""Remakes the example pictures: `python scripts/make_examples.py`, with scikit-image installed."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import numpy as np
 import skimage.data
 from PIL import Image, ImageDraw, ImageFilter
 
-HERE = Path(__file__).parent
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 SIDE, OVERSAMPLING = 512, 3
 PALETTE = ("#14213d", "#1d4e89", "#00a6a6", "#f7ecd0", "#fcbf49", "#f77f00", "#c1272d")
 
@@ -52,6 +52,6 @@ if __name__ == "__main__":
         ("cat", skimage.data.chelsea()),
         ("coffee", skimage.data.coffee()),
     ):
-        Image.fromarray(pixels).save(HERE / f"wct-{name}.png", optimize=True)
-    brushwork().save(HERE / "wct-brushwork.png", optimize=True)
-    portrait_mask().save(HERE / "wct-astronaut-mask.png", optimize=True)
+        Image.fromarray(pixels).save(EXAMPLES / f"wct-{name}.png", optimize=True)
+    brushwork().save(EXAMPLES / "wct-brushwork.png", optimize=True)
+    portrait_mask().save(EXAMPLES / "wct-astronaut-mask.png", optimize=True)

@@ -14,10 +14,10 @@ def _option(default: T, help: str) -> T:
 @dataclass(frozen=True)
 class CompactOptions:
     distil_steps: int = _option(1500, "steps of learning the teacher's features")
-    paint_steps: int = _option(4500, "steps of learning to paint")
+    paint_steps: int = _option(3400, "steps of learning to paint")
     content_weight: float = _option(7.0, "how much keeping the content counts")
     coverage_weight: float = _option(0.7, "how much painting smooth areas counts")
-    halo_weight: float = _option(1.2, "how much avoiding halos beside strong edges counts")
+    halo_weight: float = _option(3.5, "how much avoiding halos beside strong edges counts")
 
 
 @dataclass(frozen=True)

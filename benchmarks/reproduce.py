@@ -1,0 +1,145 @@
+"""The tables of docs/method.md and docs/controls.md. PAIRS holds content/ and style/, paired in name order."""
+
+import argparse
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+from common import WCT, example, table
+from judge import Verdict, planes, vgg19
+from PIL import Image
+
+import comfy_wct
+from comfy_wct.wct_core.images.files import pictures_in
+from comfy_wct.wct_core.images.picture import as_float, from_image
+from comfy_wct.wct_core.images.read import read_rgb
+from comfy_wct.wct_core.training.losses import grid_pattern
+
+Pairs = list[tuple[Image.Image, Image.Image]]
+Rows = Iterator[list[str]]
+PAPER = {
+    "zca-std": "0.97 to 1.01",
+    "cholesky": "0.85 to 0.97",
+    "pca": "-0.68 to 0.69",
+    "pca-std": "-0.68 to 0.69",
+    "optimal": "not studied",
+    "von Neumann": "not given",
+}
+BRIEF = ["--steps", "500", "--batch", "4", "--resize", "256", "--crop", "48"]
+
+
+def read_pairs(folder: Path, side: int) -> Pairs:
+    contents, styles = ([read_rgb(path, side) for path in pictures_in(folder / kind)] for kind in ("content", "style"))
+    return [
+        (content.crop((0, 0, content.width // 8 * 8, content.height // 8 * 8)), style)
+        for content, style in zip(contents, styles, strict=True)
+    ]
+
+
+def scores(pairs: Pairs) -> Rows:
+    for model in (vgg19(), comfy_wct.load_model()):
+        tables = [comfy_wct.score(*pair, model=model, precision="float32") for pair in pairs]
+        for each in tables:
+            each["scores"]["von Neumann"] = {level: bounds["von_neumann"] for level, bounds in each["bounds"].items()}
+        for method, paper in PAPER.items():
+            ratios = [
+                [each["scores"][method][level] / each["scores"]["zca"][level] for each in tables] for level in "4321"
+            ]
+            yield [model.name, method, *(f"{min(each):.2f} to {max(each):.2f}" for each in ratios), paper]
+
+
+def judged(pairs: Pairs, ways: dict[str, dict[str, Any]]) -> Rows:
+    judge = vgg19()
+    figures: dict[str, list[tuple[float, ...]]] = {name: [] for name in ways}
+    for content, style in pairs:
+        verdict = Verdict(judge, content, style)
+        for name, options in ways.items():
+            result = comfy_wct.stylize(content, style, **options)
+            slopes = torch.stack(
+                [
+                    torch.cat([planes(image).mean(1).diff(dim=axis).flatten() for axis in (1, 2)])
+                    for image in (content, result)
+                ]
+            )
+            figures[name].append((*verdict(result), float(slopes.corrcoef()[0, 1])))
+    for name, rows in figures.items():
+        yield [name, *(f"{fmean(column):.3f}" for column in zip(*rows, strict=True))]
+
+
+def decoders(pairs: Pairs, encoder: str, pictures: Path) -> Rows:
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, options in (("transposed", ["--levels", "2,1"]), ("upsampling", ["--levels", "2", "--upsample"])):
+            folder = Path(scratch, name)
+            subprocess.run(
+                [*WCT, "train", pictures, "--recipe", "paper", "--encoder", encoder, *BRIEF, *options, "-o", folder],
+                check=True,
+                stdout=subprocess.DEVNULL,
+            )
+            model = comfy_wct.load_model(folder)
+            for level in model.levels:
+                errors = [
+                    planes(comfy_wct.stylize(content, content, model=model, levels=level)) - planes(content)
+                    for content, _ in pairs
+                ]
+                grids = [grid_pattern(planes(comfy_wct.stylize(*pair, model=model, levels=level))) for pair in pairs]
+                decibels = fmean(float(-10 * error.square().mean().log10()) for error in errors)
+                yield [
+                    f"level {level}" + f", {name}" * (level > 1),
+                    f"{decibels:.1f} dB",
+                    f"{fmean(255 * float(grid.std()) for grid in grids):.2f}",
+                ]
+
+
+def flicker() -> Rows:
+    """A pan of 8 pixels a frame with noise of one 8-bit step; the change of the same scene point between frames."""
+    scene, step, margin = as_float(from_image(example("coffee"))), 8, 48
+    clip = torch.cat([scene[:, :, start : start + 400] for start in range(0, 24 * step, step)])
+    clip = (clip + torch.randn(clip.shape, generator=torch.Generator().manual_seed(0)) / 255).clamp(0, 1)
+    for statistics in ("frame", "pooled"):
+        row = [statistics]
+        for grain in (0, 1):
+            frames = comfy_wct.stylize(clip, "starry-night", statistics=statistics, grain=grain)
+            assert isinstance(frames, torch.Tensor)
+            change = 255 * (frames[1:, :, margin : -margin - step] - frames[:-1, :, margin + step : -margin])
+            row += [
+                f"{change.abs().mean():.2f}",
+                f"{torch.nn.functional.avg_pool2d(change.movedim(-1, 1), 16).abs().mean():.2f}",
+            ]
+        yield row
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=("scores", "order", "decoders", "photo", "flicker"))
+    parser.add_argument("pairs", type=Path, metavar="PAIRS", nargs="?")
+    parser.add_argument("--side", type=int, default=384, help="pictures are reduced to this long side")
+    parser.add_argument("--li", help="the folder of Li's imported model: for order, and as the encoder for decoders")
+    parser.add_argument("--train", type=Path, help="decoders: a folder of training pictures")
+    arguments = parser.parse_args()
+    pairs = (
+        read_pairs(arguments.pairs, arguments.side) if arguments.pairs else [(example("coffee"), example("brushwork"))]
+    )
+    verdicts = ["Style gap", "Content", "Edges kept"]
+    if arguments.what == "scores":
+        table(["Features", "Ratio to zca", "Level 4", "Level 3", "Level 2", "Level 1", "The paper"], scores(pairs))
+    elif arguments.what == "order":
+        orders = [("compact", "compact", "4,3,2,1"), *[("Li's VGG-19", arguments.li, "3,2,1")] * bool(arguments.li)]
+        ways = {
+            f"{name}, {levels}": {"model": model, "levels": levels, "chain": "cascade"}
+            for name, model, down in orders
+            for levels in (down, down[::-1])
+        }
+        table(["Cascade", *verdicts], judged(pairs, ways))
+    elif arguments.what == "photo":
+        table(
+            ["Mode", *verdicts],
+            judged(pairs, {"level 0 alone": {"levels": 0}, "photo": {"photo": True}, "default": {}}),
+        )
+    elif arguments.what == "decoders":
+        table(["Decoder", "Reconstruction", "Grid when stylizing"], decoders(pairs, arguments.li, arguments.train))
+    else:
+        table(["Statistics", "Grain 0", "Grain 0, 16-pixel blocks", "Grain 1", "Grain 1, 16-pixel blocks"], flicker())

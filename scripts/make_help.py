@@ -1,0 +1,55 @@
+"""Remakes the nodes' help pages from their declarations: `python scripts/make_help.py`."""
+
+from pathlib import Path
+
+from comfy_wct import NODE_CLASS_MAPPINGS
+
+PAGES = Path(__file__).resolve().parents[1] / "web" / "docs"
+ADVICE = {
+    "WCTStylize": "Connect a photo, and a Load Style or a second picture. One style serves a whole batch.",
+    "WCTTexture": "The same seed and size always give the same texture. It does not tile seamlessly.",
+    "WCTLoadModel": "Put a model folder in `models/wct/` and refresh. Presets fit the bundled model only.",
+    "WCTEncode": "Wire Encode, Whiten, Color and Decode in a row. Rows at levels 4, 3, 2, 1 are the paper's cascade.",
+    "WCTWhiten": "It costs almost nothing: the map is applied together with Color's. To bypass it, bypass Color too.",
+    "WCTColor": "The features must come from Whiten. The gain is capped, so flat pictures stay flat.",
+    "WCTDescend": "Put it between one level's Color and the next level's Whiten, in place of Decode and Encode.",
+    "WCTDecode": "Whitened features are shown with their own mean and a uniform spread, which the decoder can draw.",
+    "WCTLoadStyle": "Files from Save Style or `wct style` carry their picture, so they work with any model.",
+    "WCTAnalyzeStyle": "The result is cached, so changing anything downstream does not analyse the picture again.",
+    "WCTBlendStyles": "A weight of 0 leaves a style out. A blend that is blended again counts as its parts.",
+    "WCTSaveStyle": "If the name is taken by another style, a number is added.",
+    "WCTScore": "Scores compare methods on one pair at one level. They mean nothing across pairs, levels or models.",
+    "WCTCompare": "The picture is reduced to 512 pixels for the sheet.",
+    "WCTViewFeatures": "Red is positive and blue negative. After whitening only the diagonal is left.",
+}
+
+
+def page(name: str) -> str:
+    node = NODE_CLASS_MAPPINGS[name]
+    lines = [
+        f"# WCT {node.TITLE}",
+        "",
+        node.DESCRIPTION,
+        "",
+        ADVICE[name],
+        "",
+        "| Input | Default | Meaning |",
+        "|---|---|---|",
+    ]
+    for group, inputs in node.INPUT_TYPES().items():
+        for input, (_, options) in inputs.items():
+            default = options.get("default", group)
+            lines.append(f"| `{input}` | {'empty' if default == '' else str(default).lower()} | {options['tooltip']} |")
+    if node.OUTPUTS:
+        lines += [
+            "",
+            "| Output | Meaning |",
+            "|---|---|",
+            *(f"| `{output}` | {tooltip} |" for _, output, tooltip in node.OUTPUTS),
+        ]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    for name in NODE_CLASS_MAPPINGS:
+        (PAGES / f"{name}.md").write_text(page(name), encoding="utf-8")

@@ -1,0 +1,7 @@
+"""The `wct` command, straight from a clone."""
+
+import sys
+
+from environment import run
+
+run("heic", "-m", "comfy_wct", *sys.argv[1:])

@@ -1,0 +1,52 @@
+import os
+from typing import NamedTuple
+
+import hypothesis
+import pytest
+import torch
+from helpers import SHARED, example
+
+from comfy_wct.headless.cli import main
+
+hypothesis.settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("quick")
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers share the cores
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def wct(capsys):
+    """Runs the command line in this process."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return Result(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the reference pictures and weights in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def photo():
+    return example("coffee", (150, 101))
+
+
+@pytest.fixture(scope="session")
+def painting():
+    return example("brushwork", (160, 160))

@@ -1,0 +1,78 @@
+"""Pictures, models and measures that several test files use."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from comfy_wct.wct_core.model.architecture import Architecture, vgg19_decoder, vgg19_encoder
+from comfy_wct.wct_core.model.model import Model
+from comfy_wct.wct_core.model.network import Network
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+EXAMPLES = ROOT / "examples"
+WCT = [sys.executable, "-m", "comfy_wct"]
+EXACT = {"precision": "float32", "device": "cpu"}
+STEP = 1 / 255
+
+
+def tensor(image):
+    """Float [1, H, W, C]."""
+    return torch.from_numpy(np.array(image))[None] / 255
+
+
+def example(name, size=None):
+    image = Image.open(EXAMPLES / f"wct-{name}.png").convert("RGB")
+    return tensor(image.resize(size, Image.Resampling.LANCZOS) if size else image)
+
+
+def save(pixels, path, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray((pixels[0] * 255).round().byte().numpy()).save(path, **options)
+    return path
+
+
+def gap(first, second):
+    """The largest difference."""
+    assert first.shape == second.shape
+    return float((first.float() - second.float()).abs().max())
+
+
+def distance(first, second):
+    return float((first - second).abs().mean())
+
+
+def decibels(first, second):
+    return float(-10 * (first - second).square().mean().log10())
+
+
+def noise(*shape, seed=0):
+    return torch.randn(*shape, generator=torch.Generator().manual_seed(seed))
+
+
+def random_vgg(levels=(2, 1), padding="reflect", transposed=False, seed=0):
+    decoders = {level: vgg19_decoder(level, transposed) for level in levels}
+    network = Network(Architecture(padding, vgg19_encoder(max(levels)), decoders))
+    torch.manual_seed(seed)
+    network.initialise(network)
+    return Model("random-vgg", network.requires_grad_(False))
+
+
+def record(folder):
+    return [json.loads(line) for line in (folder / "wct-record.jsonl").read_text().splitlines()]
+
+
+def files(folder):
+    """Relative names of everything but the record."""
+    found = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return sorted(name for name in found if name != "wct-record.jsonl")
+
+
+def places(value):
+    """Every (container, key) in a JSON document."""
+    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    return [place for key, child in children for place in [(value, key), *places(child)]]

@@ -1,0 +1,131 @@
+"""The pack inside a real ComfyUI, which COMFYUI_DIR names."""
+
+import json
+import os
+import shutil
+import time
+import urllib.error
+from pathlib import Path
+
+import comfyui
+import pytest
+from comfyui import PACK, run_in_editor, until
+from helpers import EXAMPLES, ROOT, STEP, gap, random_vgg, record, tensor
+from PIL import Image
+
+from comfy_wct import NODE_CLASS_MAPPINGS
+from comfy_wct.wct_core.model.folder import save_model
+
+pytestmark = pytest.mark.skipif("COMFYUI_DIR" not in os.environ, reason="set COMFYUI_DIR to a ComfyUI checkout")
+SHIPPED = sorted((ROOT / "workflows").glob("*.json"))
+EXPORTED = sorted((ROOT / "tests/workflows").glob("*-new.json"))
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    with comfyui.server(Path(os.environ["COMFYUI_DIR"]), tmp_path_factory.mktemp("comfyui")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def page(host):
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on PATH")
+    with comfyui.editor(host) as page:
+        yield page
+
+
+def api(path):
+    return json.loads((path.parent / "api" / path.name).read_text())
+
+
+def test_nodes_templates_thumbnails_and_help_are_served(host):
+    assert NODE_CLASS_MAPPINGS.keys() <= host.json("/object_info").keys()
+    assert sorted(host.json("/workflow_templates")[PACK]) == sorted(path.stem for path in SHIPPED)
+    assert all(host.request(f"/api/workflow_templates/{PACK}/{path.stem}.jpg")[:2] == b"\xff\xd8" for path in SHIPPED)
+    assert all(host.request(f"/extensions/{PACK}/docs/{name}.md").startswith(b"# WCT") for name in NODE_CLASS_MAPPINGS)
+
+
+@pytest.mark.parametrize("path", SHIPPED + EXPORTED, ids=lambda path: path.stem)
+def test_the_host_and_wct_run_give_the_same_pictures(host, wct, tmp_path, path):
+    prompt = api(path)
+    outputs = host.run(prompt)
+    saves = {id: node["inputs"]["filename_prefix"] for id, node in prompt.items() if node["class_type"] == "SaveImage"}
+    for form, workflow in (("editor", path), ("api", path.parent / "api" / path.name)):
+        assert wct("run", workflow, EXAMPLES / prompt["1"]["inputs"]["image"], "-o", tmp_path / form).status == 0
+        for id, prefix in saves.items():
+            entry = next(
+                each for each in record(tmp_path / form) if len(saves) == 1 or each["output"].startswith(f"{prefix}/")
+            )
+            for theirs, file in zip(host.images(outputs[id]), entry["files"], strict=True):
+                assert tensor(theirs).std() > 0.05
+                assert gap(tensor(theirs), tensor(Image.open(tmp_path / form / file["path"]))) < 1.01 * STEP
+
+
+def test_own_models_and_saved_styles(host):
+    save_model(random_vgg(), host.base / "models/wct/vgg")
+    prompt = api(ROOT / "workflows/quick-start.json")
+    prompt["8"] = {"class_type": "WCTAnalyzeStyle", "inputs": {"image": ["1", 0]}}
+    host.run(
+        {
+            "1": prompt["1"],
+            "8": prompt["8"],
+            "9": {"class_type": "WCTSaveStyle", "inputs": {"style": ["8", 0], "name": "mine"}},
+        }
+    )
+    prompt["7"] = {"class_type": "WCTLoadModel", "inputs": {"model": "vgg"}}
+    prompt["2"]["inputs"]["style"] = "mine.safetensors"
+    prompt["3"]["inputs"] |= {"model": ["7", 0], "mask": ["1", 1]}
+    assert host.images(host.run(prompt)["4"])[0].size == (600, 400)
+
+
+def test_mistakes_reach_the_user(host):
+    prompt = api(ROOT / "workflows/single-level.json")
+    prompt["4"]["inputs"]["level"] = 3
+    assert "Set the style's Encode to level 4" in json.dumps(host.wait(host.queue(prompt))["status"])
+    prompt["6"]["inputs"]["style"] = ["1", 0]
+    with pytest.raises(urllib.error.HTTPError):
+        host.queue(prompt)
+
+
+def test_cancel(host):
+    prompt = api(ROOT / "workflows/quick-start.json")
+    prompt["3"]["inputs"] |= {"stroke_size": 0.25, "levels": "4," * 30, "chain": "cascade"}
+    id = host.queue(prompt)
+    until(lambda: host.json("/queue")["queue_running"], 30)
+    time.sleep(1)
+    host.request("/interrupt", {})
+    kind, details = host.wait(id)["status"]["messages"][-1]
+    assert (kind, details["node_type"]) == ("execution_interrupted", "WCTStylize")
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
+def test_each_template_opens_and_runs_in_the_editor(host, page, path):
+    page.evaluate(
+        "async url => { await app.loadGraphData(await (await fetch(url)).json()) }",
+        f"/api/workflow_templates/{PACK}/{path.name}",
+    )
+    queued = page.evaluate("async () => (await app.graphToPrompt()).output")
+    assert {id: node["inputs"] for id, node in queued.items()} == {id: node["inputs"] for id, node in api(path).items()}
+    outputs = run_in_editor(page, host)
+    scores = sorted(outputs[id]["text"][0] for id, node in queued.items() if node["class_type"] == "WCTScore")
+    shown = (
+        "app.graph.nodes.filter(node => node.type == 'WCTScore').map(node => node.widgets.at(-1).element.textContent)"
+    )
+    until(lambda: sorted(page.evaluate(shown)) == scores, 30)
+    assert all("von Neumann" in text for text in scores)
+
+
+def test_a_png_from_wct_run_opens_in_the_editor(page, wct, tmp_path):
+    wct(
+        "run",
+        ROOT / "workflows/quick-start.json",
+        EXAMPLES / "wct-cat.png",
+        "--set",
+        "3.strength=0.35",
+        "-o",
+        tmp_path / "out.png",
+    )
+    page.set_input_files("#comfy-file-input", tmp_path / "out.png")
+    strength = "app.graph.getNodeById(3)?.widgets?.find(widget => widget.name == 'strength')?.value"
+    assert until(lambda: page.evaluate(strength) == 0.35, 30)

@@ -1,0 +1,224 @@
+"""The nodes without a host, loaded the way that ComfyUI loads them."""
+
+import importlib.util
+import inspect
+import json
+import sys
+
+import pytest
+import torch
+from helpers import EXACT, ROOT, STEP, decibels, distance, example, gap, random_vgg
+
+from comfy_wct import score, stylize
+from comfy_wct.wct_core.model.folder import save_model
+from comfy_wct.wct_core.transform.methods import METHODS
+
+
+@pytest.fixture(scope="module")
+def pack(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("custom_nodes") / "comfy-wct"
+    folder.symlink_to(ROOT)
+    name = str(folder).replace(".", "_x_")
+    spec = importlib.util.spec_from_file_location(name, folder / "__init__.py")
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture
+def node(pack):
+    def run(name, /, **inputs):
+        kind = pack.NODE_CLASS_MAPPINGS[f"WCT{name}"]
+        with torch.inference_mode():
+            result = getattr(kind(), kind.FUNCTION)(**inputs)
+        return result if isinstance(result, dict) else result[0]
+
+    return run
+
+
+@pytest.fixture
+def exact(node):
+    return node("LoadModel", model="compact", precision="float32")
+
+
+@pytest.fixture
+def models_folder(pack, tmp_path):
+    class Host(pack.nodes.host.Host):
+        def folders(self):
+            return [tmp_path]
+
+    with pack.nodes.host.hosted_by(Host()):
+        yield tmp_path
+
+
+def coloured(node, features, style, method="zca", **options):
+    return node("Color", features=node("Whiten", features=features, method=method), style=style, **options)
+
+
+def test_declarations_are_complete_and_defaults_agree(pack):
+    assert pack.NODE_CLASS_MAPPINGS.keys() == pack.NODE_DISPLAY_NAME_MAPPINGS.keys()
+    for name, kind in pack.NODE_CLASS_MAPPINGS.items():
+        inputs = kind.INPUT_TYPES()
+        assert name.startswith("WCT")
+        assert kind.DESCRIPTION
+        assert len(kind.RETURN_TYPES) == len(kind.OUTPUT_TOOLTIPS)
+        json.dumps(inputs, allow_nan=False)
+        for key, (_, options) in (inputs["required"] | inputs["optional"]).items():
+            parameter = inspect.signature(kind.run).parameters.get(key)
+            assert options["tooltip"]
+            assert parameter is None or parameter.default in (options.get("default"), parameter.empty)
+
+
+def test_inputs_are_only_ever_appended(pack):
+    for name, released in json.loads((ROOT / "tests/released/nodes.json").read_text()).items():
+        kind = pack.NODE_CLASS_MAPPINGS[name]
+        assert list(kind.INPUT_TYPES()["required"]) == released["required"]
+        assert list(kind.INPUT_TYPES()["optional"])[: len(released["optional"])] == released["optional"]
+        assert list(kind.RETURN_TYPES)[: len(released["outputs"])] == released["outputs"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_single_level(node, exact, photo, painting, method):
+    content, style = (node("Encode", image=image, level=3, model=exact) for image in (photo, painting))
+    result = node("Decode", features=coloured(node, content, style, method, strength=0.8))
+    assert gap(result, stylize(photo, painting, method=method, levels=3, strength=0.8, **EXACT)) < STEP
+
+
+@pytest.mark.parametrize("stroke_size", [1, 2])
+def test_graphs_equal_the_one_node(node, exact, photo, painting, stroke_size):
+    style, picture = node("AnalyzeStyle", image=painting, model=exact), photo
+    options = {"model": exact, "stroke_size": stroke_size}
+    for level in (4, 3, 2, 1):
+        picture = node("Decode", features=coloured(node, node("Encode", image=picture, level=level, **options), style))
+    assert gap(picture, node("Stylize", image=photo, style=painting, chain="cascade", **options)) < STEP
+    options["mask"] = torch.linspace(0, 1, 9).expand(1, 5, 9)
+    features = coloured(node, node("Encode", image=photo, level=4, **options), style)
+    for _ in range(3):
+        features = coloured(node, node("Descend", features=features), style)
+    assert gap(node("Decode", features=features), node("Stylize", image=photo, style=style, **options)) < STEP
+
+
+def test_the_features_themselves_obey_the_theorem(node, exact):
+    content, style = (
+        node("Encode", image=example(name, (200, 160)), level=2, model=exact) for name in ("astronaut", "coffee")
+    )
+
+    def samples(wire):
+        return wire.features.numbers().whole()[0].flatten(1).double()
+
+    alive = samples(content).std(1) > 1e-3
+    white = samples(node("Whiten", features=content, method="cholesky"))[alive]
+    assert gap(white.cov(correction=0), torch.eye(int(alive.sum()))) < 1e-2
+    result = samples(coloured(node, content, style))
+    assert gap(result.cov(correction=0), samples(style).cov(correction=0)) < 1e-4
+    assert gap(result.mean(1), samples(style).mean(1)) < 1e-4
+    assert gap(samples(coloured(node, content, content, "pca")), samples(content)) < 1e-4
+
+
+def test_optimal_colouring_and_bypassing(node, exact, photo):
+    features, style = node("Encode", image=photo, level=2, model=exact), node("LoadStyle", style="udnie")
+    for method in ("pca", "cholesky"):
+        result = node("Decode", features=coloured(node, features, style, method))
+        best = node("Color", features=node("Whiten", features=features, method=method), style=style, method="optimal")
+        assert (
+            gap(node("Decode", features=best), stylize(photo, "udnie", levels=2, method="optimal", **EXACT))
+            < STEP
+            < distance(result, photo)
+        )
+    assert decibels(node("Decode", features=features), photo) > 27
+    white = node("Decode", features=node("Whiten", features=features))
+    assert distance(white, photo) > 0.05
+    assert white.std((1, 2)).min() > 0.03
+    assert ((white == 0) | (white == 1)).float().mean() < 0.15
+
+
+def test_score(node, photo):
+    features, style, table = (
+        node("Encode", image=photo, level=4),
+        node("LoadStyle", style="udnie"),
+        score(photo, "udnie"),
+    )
+    shown = node("Score", features=coloured(node, features, style, "cholesky", strength=0.5))
+    expected = [table[name]["cholesky"]["4"] for name in ("scores", "shares", "content_loss", "style_loss")]
+    assert shown["result"][:4] == pytest.approx(expected, rel=1e-3, abs=1e-9)
+    assert shown["ui"]["text"] == [shown["result"][4]]
+    assert "von Neumann" in shown["result"][4]
+    assert node("Score", features=features, style=style)["result"][0] == pytest.approx(
+        table["scores"]["zca"]["4"], rel=1e-3
+    )
+    json.dumps(node("Score", features=coloured(node, features, style, "adain")), allow_nan=False)
+
+
+def test_wiring_mistakes_say_what_to_rewire(node, photo, models_folder):
+    save_model(random_vgg(), models_folder / "other")
+    other = node("LoadModel", model="other")
+    deep, shallow, pixels = (node("Encode", image=photo, level=level) for level in (4, 2, 0))
+    three, two = (node("Encode", image=photo.expand(count, -1, -1, -1), level=1) for count in (3, 2))
+    mistakes = {
+        "level 4 and the style's at level 2. Set": lambda: coloured(node, deep, shallow),
+        "same Load Model": lambda: coloured(node, shallow, node("Encode", image=photo, level=2, model=other)),
+        "Put a Whiten": lambda: node("Color", features=deep, style=deep),
+        "straight from Encode": lambda: coloured(node, deep, node("Whiten", features=deep)),
+        "3 content pictures and 2 styles": lambda: coloured(node, three, two),
+        "already at level 0": lambda: node("Descend", features=pixels),
+        "Connect features from a Color": lambda: node("Score", features=deep),
+        "no level 5": lambda: node("Encode", image=photo, level=5),
+        "strength is 7": lambda: coloured(node, deep, deep, strength=7),
+        "no model '../other'": lambda: node("LoadModel", model="../other"),
+        "cannot be a style's name": lambda: node("SaveStyle", style=node("LoadStyle"), name="../up"),
+    }
+    for words, mistake in mistakes.items():
+        with pytest.raises(ValueError, match=words):
+            mistake()
+    assert node("Stylize", image=photo, style=node("AnalyzeStyle", image=photo), model=other).shape == photo.shape
+
+
+def test_host_tensors_and_nothing_changed(node, photo, painting):
+    def settings():
+        return (
+            torch.get_num_threads(),
+            torch.get_default_dtype(),
+            torch.backends.mkldnn.enabled,
+            torch.get_rng_state().tolist(),
+        )
+
+    rgba, before = torch.cat([photo, photo[..., :1]], -1).half(), settings()
+    given, features = rgba.clone(), node("Encode", image=rgba, level=0)
+    plain = node("Decode", features=features)
+    for result in (
+        node("Stylize", image=rgba, style=rgba),
+        node("Decode", features=coloured(node, features, node("LoadStyle"))),
+    ):
+        assert result.dtype == torch.float32
+        assert result[..., 3].equal(rgba[..., 3].float())
+    assert node("Decode", features=features).equal(plain)
+    assert rgba.equal(given)
+    assert settings() == before
+    assert node("Stylize", image=photo, style=painting, mask=torch.zeros(1, 64, 64)).equal(stylize(photo, painting))
+
+
+def test_steady_frames_and_a_memory_bound(node, exact, photo):
+    clip, style = torch.cat([photo, photo * 0.7]), node("LoadStyle", style="udnie")
+    tight = node("LoadModel", precision="float32", max_memory_mb=2)
+    white = node("Whiten", features=node("Encode", image=clip, level=2, model=tight), statistics="one frame", frame=1)
+    result = node("Decode", features=node("Color", features=white, style=style))
+    assert gap(result, stylize(clip, "udnie", levels=2, statistics=1, **EXACT)) < STEP
+    pooled = node("Stylize", image=clip, style=style, model=exact, statistics="pooled")
+    assert gap(pooled, stylize(clip, "udnie", statistics="pooled", **EXACT)) < STEP
+
+
+def test_styles_are_saved_listed_and_never_overwritten(node, pack, photo, painting, models_folder):
+    first, second = (node("AnalyzeStyle", image=image) for image in (painting, photo))
+    for style in (first, first, second):
+        node("SaveStyle", style=style, name="mine")
+    listed = pack.NODE_CLASS_MAPPINGS["WCTLoadStyle"].INPUT_TYPES()["required"]["style"][0]
+    assert [name for name in listed if "mine" in name] == ["mine-2.safetensors", "mine.safetensors"]
+    blend = node("BlendStyles", style_1=node("LoadStyle", style="mine.safetensors"), style_3=photo, weight_3=0)
+    assert gap(node("Stylize", image=photo, style=blend), stylize(photo, painting)) < STEP
+
+
+def test_sheets_and_textures_are_images(node, photo):
+    style, white = node("LoadStyle"), node("Whiten", features=node("Encode", image=photo, level=3), method="pca")
+    sheets = node("Compare", image=photo, style=style), node("ViewFeatures", features=white)
+    assert all(sheet.shape[::3] == (1, 3) and sheet.std() > 0.1 for sheet in sheets)
+    assert node("Texture", style=style, width=40, height=24, seed=1).shape == (1, 24, 40, 3)

@@ -1,0 +1,86 @@
+"""The shape of the project: layers, generated files, and what gets installed."""
+
+import ast
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import EXAMPLES, ROOT
+from PIL import Image
+
+import comfy_wct
+
+LAYERS = ["headless", "nodes", "wct_core"]
+
+
+def imports(path):
+    """Absolute names, with the package's own given from its root."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = path.relative_to(ROOT).parts[: -node.level] if node.level else ()
+            yield from (".".join([*base, *filter(None, [node.module]), alias.name]) for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_run_downwards_and_one_file_knows_comfyui(layer):
+    for path in (ROOT / layer).rglob("*.py"):
+        assert not {name.split(".")[0] for name in imports(path)} & {
+            *LAYERS[: LAYERS.index(layer)],
+            "comfy",
+            "comfy_wct",
+        }, path
+        assert ("folder_paths" in path.read_text(encoding="utf-8")) == (path == ROOT / "nodes/host.py"), path
+
+
+def test_help_pages_are_current():
+    page = runpy.run_path(ROOT / "scripts/make_help.py")["page"]
+    for name in comfy_wct.NODE_CLASS_MAPPINGS:
+        assert (ROOT / f"web/docs/{name}.md").read_text(encoding="utf-8") == page(name), "run scripts/make_help.py"
+
+
+def test_metadata():
+    assert f'\nversion = "{comfy_wct.__version__}"' in (ROOT / "pyproject.toml").read_text()
+    assert not re.search(r"(?im)^(torch|opencv|numpy)", (ROOT / "requirements.txt").read_text())
+    assert all(getattr(comfy_wct, name) for name in comfy_wct.__all__)
+    for path in (ROOT / "workflows").glob("*.json"):
+        assert Image.open(path.with_suffix(".jpg")).width >= 300
+        assert "MarkdownNote" in path.read_text()
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("weights/**/*.md")]:
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page, target)
+
+
+@pytest.mark.parametrize("form", ["wheel", "git"])
+def test_an_installed_copy_stylizes_offline_from_elsewhere(tmp_path, form):
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    if form == "git" and not (ROOT / ".git").exists():
+        pytest.skip("needs a git checkout")
+    source = f"git+{ROOT.as_uri()}"
+    if form == "wheel":
+        shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "docs"))
+        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, tmp_path / "copy"], check=True)
+        source = next(tmp_path.glob("*.whl"))
+    subprocess.run([*pip, "install", "--no-deps", "--no-compile", "--target", tmp_path / "site", source], check=True)
+    installed = tmp_path / "site/comfy_wct"
+    if form == "wheel":
+        assert all(
+            (installed / path.relative_to(ROOT)).exists() for layer in LAYERS for path in (ROOT / layer).rglob("*.py")
+        )
+    (installed / "weights/styles/udnie.safetensors").rename(installed / "weights/styles/only-here.safetensors")
+    command = [tmp_path / "site/bin/wct", "stylize", EXAMPLES / "wct-cat.png", "--style", "only-here", "-o", "out.png"]
+    subprocess.run(
+        command,
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(tmp_path / "site"), "HF_HUB_OFFLINE": "1"},
+        check=True,
+    )
+    assert Image.open(tmp_path / "out.png").size == (451, 300)

@@ -1,0 +1,96 @@
+"""Batches on a real Ray cluster, inside a network namespace that has only loopback."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+from comfyui import until
+from helpers import ROOT, STEP, WCT, example, files, gap, record, save, tensor
+from PIL import Image
+
+COUNT = 12
+# Brings loopback up without iproute2: SIOCSIFFLAGS, with IFF_UP.
+LOOPBACK = "import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH22x', b'lo', 1))"
+# With its own process ids, everything that the scenario starts ends with it.
+ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
+
+
+def scenario(folder):
+    """Runs in the namespace: two nodes, a worker killed midway, then a cluster of wct's own."""
+    import socket
+
+    subprocess.run([sys.executable, "-c", LOOPBACK], check=True)
+    assert [name for _, name in socket.if_nameindex() if name.startswith(("e", "w", "v"))] == []
+    Path.home().joinpath("ray_bootstrap_config.yaml").write_text("{}\n")  # no look at the clouds' metadata
+    ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--num-cpus=1", "--object-store-memory=100000000"]
+    subprocess.run([*ray, "--head", "--port=6379", "--include-dashboard=false", "--disable-usage-stats"], check=True)
+    subprocess.run([*ray, "--address=127.0.0.1:6379"], check=True)
+
+    def actors():
+        return [
+            each for each in psutil.process_iter(["cmdline"]) if "ray::_Actor" in " ".join(each.info["cmdline"] or [])
+        ]
+
+    batch = [*WCT, "stylize", folder / "in", "--style", "udnie", "--ray", "127.0.0.1:6379", "-o", folder / "ray"]
+    with subprocess.Popen(batch) as driver:
+        until(lambda: len(list((folder / "ray").glob("*.png"))) >= 2, 240)
+        assert len({actor.ppid() for actor in actors()}) == 2, "one actor under each node's raylet"
+        until(lambda: [actor for actor in actors() if "run" in actor.info["cmdline"][0]], 60)[0].kill()
+    assert driver.returncode == 1  # the empty file
+    for process in psutil.process_iter():
+        if process.pid != os.getpid():
+            process.kill()
+    Path.home().joinpath("ray_bootstrap_config.yaml").unlink()
+    workflow = ROOT / "workflows/single-level.json"
+    subprocess.run(
+        [*WCT, "run", workflow, folder / "in", "--limit", "2", "--ray", "-o", folder / "ray-workflow"], check=True
+    )
+
+
+def test_two_nodes_and_a_killed_worker_give_the_same_results_record_and_resume(wct, tmp_path):
+    if not importlib.util.find_spec("ray"):
+        pytest.skip("needs the ray extra")
+    if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
+        pytest.skip("needs Linux namespaces, to keep Ray off the network")
+    for n in range(COUNT):
+        save(example("coffee", (400 + n, 300)), tmp_path / f"in/{n}.png")
+    (tmp_path / "in/empty.jpg").touch()
+    with tempfile.TemporaryDirectory() as short:  # Ray's socket paths have a length limit
+        settings = {
+            "HOME": short,
+            "RAY_TMPDIR": short,
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        }
+        result = subprocess.run(
+            [*ISOLATED, sys.executable, __file__, tmp_path],
+            env=os.environ | settings,
+            capture_output=True,
+            text=True,
+            timeout=480,
+        )
+    assert result.returncode == 0, result.stderr
+    assert "a Ray worker was lost" in result.stderr
+    assert sorted(entry["output"] for entry in record(tmp_path / "ray") if entry["status"] == "done") == files(
+        tmp_path / "ray"
+    )
+
+    wct("stylize", tmp_path / "in", "--style", "udnie", "-o", tmp_path / "here")
+    wct("run", ROOT / "workflows/single-level.json", tmp_path / "in", "--limit", 2, "-o", tmp_path / "here-workflow")
+    for there, here in ((tmp_path / "ray", tmp_path / "here"), (tmp_path / "ray-workflow", tmp_path / "here-workflow")):
+        assert files(there) == files(here) != []
+        assert all(
+            gap(*(tensor(Image.open(folder / name)) for folder in (there, here))) < 1.01 * STEP for name in files(here)
+        )
+    assert f"0 done, {COUNT} skipped" in wct("stylize", tmp_path / "in", "--style", "udnie", "-o", tmp_path / "ray").err
+
+
+if __name__ == "__main__":
+    assert os.getpid() == 1, "only inside its own namespaces"
+    scenario(Path(sys.argv[1]))

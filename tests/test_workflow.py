@@ -1,0 +1,219 @@
+"""`wct run`. The pairs in tests/workflows were exported by two releases of the real editor."""
+
+import json
+import shutil
+
+import pytest
+from helpers import EXAMPLES, ROOT, STEP, example, files, gap, places, random_vgg, record, save, tensor
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from comfy_wct import NODE_CLASS_MAPPINGS, load_style, save_style, score, stylize
+from comfy_wct.headless.cli import main
+from comfy_wct.headless.workflow.graph import declared
+from comfy_wct.headless.workflow.read import read_workflow
+from comfy_wct.wct_core.model.folder import save_model
+
+SHIPPED = sorted((ROOT / "workflows").glob("*.json"))
+EXPORTED = sorted((ROOT / "tests/workflows").glob("*.json"))
+QUICK, QUICK_API = ROOT / "workflows/quick-start.json", ROOT / "workflows/api/quick-start.json"
+
+
+@pytest.fixture
+def picture(tmp_path):
+    return save(example("cat", (64, 48)), tmp_path / "in/cat.png")
+
+
+@pytest.fixture
+def run(wct, picture, tmp_path):
+    def go(workflow, *options, output="out"):
+        if isinstance(workflow, dict):
+            (tmp_path / "graph.json").write_text(json.dumps(workflow))
+            workflow = tmp_path / "graph.json"
+        return wct("run", workflow, picture.parent, "-o", tmp_path / output, *options)
+
+    return go
+
+
+def quick(**nodes):
+    """The quick start in API form, with nodes added or replaced: n4=("SaveImage", {...})."""
+    return json.loads(QUICK_API.read_text()) | {
+        id[1:]: {"class_type": kind, "inputs": inputs} for id, (kind, inputs) in nodes.items()
+    }
+
+
+def same(path, expected):
+    return gap(tensor(Image.open(path)), tensor(expected)) < 1.01 * STEP
+
+
+@pytest.mark.parametrize("path", SHIPPED + EXPORTED, ids=lambda path: path.stem)
+def test_we_flatten_as_the_editor_does(path):
+    def plain(graph):
+        for id, node in graph.nodes.items():  # an older editor knows fewer optional inputs
+            defaults = {
+                name: None if spec.required else spec.options.get("default")
+                for name, spec in declared(node.kind).items()
+            }
+            yield id, node.kind, {name: node.inputs.get(name, default) for name, default in defaults.items()}
+
+    assert sorted(plain(read_workflow(path))) == sorted(plain(read_workflow(path.parent / "api" / path.name)))
+
+
+@pytest.mark.parametrize("path", SHIPPED + EXPORTED, ids=lambda path: path.stem)
+def test_every_workflow_runs(run, tmp_path, path):
+    assert run(path).status == 0
+    assert all(tensor(Image.open(tmp_path / "out" / name)).std() > 0.05 for name in files(tmp_path / "out"))
+    assert files(tmp_path / "out")
+
+
+def test_a_saved_png_carries_its_workflow_with_the_changes(run, picture, tmp_path):
+    assert run(QUICK, "--set", "3.strength=0.5", "--set", "WCTLoadStyle.style=mosaic").status == 0
+    assert run(tmp_path / "out/cat.png", output="again").status == 0
+    assert all(same(tmp_path / name / "cat.png", stylize(picture, "mosaic", strength=0.5)) for name in ("out", "again"))
+    texts = Image.open(tmp_path / "out/cat.png").text
+    assert json.loads(texts["prompt"])["1"]["inputs"]["image"] == "cat.png"
+    assert {"mosaic", "cat.png"} <= {node["widgets_values"][0] for node in json.loads(texts["workflow"])["nodes"]}
+
+
+def test_resuming_follows_values_and_files(run, tmp_path):
+    graph = quick(n2=("LoadImage", {"image": "art/style.png [input]"}))
+    for name in ("coffee", "brushwork"):
+        save(example(name, (32, 32)), tmp_path / "art/style.png")
+        assert ["1 done" in run(graph).err, "1 skipped" in run(graph).err] == [True, True]
+    assert "1 done" in run(graph, "--set", "3.photo=true").err
+
+
+def test_scores_are_recorded_and_the_style_is_encoded_once(run, picture, tmp_path, monkeypatch):
+    shutil.copy(picture, picture.with_name("second.png"))
+    encode, calls = NODE_CLASS_MAPPINGS["WCTEncode"].run, []
+    monkeypatch.setattr(
+        NODE_CLASS_MAPPINGS["WCTEncode"], "run", lambda self, **inputs: calls.append(1) or encode(self, **inputs)
+    )
+    assert run(ROOT / "workflows/single-level.json").status == 0
+    expected = score(picture, EXAMPLES / "wct-brushwork.png")["scores"]["zca"]["4"]
+    assert [entry["scores"]["8"]["score"] for entry in record(tmp_path / "out")] == pytest.approx(
+        [expected] * 2, rel=1e-3
+    )
+    assert len(calls) == 3
+
+
+def test_which_load_image_is_the_content(run):
+    loader = "LoadImage", {"image": "wct-cat.png"}
+    graph = quick(
+        n1=loader,
+        n5=loader,
+        n6=("ImageBatch", {"image1": ["1", 0], "image2": ["5", 0]}),
+        n4=("SaveImage", {"images": ["6", 0], "filename_prefix": "x"}),
+    )
+    assert "--content: node 1" in run(graph).err
+    assert run(graph, "--content", 5).status == 0
+    assert run(quick(n1=loader, n2=loader), output="styled").status == 0
+
+
+def test_your_own_models_and_styles(run, picture, painting, tmp_path):
+    save_model(random_vgg(), tmp_path / "wct/vgg")
+    save_style(load_style(painting), tmp_path / "wct/styles/mine.safetensors")
+    graph = quick(n2=("WCTLoadStyle", {"style": "mine.safetensors"}), n5=("WCTLoadModel", {"model": "vgg"}))
+    graph["3"]["inputs"]["model"] = ["5", 0]
+    assert "--models-dir" in run(graph).err
+    assert run(graph, "--models-dir", tmp_path / "wct").status == 0
+    assert same(tmp_path / "out/cat.png", stylize(picture, painting, model=tmp_path / "wct/vgg"))
+
+
+def test_every_cause_is_named_before_any_work(run, tmp_path):
+    graph = quick(
+        n5=("KSampler", {}),
+        n6=("ImageInvert", {"image": ["3", 0]}),
+        n7=("WCTScore", {}),
+        n8=("WCTScore", {"features": ["1", 1]}),
+    )
+    graph["3"]["inputs"] |= {"image": ["6", 0], "strength": 9, "method": "svd", "mask": ["77", 0]}
+    result = run(graph)
+    causes = [
+        "KSampler",
+        "form a cycle",
+        "features: It is missing",
+        "gives it MASK",
+        "9 is not a number",
+        "'svd' is not one",
+        "node 77",
+    ]
+    assert [cause for cause in causes if cause not in result.err] == []
+    assert (result.status, (tmp_path / "out").exists()) == (2, False)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [("3.strength", "form"), ("9.x=1", "no nodes"), ("3.x=1", "It has: strength"), ("3.photo=maybe", "neither")],
+)
+def test_bad_changes(run, change, words):
+    assert words in run(QUICK, "--set", change).err
+
+
+def test_a_shared_file_stays_inside_the_folders_given(run, picture, tmp_path):
+    shared = tmp_path / "friend"
+    shared.mkdir()
+    (shared / "link.png").symlink_to(picture)
+    for name in (str(picture), "../in/cat.png", "..\\in\\cat.png", "C:\\cat.png", "link.png"):
+        result = run(quick(n2=("LoadImage", {"image": name})), "--input-dir", shared)
+        assert (result.status, "outside the input folder" in result.err) == (2, True)
+    linked = quick(n2=("LoadImage", {"image": ["5", 0]}), n5=("PrimitiveString", {"value": str(picture)}))
+    assert run(linked, "--input-dir", shared).status == 2
+    assert (
+        run(
+            quick(n2=("LoadImage", {"image": "x"})), "--input-dir", shared, "--set", f"2.image={picture}", output="ok"
+        ).status
+        == 0
+    )
+    graph = quick(n5=("WCTLoadModel", {"model": "compact", "hub": "someone/never-pulled"}))
+    graph["3"]["inputs"]["model"] = ["5", 0]
+    assert "may not download" in run(graph).err
+    assert run(quick(n5=("SaveImage", {"images": ["3", 0], "filename_prefix": "../../escape"}))).status == 0
+    assert files(tmp_path / "out") == ["escape/cat.png", "wct/cat.png"]
+
+
+def test_limits(run, tmp_path):
+    def subgraph(id, *inside):
+        return {"id": id, "nodes": [{"id": n, "type": kind} for n, kind in enumerate(inside)], "links": []}
+
+    def using(*subgraphs):
+        return {"nodes": [{"id": 1, "type": "g0"}], "links": [], "definitions": {"subgraphs": subgraphs}}
+
+    assert "nested more than" in run(using(subgraph("g0", "g0"))).err
+    assert "more than 1000 nodes" in run(using(*(subgraph(f"g{n}", *[f"g{n + 1}"] * 10) for n in range(12)))).err
+    assert "more than 1000 nodes" in run({str(n): {} for n in range(1001)}).err
+    reroute = {"id": 1, "type": "Reroute", "inputs": [{"link": 1}]}
+    assert (
+        "cycle"
+        in run({"nodes": [reroute, {**reroute, "id": 2, "type": "SaveImage"}], "links": [[1, 1, 0, 1, 0, "*"]]}).err
+    )
+    for text, words in (("[" * 200_000, "too deeply"), (" " * 9_000_000, "8 MB limit")):
+        (tmp_path / "big.json").write_text(text)
+        assert words in run(tmp_path / "big.json").err
+    huge = (
+        "ImageScale",
+        {"image": ["1", 0], "upscale_method": "area", "width": 16384, "height": 16384, "crop": "disabled"},
+    )
+    assert "over the limit" in run(quick(n3=huge), "--max-pixels", "1e6").err
+    assert "carries no workflow" in run(EXAMPLES / "wct-cat.png").err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_encodings_and_line_ends_change_nothing(tmp_path, encoding):
+    (tmp_path / "saved.json").write_text(QUICK.read_text(), encoding, newline="\r\n")
+    assert read_workflow(tmp_path / "saved.json") == read_workflow(QUICK)
+
+
+@pytest.mark.parametrize("name", ["subgraphs-new.json", "primitives-old.json", "api/stock-new.json"])
+@given(st.data(), st.sampled_from([None, -1, 1e99, "", "x", [], [1, 2], ["1", 9], {}, True]))
+def test_a_damaged_workflow_is_refused_or_planned_but_never_crashes(tmp_path_factory, name, data, junk):
+    document, path = (
+        json.loads((ROOT / "tests/workflows" / name).read_text()),
+        tmp_path_factory.getbasetemp() / "damaged.json",
+    )
+    spots = places(document)
+    holder, key = spots[data.draw(st.integers(0, len(spots) - 1))]
+    holder[key] = junk
+    path.write_text(json.dumps(document))
+    assert main(["run", str(path), str(EXAMPLES), "-o", str(path.with_name("out")), "--dry-run"]) in (0, 2)
