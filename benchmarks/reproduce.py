@@ -103,7 +103,6 @@ def flicker() -> Rows:
         row = [statistics]
         for grain in (0, 1):
             frames = comfy_wct.stylize(clip, "starry-night", statistics=statistics, grain=grain)
-            assert isinstance(frames, torch.Tensor)
             change = 255 * (frames[1:, :, margin : -margin - step] - frames[:-1, :, margin + step : -margin])
             row += [
                 f"{change.abs().mean():.2f}",

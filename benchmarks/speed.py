@@ -81,7 +81,7 @@ def stages() -> Iterator[list[str]]:
     """The single-pass graph of small nodes, node by node, and then beside the one node."""
     nodes: dict[str, Callable[..., Any]] = {
         name[3:]: kind().run for name, kind in comfy_wct.NODE_CLASS_MAPPINGS.items()
-    }  # type: ignore[attr-defined]
+    }
     content, style = as_float(from_image(photo(1024, 1024))), comfy_wct.load_style("starry-night")
     times: dict[str, list[float]] = {}
 

@@ -300,7 +300,7 @@ def _train(command: Parser) -> None:
     )
     for group, options in ((compact, CompactOptions), (paper, PaperOptions)):
         for field in fields(options):
-            kind = _ranged(type(field.default), 1 if type(field.default) is int and field.default else 0)  # type: ignore[arg-type]
+            kind = _ranged(type(field.default), 1 if type(field.default) is int and field.default else 0)
             group.add_argument(
                 f"--{field.name.replace('_', '-')}",
                 type=kind,

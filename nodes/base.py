@@ -3,7 +3,7 @@
 Workflows store widget values by position. Never rename, reorder or remove an input; only append.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from ..wct_core.settings import MAX_GRAIN, MAX_SEED, MAX_STROKE_SIZE, STATISTICS, Settings
@@ -25,6 +25,7 @@ class Node:
     CATEGORY = "WCT"
     FUNCTION = "run"
     SEARCH_ALIASES = ("style transfer", "whitening", "coloring")
+    run: Callable[..., Any]
     RETURN_TYPES: ClassVar[tuple[str, ...]]
     RETURN_NAMES: ClassVar[tuple[str, ...]]
     OUTPUT_TOOLTIPS: ClassVar[tuple[str, ...]]

@@ -19,7 +19,7 @@ def run(extras: str, *arguments: str) -> NoReturn:
     stamp = HOME / f"installed-{extras}-{digest}"
     if not stamp.exists():
         print(f"Setting up {HOME}. This happens once, and takes a few minutes, mostly for torch.", file=sys.stderr)
-        install = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f".[{extras}]"]
+        install = [str(PYTHON), "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f".[{extras}]"]
         try:
             venv.create(HOME, with_pip=True, symlinks=os.name != "nt")
             subprocess.run(install, cwd=ROOT, stdout=sys.stderr, check=True)

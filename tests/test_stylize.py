@@ -164,7 +164,7 @@ def test_a_callers_autocast_and_gradients_change_nothing(photo, painting):
         ({"max_memory": "lots"}, "512M"),
         ({"model": "nowhere"}, "no model 'nowhere'"),
         ({"style": "nothing"}, "Presets: .*starry-night"),
-        ({"style": None}, "style is a NoneType"),
+        ({"style": None}, "No style was given"),
         ({"content": "missing.jpg"}, "missing.jpg: No such file"),
         ({"content": torch.full((1, 8, 8, 3), torch.nan)}, "content holds NaN"),
         ({"style": torch.full((1, 8, 8, 3), torch.inf)}, "style holds NaN or infinity"),

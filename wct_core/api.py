@@ -1,7 +1,8 @@
 """The Python interface. docs/python.md describes it with examples."""
 
+import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, overload
 
 import torch
 from PIL import Image
@@ -24,7 +25,11 @@ Device = str | torch.device
 Levels = str | int | Sequence[int] | None
 
 
-def stylize(
+@overload
+def stylize(content: Tensor, style: StyleLike | None, **options: Any) -> Tensor: ...
+@overload
+def stylize(content: str | os.PathLike[str] | Image.Image, style: StyleLike | None, **options: Any) -> Image.Image: ...
+def stylize(  # type: ignore[misc]
     content: PictureLike,
     style: StyleLike | None,
     *,
@@ -65,14 +70,16 @@ def stylize(
         raise WCTError(
             f"{content} has {len(picture.pixels)} frames. Use `wct stylize`, or pass the frames as a tensor."
         )
-    wanted = [(mask, style, style_mask)] * (style is not None or not regions) + [(m, s, None) for m, s in regions]
-    layers = [
-        Region(
+
+    def region(where: PictureLike | None, what: StyleLike, part: PictureLike | None = None) -> Region:
+        return Region(
             style_of(what, loaded, engine.quiet(), mask_of(part), settings.stroke_size, pair=True).moments,
             mask_of(where),
-        )  # type: ignore[arg-type]
-        for where, what, part in wanted
-    ]
+        )
+
+    layers = ([] if style is None else [region(mask, style, style_mask)]) + [region(*each) for each in regions]
+    if not layers:
+        raise WCTError("No style was given. Pass a picture or a preset's name, such as 'starry-night'.")
     result = Stylizer(loaded, layers, settings)(Pixels(picture.pixels), engine)
     if isinstance(content, Tensor):
         return laid_out_like(result, content)

@@ -109,7 +109,7 @@ def _style_path(name: str | os.PathLike[str]) -> Path:
 
 
 def _expanded(value: PictureLike | Sequence[PictureLike]) -> Iterator[PictureLike]:
-    for each in value if isinstance(value, list | tuple) else [value]:
+    for each in value if isinstance(value, Sequence) and not isinstance(value, str) else [value]:
         if isinstance(each, str | os.PathLike) and os.path.isdir(each):
             yield from pictures_in(Path(each))
         else:

@@ -69,7 +69,7 @@ def run_batch(
         )
     folder = Path(os.path.abspath(arguments.output.parent if single else arguments.output))
     record = None if single else Record(folder)
-    originals = [*(source.path for source in sources), *filter(None, protected)]
+    originals = [*(source.path for source in sources), *(str(path) for path in protected if path)]
     destination = Destination(
         folder, record, originals, list(filter(os.path.isdir, arguments.inputs)), arguments.overwrite
     )

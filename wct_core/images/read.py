@@ -114,7 +114,8 @@ def _picture(image: Image.Image, name: str, max_pixels: int, path: Path) -> Pict
     check(count)
     notes: list[str] = []
     main, size, loop = image.tell(), image.size, image.info.get("loop")
-    first, frames, durations = _frame(image, path, notes), [], []
+    frames: list[Tensor] = []
+    first, durations = _frame(image, path, notes), []
     tags = read_tags(image) if _exif(image) is not None else {}
     for index in range(count if count > 1 else 0):
         image.seek(index)

@@ -54,13 +54,14 @@ def _through_pillow(picture: Picture, kind: Format, quality: int) -> tuple[bytes
         images = [Image.alpha_composite(Image.new("RGBA", images[0].size, "white"), images[0]).convert("RGB")]
     exif = as_exif(picture.tags)
     options: dict[str, Any] = {"tiffinfo": dict(exif)} if kind.name == "TIFF" else {"exif": exif.tobytes()}
-    options |= {
+    particular: dict[str, dict[str, Any]] = {
         "JPEG": {"subsampling": 0 if quality >= 90 else 2},
         "PNG": {"compress_level": 2, "pnginfo": _png_texts(picture)},
         "GIF": {"comment": SOFTWARE, "disposal": 2},
         "WEBP": {"exact": True},
         "AVIF": {"speed": 8},
-    }.get(kind.name, {})  # type: ignore[arg-type]
+    }
+    options |= particular.get(kind.name, {})
     if kind.name in _LOSSY:
         options["quality"] = quality
     if len(images) > 1:
@@ -85,8 +86,8 @@ def _deep_png(picture: Picture, path: Path) -> bytes:
     ]
     buffer = io.BytesIO()
     buffer.write(data[:_PNG_HEADER])
-    for name, body, *_ in [
-        (b"eXIf", as_exif(picture.tags).tobytes().removeprefix(b"Exif\0\0")),
+    for name, body, _ in [
+        (b"eXIf", as_exif(picture.tags).tobytes().removeprefix(b"Exif\0\0"), False),
         *_png_texts(picture).chunks,
     ]:
         PngImagePlugin.putchunk(buffer, name, body)

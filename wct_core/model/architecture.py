@@ -67,7 +67,7 @@ def compact() -> Architecture:
 
 
 # The widths of the convolutions from one reluN_1 to the next; a pool precedes the last of each.
-_VGG19 = ((64,), (64, 128), (128, 256), (256, 256, 256, 512), (512, 512, 512, 512))
+_VGG19: tuple[tuple[int, ...], ...] = ((64,), (64, 128), (128, 256), (256, 256, 256, 512), (512, 512, 512, 512))
 
 
 def vgg19_encoder(depth: int) -> tuple[tuple[Layer, ...], ...]:
@@ -83,7 +83,7 @@ def vgg19_decoder(level: int, transposed: bool) -> Decoder:
     """The encoder's mirror. Each pool becomes a transposed convolution (Chiu) or an upsampling (Li et al.)."""
     layers: list[Layer] = []
     for widths, finer in zip(_VGG19[level - 1 : 0 : -1], _VGG19[: level - 1][::-1], strict=True):
-        first, *rest = (*widths[-2::-1], finer[-1])
+        first, *rest = [*reversed(widths[:-1]), finer[-1]]
         layers.append(Layer("conv", first))
         if transposed:
             layers += [Layer("transposed-conv", first, relu=False), Layer("conv", rest[0])]

@@ -68,7 +68,8 @@ def import_classic(folder: Path) -> Model:
 
 
 def encoder_tensors(architecture: Architecture, found: Convolutions, path: Path) -> dict[str, Tensor]:
-    tensors, rest = {}, list(found)
+    tensors: dict[str, Tensor] = {}
+    rest = list(found)
     for level, layers in enumerate(architecture.encoder, 1):
         what = f"the normalised VGG-19 encoder up to level {level}"
         tensors |= _named(f"encoder.{level}", layers, architecture.channels(level - 1), rest, path, what)

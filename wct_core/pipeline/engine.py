@@ -143,7 +143,8 @@ class Engine:
         if self.device.type == "cpu":  # but not so small that the overlap dominates
             area = min(area, max(CACHE_BYTES / per_position, (16 * field.reach) ** 2))
         frames = max(1, int(area / (height * width)))
-        columns = _cuts(width, max(math.sqrt(area), area / height))
+        # Squares have the least overlap. With none, whole rows are better: they are read without a copy.
+        columns = _cuts(width, max(math.sqrt(area), area / height) if field.reach else area)
         rows = _cuts(height, area / columns[0][1])
         for first in range(0, field.batch, frames):
             for top, bottom in rows:
@@ -152,7 +153,7 @@ class Engine:
 
 
 def _cuts(length: int, longest: float) -> list[tuple[int, int]]:
-    step = math.ceil(length / math.ceil(length / longest))
+    step = math.ceil(length / math.ceil(length / max(longest, 1)))
     return [(start, min(start + step, length)) for start in range(0, length, step)]
 
 

@@ -88,10 +88,10 @@ class _Resized(Field):
         down, across = down.to(tile.device), across.to(tile.device)
         rows = tile.permute(0, 2, 3, 1)
         if len(down) <= down.shape[1]:  # the pass that handles the most pixels is the one plain matrix product
-            rows = (down @ rows.flatten(2)).unflatten(2, rows.shape[2:])
+            rows = (down @ rows.flatten(2)).view(len(rows), len(down), *rows.shape[2:])
             return (rows.mT @ across.T).permute(0, 2, 1, 3)
         rows = (rows.mT @ across.T).mT
-        return (down @ rows.flatten(2)).unflatten(2, rows.shape[2:]).permute(0, 3, 1, 2)
+        return (down @ rows.flatten(2)).view(len(rows), len(down), *rows.shape[2:]).permute(0, 3, 1, 2)
 
     def _taps(self, start: int, stop: int, axis: int) -> tuple[Tensor, int]:
         """The matrix that makes positions start..stop, and the first source position that it reads."""

@@ -15,8 +15,8 @@ from .fields import Field, Pointwise, Stored, Window, resized
 from .layers import mapped
 
 LUMA = (0.299, 0.587, 0.114)
-PHOTO_SIDE = 256  # of a square with the area at which local colour maps are fitted
-PHOTO_RADIUS = 12
+PHOTO_SIDE = 192  # of a square with the area at which local colour maps are fitted
+PHOTO_RADIUS = 28  # smaller windows follow the painting more closely, and show as blotches
 PHOTO_RIDGE = 0.01
 
 
@@ -101,7 +101,7 @@ def photo(painted: Field, canvas: Canvas, engine: Engine) -> Field:
     maps = _blur(torch.cat([matrix, offset], -1).flatten(3).permute(0, 3, 1, 2))
 
     def apply(_: Window, rgb: Tensor, tile: Tensor) -> Tensor:
-        rows = tile.unflatten(1, (3, 4))
+        rows = torch.unflatten(tile, 1, (3, 4))
         return (rows[:, :, :3] * rgb[:, None]).sum(2) + rows[:, :, 3]
 
     return Pointwise(apply, canvas.full, resized(Stored(maps, engine.device), canvas.full.size, smooth=True))

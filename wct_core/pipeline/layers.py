@@ -56,7 +56,7 @@ def mapped(source: Field, affine: Affine | None) -> Field:
     def apply(window: Window, tile: Tensor) -> Tensor:
         samples = tile.float().permute(0, 2, 3, 1).flatten(1, 2)
         moved = Affine(window.of(affine.matrix), window.of(affine.offset))(samples)
-        return moved.unflatten(1, tile.shape[2:]).permute(0, 3, 1, 2)
+        return moved.view(-1, *tile.shape[2:], tile.shape[1]).permute(0, 3, 1, 2)
 
     return Pointwise(apply, source)
 

@@ -55,7 +55,7 @@ class CompactRecipe(nn.Module):
         self.caching = threading.Lock()
         self.network = Network(compact())
         self.network.initialise(self.network, pass_picture=True)
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last)
         self.result = copy.deepcopy(self.network).requires_grad_(False)
         self.register_buffer("pressure", torch.full((len(LEVELS),), 0.03))
         self.register_buffer("grid", grid_pattern(torch.zeros(1, PICTURE_CHANNELS, 8, 8)))

@@ -38,12 +38,12 @@ class Target(NamedTuple):
 
     def distance(self, features: Tensor) -> Tensor:
         """The squared 2-Wasserstein distance to the Gaussian of `features` [1, k, h, w], over the style's variance."""
-        distance: Tensor = _Wasserstein.apply(features.flatten(2).squeeze(0), self.mean, self.factor.float())  # type: ignore[no-untyped-call]
+        distance: Tensor = _Wasserstein.apply(features.flatten(2).squeeze(0), self.mean, self.factor.float())
         return distance
 
     def shortfall(self, features: Tensor, region: Tensor) -> Tensor:
         """The share of the style's variance that is missing inside `region` [1, 1, H, W], channel by channel."""
-        weights = F.adaptive_avg_pool2d(region, features.shape[-2:]).flatten()
+        weights = F.adaptive_avg_pool2d(region, (features.shape[2], features.shape[3])).flatten()
         weights, x = weights / (weights.sum() + 1e-6), features.flatten(2).squeeze(0)
         deviation = ((x.square() @ weights - (x @ weights).square()).relu() + 1e-6).sqrt()
         return (self.deviation - deviation).relu().square().sum() / (self.deviation.square().sum() + 1e-6)

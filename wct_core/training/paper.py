@@ -78,7 +78,7 @@ class PaperRecipe:
     def __post_init__(self) -> None:
         self.paths = pictures_in(self.folder)
         self.per_epoch = math.ceil(len(self.paths) / self.options.batch)
-        self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(self.device).to(memory_format=torch.channels_last)
         self.network.decoder.requires_grad_(True)
 
     def stages(self) -> list[Stage]:

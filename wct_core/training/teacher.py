@@ -67,8 +67,8 @@ def _run(layers: list[Convolution], picture: Tensor) -> list[Tensor]:
         if n in _POOL_BEFORE:
             x = F.max_pool2d(x.contiguous(memory_format=torch.channels_last), 2)
         x = F.pad(x, (1, 1, 1, 1), "reflect")
-        if weight.shape[1] >= 64 and x.is_cpu and torch.backends.nnpack.is_available():  # type: ignore[no-untyped-call]
-            x = F.relu(_Winograd.apply(x, weight, bias))  # type: ignore[no-untyped-call]
+        if weight.shape[1] >= 64 and x.is_cpu and torch.backends.nnpack.is_available():
+            x = F.relu(_Winograd.apply(x, weight, bias))
         else:
             x = F.relu(F.conv2d(x, weight, bias))
         if n in _LEVEL_ENDS:

@@ -30,7 +30,7 @@ def eigenpairs(matrix: Tensor) -> tuple[Tensor, Tensor]:
 def power(matrix: Tensor, exponent: float, floor: Tensor | float = 0.0) -> Tensor:
     """`matrix ** exponent`, with eigenvalues first raised to `floor` (a number, or [..., 1])."""
     floor = torch.as_tensor(floor, dtype=matrix.dtype, device=matrix.device).detach()
-    return cast(Tensor, _Power.apply(matrix, exponent, floor))  # type: ignore[no-untyped-call]
+    return cast(Tensor, _Power.apply(matrix, exponent, floor))
 
 
 class _Power(torch.autograd.Function):
