@@ -55,7 +55,7 @@ def _output(command: Parser, metavar: str, help: str) -> None:
 
 
 def _overwrite(group: Any) -> None:
-    group.add_argument("--overwrite", action="store_true", help="replace whatever is in the way, but never an input")
+    group.add_argument("--overwrite", action="store_true", help="replace other people's files, but never an input")
 
 
 def _pair(command: Parser) -> None:
@@ -103,7 +103,7 @@ def _batch(command: Parser) -> None:
     group.add_argument("--max-size", type=_count, metavar="PIXELS", help="reduce pictures to this long side first")
     group.add_argument(
         "--max-pixels",
-        type=_ranged(lambda text: int(float(text)), 1),
+        type=_ranged(float, 1),
         default=MAX_PIXELS,
         metavar="N",
         help="refuse larger files (default: %(default).0e)",
@@ -165,7 +165,7 @@ def _stylize(command: Parser) -> None:
     group.add_argument(
         "--statistics",
         default=Settings.statistics,
-        help="for frames of a clip: frame (default), pooled, or one frame's number from 0",
+        help="for frames of a clip: frame (default), pooled (over 12 of a folder's), or one frame's number from 0",
     )
     _transform(command)
     _batch(command)
@@ -229,7 +229,7 @@ def _style(command: Parser) -> None:
         "--blend", nargs="+", type=float, metavar="WEIGHT", help="blend with these weights instead of pooling"
     )
     command.add_argument("--max-size", type=_count, metavar="PIXELS", help="reduce pictures to this long side first")
-    command.add_argument("--no-picture", action="store_true", help="statistics only: small, but for this model alone")
+    command.add_argument("--no-pictures", action="store_true", help="statistics only: small, but for this model alone")
     _overwrite(command)
     _machine(command)
 

@@ -58,7 +58,7 @@ class WCTLoadModel(Node):
 
 def _source(name: str, hub: str) -> str | Path:
     if hub:
-        if not HUB_NAME.fullmatch(hub) or ".." in hub:
+        if not HUB_NAME.fullmatch(hub):
             raise WCTError(f"{hub!r} is not a Hub name. Write owner/repo or owner/repo@revision, or leave hub empty.")
         return host.current().hub_model(hub)
     known = {**host.current().models(), DEFAULT_MODEL: DEFAULT_MODEL}

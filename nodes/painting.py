@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from ..wct_core.pipeline.stylizer import Region, Stylizer
-from ..wct_core.pipeline.texture import texture
+from ..wct_core.pipeline.texture import grow_texture
 from ..wct_core.settings import CHAINS, MAX_STROKE_SIZE, MIN_STROKE_SIZE, Settings
 from ..wct_core.styles.style import Style
 from . import base, host
@@ -100,4 +100,4 @@ class WCTTexture(Node):
         host.current().check_size(1, height, width)
         engine = model.engine()
         moments = model.style(style, engine, pair=False).moments
-        return (image_out(texture(model.model, moments, (height, width), settings, engine)),)
+        return (image_out(grow_texture(model.model, moments, (height, width), settings, engine)),)

@@ -6,13 +6,15 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from comfy_wct import blend_styles, compare, preset_names, stylize, synthesize
+from comfy_wct import blend_styles, compare, preset_names, stylize, texture
 from comfy_wct.headless.cli import main
 from comfy_wct.wct_core.images.sheets import sheet
 
 ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"
-COFFEE, CAT, ASTRONAUT, BRUSHWORK, MASK = (ROOT / f"examples/wct-{name}.png" for name in ("coffee", "cat", "astronaut", "brushwork", "astronaut-mask"))
+COFFEE, CAT, ASTRONAUT, BRUSHWORK, MASK = (
+    ROOT / f"examples/wct-{name}.png" for name in ("coffee", "cat", "astronaut", "brushwork", "astronaut-mask")
+)
 
 
 def save(name: str, cells: list[tuple[Image.Image, str]], columns: int) -> None:
@@ -21,26 +23,53 @@ def save(name: str, cells: list[tuple[Image.Image, str]], columns: int) -> None:
 
 def gallery() -> None:
     save("hero", [(Image.open(COFFEE), ""), (stylize(COFFEE, "starry-night"), "")], 2)
-    photos = [ImageOps.fit(Image.open(path), (450, 300), Image.Resampling.LANCZOS, centering=(0.5, 0)) for path in (COFFEE, CAT, ASTRONAUT)]
-    save("gallery", [(stylize(photos[(index + index // 3) % 3], name), name) for index, name in enumerate(preset_names())], 3)
+    photos = [
+        ImageOps.fit(Image.open(path), (450, 300), Image.Resampling.LANCZOS, centering=(0.5, 0))
+        for path in (COFFEE, CAT, ASTRONAUT)
+    ]
+    save(
+        "gallery",
+        [(stylize(photos[(index + index // 3) % 3], name), name) for index, name in enumerate(preset_names())],
+        3,
+    )
 
 
 def controls() -> None:
     pair = ["great-wave", "composition"]
     cells = [(stylize(CAT, "starry-night", strength=value), f"strength {value}") for value in (0.15, 0.4, 1)]
     cells += [(stylize(CAT, "calanque", stroke_size=value), f"stroke_size {value}") for value in (0.5, 1, 2)]
-    cells += [(stylize(CAT, blend_styles(pair, [1 - share, share])), f"{1 - share:g} {pair[0]} + {share:g} {pair[1]}") for share in (0, 0.5, 1)]
-    cells += [(stylize(CAT, "starry-night", keep_colors=True), "keep_colors"), (stylize(CAT, "starry-night", photo=True), "photo")]
-    save("controls", [*cells, (synthesize("starry-night", 451, 300), "texture")], 3)
+    cells += [
+        (stylize(CAT, blend_styles(pair, [1 - share, share])), f"{1 - share:g} {pair[0]} + {share:g} {pair[1]}")
+        for share in (0, 0.5, 1)
+    ]
+    cells += [
+        (stylize(CAT, "starry-night", keep_colors=True), "keep_colors"),
+        (stylize(CAT, "starry-night", photo=True), "photo"),
+    ]
+    save("controls", [*cells, (texture("starry-night", 451, 300), "texture")], 3)
     corner = Image.new("L", (8, 8))
     corner.paste(255, (4, 1, 7, 7))
-    cells = [(stylize(ASTRONAUT, "composition", mask=MASK), "mask"), (stylize(ASTRONAUT, "starry-night", regions=[(MASK, "calanque")]), "a style per region")]
-    save("masks", [*cells, (stylize(ASTRONAUT, BRUSHWORK, style_mask=corner), "style_mask: the orange part of the example painting")], 3)
+    cells = [
+        (stylize(ASTRONAUT, "composition", mask=MASK), "mask"),
+        (stylize(ASTRONAUT, "starry-night", regions=[(MASK, "calanque")]), "a style per region"),
+    ]
+    save(
+        "masks",
+        [
+            *cells,
+            (stylize(ASTRONAUT, BRUSHWORK, style_mask=corner), "style_mask: the orange part of the example painting"),
+        ],
+        3,
+    )
 
 
 def method(li: str | None) -> None:
     compare(COFFEE, BRUSHWORK, chain="cascade").save(IMAGES / "methods-compact.jpg", quality=85)
-    save("order", [(stylize(COFFEE, BRUSHWORK, chain="cascade", levels=order), order) for order in ("4,3,2,1", "1,2,3,4")], 2)
+    save(
+        "order",
+        [(stylize(COFFEE, BRUSHWORK, chain="cascade", levels=order), order) for order in ("4,3,2,1", "1,2,3,4")],
+        2,
+    )
     if li:
         compare(COFFEE, BRUSHWORK, chain="cascade", model=li).save(IMAGES / "methods-vgg19.jpg", quality=85)
 

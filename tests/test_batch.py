@@ -219,7 +219,7 @@ def test_other_peoples_files_need_overwrite(batch, wct, source, out, tmp_path):
     assert "1.png was changed after" in result.err
     assert "2.png already exists" in result.err
     assert before.items() <= contents(out).items()
-    assert "4 done" in batch("--overwrite").err
+    assert "2 done, 2 skipped" in batch("--overwrite").err
     save(example("coffee", (9, 9)), tmp_path / "other/1.png")
     assert "result of another picture" in wct("stylize", tmp_path / "other", "--style", "udnie", "-o", out).err
 
@@ -230,6 +230,30 @@ def test_a_single_file_replaces_only_our_own_results(wct, source, tmp_path):
 
     assert [to("x.jpg"), to("x.jpg"), to("in/2.png"), to("x.jgp")] == [0, 0, 1, 2]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "x.jpg"]
+    edited = Image.open(tmp_path / "x.jpg")
+    edited.rotate(90).save(tmp_path / "x.jpg", exif=edited.getexif())
+    assert to("x.jpg") == 1
+
+
+def test_overwrite_spares_originals_in_a_subfolder_and_in_a_style_folder(batch, wct, source):
+    save(example("coffee", (9, 9)), source / "sub/1.png")
+    before = (source / "sub/1.png").read_bytes()
+    assert batch("--overwrite", output=source / "sub").status == 1
+    assert wct("texture", source / "sub", "--overwrite", "-o", source / "sub/1.png").status == 2
+    assert (source / "sub/1.png").read_bytes() == before
+
+
+def test_a_twin_in_size_and_time_is_another_picture_and_a_copy_is_not(wct, tmp_path, out):
+    for folder, name in (("a", "cat"), ("b", "coffee"), ("c", "cat")):
+        os.utime(save(example(name, (16, 16)), tmp_path / folder / "f.bmp"), (9, 9 + (folder == "c")))
+    summaries = [wct("stylize", tmp_path / folder, "--style", "udnie", "-o", out).err for folder in "abc"]
+    assert all(words in summary for words, summary in zip(["1 done", "1 failed", "1 skipped"], summaries, strict=True))
+
+
+def test_a_folder_named_after_a_preset_does_not_replace_it(batch, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    batch(output="udnie")
+    assert "4 skipped" in batch(output="udnie").err
 
 
 def test_names_that_would_clash(batch, wct, source, out):

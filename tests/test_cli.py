@@ -59,7 +59,7 @@ def test_style_and_texture(wct, picture, tmp_path):
     assert "already exists" in wct("style", picture, "-o", style).err
     assert wct("style", style, "udnie", "--blend", 1, 1, "-o", tmp_path / "mix.safetensors").status == 0
     assert wct("texture", style, "--width", 50, "--height", 30, "--seed", 4, "-o", tmp_path / "t.png").status == 0
-    assert Image.open(tmp_path / "t.png").tobytes() == comfy_wct.synthesize(style, 50, 30, seed=4).tobytes()
+    assert Image.open(tmp_path / "t.png").tobytes() == comfy_wct.texture(style, 50, 30, seed=4).tobytes()
     assert "starry-night" in wct("style", "--list").out
 
 
@@ -92,6 +92,9 @@ def test_whiten_finds_centre_surround_for_zca_and_frequencies_for_pca(wct, tmp_p
         ("stylize photo.png --style udnie --blend 1 2 -o out.png", "one weight for each"),
         ("stylize photo.png --style udnie --quality 0 -o out.png", "range 1 to 100"),
         ("stylize photo.png -o out.png", "No style"),
+        ("stylize photo.png --style udnie --format jpg -o out.png", "contradicts"),
+        ("stylize photo.png --style udnie --max-pixels inf -o out.png", "not in the range"),
+        ("stylize photo.png --region photo.png udnie --mask photo.png -o out.png", "belong to --style"),
         ("stylize empty --style udnie -o out", "no pictures in"),
         ("stylize . --style udnie -o junk.safetensors/out", "Cannot write"),
         ("score junk.png udnie", "junk.png"),

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from helpers import EXACT, STEP, decibels, distance, example, gap, noise, tensor
 
-from comfy_wct import WCTError, load_style, stylize, synthesize
+from comfy_wct import WCTError, load_style, stylize, texture
 
 
 def shrink(picture, factor):
@@ -129,11 +129,11 @@ def test_a_fade_to_white_stays_clean(photo, statistics):
 
 
 def test_texture_is_seeded_and_has_the_styles_colours_at_any_size(painting):
-    first, again, other = (tensor(synthesize(painting, 257, 191, seed=seed)) for seed in (1, 1, 2))
+    first, again, other = (tensor(texture(painting, 257, 191, seed=seed)) for seed in (1, 1, 2))
     assert first.shape == (1, 191, 257, 3)
     assert first.equal(again)
     assert distance(first, other) > 0.1
     assert gap(first.mean((1, 2)), painting.mean((1, 2))) < 0.04
     assert gap(first.std((1, 2)), painting.std((1, 2))) < 0.05
-    assert synthesize(painting, 1, 1).size == (1, 1)
-    assert edges(tensor(synthesize(painting, 257, 191, stroke_size=2))).std() < 0.8 * edges(first).std()
+    assert texture(painting, 1, 1).size == (1, 1)
+    assert edges(tensor(texture(painting, 257, 191, stroke_size=2))).std() < 0.8 * edges(first).std()

@@ -84,10 +84,10 @@ def test_single_level(node, exact, photo, painting, method):
     assert gap(result, stylize(photo, painting, method=method, levels=3, strength=0.8, **EXACT)) < STEP
 
 
-@pytest.mark.parametrize("stroke_size", [1, 2])
-def test_graphs_equal_the_one_node(node, exact, photo, painting, stroke_size):
+@pytest.mark.parametrize(("stroke_size", "masked"), [(1, False), (2, False), (1, True)])
+def test_graphs_equal_the_one_node(node, exact, photo, painting, stroke_size, masked):
     style, picture = node("AnalyzeStyle", image=painting, model=exact), photo
-    options = {"model": exact, "stroke_size": stroke_size}
+    options = {"model": exact, "stroke_size": stroke_size, "mask": torch.ones(1, 101, 150).triu() if masked else None}
     for level in (4, 3, 2, 1):
         picture = node("Decode", features=coloured(node, node("Encode", image=picture, level=level, **options), style))
     assert gap(picture, node("Stylize", image=photo, style=painting, chain="cascade", **options)) < STEP

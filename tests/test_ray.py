@@ -2,7 +2,9 @@
 
 import importlib.util
 import os
+import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -23,11 +25,10 @@ ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--k
 
 def scenario(folder):
     """Runs in the namespace: two nodes, a worker killed midway, then a cluster of wct's own."""
-    import socket
-
     subprocess.run([sys.executable, "-c", LOOPBACK], check=True)
     assert [name for _, name in socket.if_nameindex() if name.startswith(("e", "w", "v"))] == []
     Path.home().joinpath("ray_bootstrap_config.yaml").write_text("{}\n")  # no look at the clouds' metadata
+    os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex()
     ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--num-cpus=1", "--object-store-memory=100000000"]
     subprocess.run([*ray, "--head", "--port=6379", "--include-dashboard=false", "--disable-usage-stats"], check=True)
     subprocess.run([*ray, "--address=127.0.0.1:6379"], check=True)
@@ -47,6 +48,7 @@ def scenario(folder):
         if process.pid != os.getpid():
             process.kill()
     Path.home().joinpath("ray_bootstrap_config.yaml").unlink()
+    del os.environ["RAY_AUTH_TOKEN"]
     workflow = ROOT / "workflows/single-level.json"
     subprocess.run(
         [*WCT, "run", workflow, folder / "in", "--limit", "2", "--ray", "-o", folder / "ray-workflow"], check=True

@@ -151,6 +151,14 @@ def test_bad_changes(run, change, words):
     assert words in run(QUICK, "--set", change).err
 
 
+def test_linked_values_are_checked_strays_ignored_and_lost_alpha_noted(run, picture):
+    graph = quick(n5=("PrimitiveFloat", {"value": -1}))
+    graph["3"]["inputs"] |= {"stray": ["77", 0], "grain": ["5", 0]}
+    assert "-1.0 is not a number from 0" in run(graph).err
+    Image.open(picture).convert("RGBA").save(picture)
+    assert "drops its transparency" in run(graph, "--set", "5.value=1").err
+
+
 def test_a_shared_file_stays_inside_the_folders_given(run, picture, tmp_path):
     shared = tmp_path / "friend"
     shared.mkdir()

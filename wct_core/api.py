@@ -17,7 +17,7 @@ from .model.sources import ModelLike, load_model
 from .pipeline.canvas import Pixels
 from .pipeline.engine import Engine
 from .pipeline.stylizer import Region, Stylizer
-from .pipeline.texture import texture
+from .pipeline.texture import grow_texture
 from .settings import DEFAULT_MODEL, MAX_SIDE, Settings, whole
 from .styles.style import Style, blend
 
@@ -78,7 +78,7 @@ def stylize(  # type: ignore[misc]
         )
 
     layers = ([] if style is None else [region(mask, style, style_mask)]) + [region(*each) for each in regions]
-    if not layers:
+    if not layers or (style is None and (mask is not None or style_mask is not None)):
         raise WCTError("No style was given. Pass a picture or a preset's name, such as 'starry-night'.")
     result = Stylizer(loaded, layers, settings)(Pixels(picture.pixels), engine)
     if isinstance(content, Tensor):
@@ -97,9 +97,10 @@ def score(
     model: ModelLike = DEFAULT_MODEL,
     device: Device = "auto",
     precision: str = "auto",
+    max_memory: int | str | None = None,
 ) -> dict[str, Any]:
     """The paper's table, as `wct score --json` prints it: `score(...)["scores"]["zca"]["4"]`."""
-    loaded, engine, settings = load_model(model), Engine.on(device, precision), Settings(levels=levels)  # type: ignore[arg-type]
+    loaded, engine, settings = load_model(model), Engine.on(device, precision, max_memory), Settings(levels=levels)  # type: ignore[arg-type]
     pixels = Pixels(picture_of(content, "content").pixels)
     return score_pair(pixels, style_of(style, loaded, engine).moments, loaded, settings, engine).as_dict()
 
@@ -111,10 +112,11 @@ def compare(
     model: ModelLike = DEFAULT_MODEL,
     device: Device = "auto",
     precision: str = "auto",
+    max_memory: int | str | None = None,
     **settings: Any,
 ) -> Image.Image:
     """A labelled sheet of every method with its score. `settings` are painting options, as for `stylize`."""
-    loaded, engine = load_model(model), Engine.on(device, precision)
+    loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
     pixels = Pixels(picture_of(content, "content").pixels[:1])
     return compare_methods(pixels, style_of(style, loaded, engine).moments, loaded, Settings(**settings), engine)
 
@@ -127,10 +129,13 @@ def load_style(
     model: ModelLike = DEFAULT_MODEL,
     device: Device = "auto",
     precision: str = "auto",
+    max_memory: int | str | None = None,
 ) -> Style:
     """Analyses a style once, for many calls. `max_size` reduces its pictures first, which makes their motifs finer."""
     max_size = None if max_size is None else whole("max_size", max_size, 1, MAX_SIDE)
-    return style_of(style, load_model(model), Engine.on(device, precision), mask_of(mask), max_size=max_size)
+    return style_of(
+        style, load_model(model), Engine.on(device, precision, max_memory), mask_of(mask), max_size=max_size
+    )
 
 
 def blend_styles(
@@ -140,14 +145,15 @@ def blend_styles(
     model: ModelLike = DEFAULT_MODEL,
     device: Device = "auto",
     precision: str = "auto",
+    max_memory: int | str | None = None,
 ) -> Style:
     """The Wasserstein barycentre of styles. Weights are proportions, equal if left out."""
-    loaded, engine = load_model(model), Engine.on(device, precision)
+    loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
     parts = [style_of(style, loaded, engine) for style in styles]
     return blend(parts, [1.0] * len(parts) if weights is None else weights, loaded, engine)
 
 
-def synthesize(
+def texture(
     style: StyleLike,
     width: int,
     height: int,
@@ -161,5 +167,5 @@ def synthesize(
     """The style's texture, grown from seeded noise. `settings` are painting options, such as `seed`."""
     loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
     return to_image(
-        texture(loaded, style_of(style, loaded, engine).moments, (height, width), Settings(**settings), engine)[0]
+        grow_texture(loaded, style_of(style, loaded, engine).moments, (height, width), Settings(**settings), engine)[0]
     )

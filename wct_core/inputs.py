@@ -17,7 +17,7 @@ from .model.model import Model
 from .pipeline.canvas import Pixels
 from .pipeline.engine import Engine
 from .settings import MAX_PIXELS
-from .styles.files import SUFFIX, preset_path, read_style
+from .styles.files import SUFFIX, preset_names, preset_path, read_style
 from .styles.style import Style, analyse, paired
 
 PictureLike = str | os.PathLike[str] | Image.Image | Tensor
@@ -105,7 +105,8 @@ def style_files(name: str) -> list[Path]:
 
 
 def _style_path(name: str | os.PathLike[str]) -> Path:
-    return Path(name) if os.path.exists(name) else preset_path(str(name))
+    """A preset's bare name always means the preset, or a folder of results named after it would take its place."""
+    return Path(name) if os.path.exists(name) and name not in preset_names() else preset_path(str(name))
 
 
 def _expanded(value: PictureLike | Sequence[PictureLike]) -> Iterator[PictureLike]:

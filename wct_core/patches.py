@@ -1,5 +1,6 @@
 """Whitening pictures themselves, as in Kessy et al.: the five matrices fitted to patches, and pictures of them."""
 
+import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from .transform.moments import Moments
 from .transform.spectral import mean_variance
 from .transform.whitening import LEAST_VARIANCE, whitening_matrix
 
-FORMAT, VERSION = "comfy-wct-whitening", "1"
+FORMAT, VERSION = "comfy-wct-whitening", 1
 FILES = ("matrices.safetensors", "covariance.png", "filters.png", "whitened.png")
 RIDGE = 1e-2  # of the mean variance; without it the filters would show little but JPEG noise
 CELL, SHOWN, CHUNK = 384, 36, 2048
@@ -44,7 +45,10 @@ def fit_patches(paths: Iterable[Path], side: int, each: int, seed: int, output: 
     tensors = {
         name: tensor.float().contiguous() for name, tensor in (matrices | {"mean": mean, "covariance": ridged}).items()
     }
-    write_bytes(output / FILES[0], safetensors.torch.save(tensors, {"format": FORMAT, "version": VERSION}))
+    write_bytes(
+        output / FILES[0],
+        safetensors.torch.save(tensors, {"comfy_wct": json.dumps({"format": FORMAT, "version": VERSION})}),
+    )
 
     covariances = [(heatmap(covariance, CELL), "before")]
     filters, pictures = [], [(mosaic(shown, 6, CELL), "patches")]

@@ -3,6 +3,8 @@
 import contextlib
 import hashlib
 import os
+import time
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -49,9 +51,30 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
     publish(path)
 
 
-def write_bytes(path: Path, data: bytes) -> None:
-    with atomic(path) as file:
+def stage_bytes(path: Path, data: bytes) -> None:
+    """Writes the partial file of `path`, sealed: the microseconds of its modification time are a hash of its bytes."""
+    with staged(path) as file:
         file.write(data)
+    with contextlib.suppress(OSError):
+        os.utime(partial_path(path), ns=(time.time_ns(), (int(time.time()) - 1) * 10**9 + _seal(data)))
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    stage_bytes(path, data)
+    publish(path)
+
+
+def is_sealed(path: Path) -> bool:
+    """Whether we wrote this file and nothing has touched it since. Always false where times are coarse, as on FAT."""
+    return path.is_file() and path.stat().st_mtime_ns % 10**9 == _seal(read_bytes(path))
+
+
+def _seal(data: bytes) -> int:
+    return 1000 * (1 + zlib.crc32(data) % 999_999)
+
+
+def file_hash(path: str | Path) -> str:
+    return hashlib.sha256(read_bytes(Path(path))).hexdigest()
 
 
 def read_bytes(path: Path) -> bytes:

@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...wct_core.errors import WCTError
+from ...wct_core.images.formats import BY_SUFFIX
 from ...wct_core.images.read import read_picture
-from ...wct_core.images.write import written_by_us
-from ...wct_core.storage import partial_path, publish
+from ...wct_core.storage import is_sealed, partial_path, publish
 from .jobs import Outcome, Source
 from .record import Record
 from .worker import failure
 
 
 class Destination:
-    """Without a `record`, as for a single named file, our own pictures are known by the mark that they carry."""
+    """Without a `record`, as for a single named file, our own pictures are known by their seal."""
 
     def __init__(
         self,
@@ -43,27 +43,36 @@ class Destination:
         if any(parent.is_relative_to(real) for real in among):
             raise WCTError(f"{path} would land among the input pictures. Choose another output.")
 
-    def obstacle(self, name: str, source: Source) -> str:
-        """Why `name` must not be replaced, if there is a reason."""
-        path = self.folder / name
-        if self.overwrite or not os.path.lexists(path):
+    def obstacle(self, name: str, source: Source | None = None) -> str:
+        """Why `name` must not be replaced by the result of `source`, if there is a reason."""
+        path, listed = self.folder / name, self.record and self.record.latest(name)
+        if not os.path.lexists(path):
+            return ""
+        if self._around and not listed:  # left out of the search, yet an original like any other
+            return f"{path} already exists inside the input folder. Move it, or choose another output."
+        if self.overwrite:
             return ""
         if self.record and (made := self.record.origin(name)):
             if (
-                made.source != source.path
-                and os.path.exists(made.source)
-                and made.inputs[:2] != (source.size, source.mtime_ns)
+                source
+                and made.source.path != source.path
+                and os.path.exists(made.source.path)
+                and not made.is_of(source)
             ):
                 return (
-                    f"{path} holds the result of another picture, {made.source}. "
+                    f"{path} holds the result of another picture, {made.source.path}. "
                     "Choose another output, or pass --overwrite."
                 )
             return ""
-        if self.record and self.record.listed(name):
-            return f"{path} was changed after wct wrote it. Move it, or pass --overwrite." if _readable(path) else ""
-        if not self.record and written_by_us(path):
+        if listed:
+            return (
+                ""
+                if _cut_short(path, listed.file.size)
+                else f"{path} was changed after wct wrote it. Move it, or pass --overwrite."
+            )
+        if not self.record and path.suffix.lower() in BY_SUFFIX and is_sealed(path):
             return ""
-        return f"{path} already exists, and is not a result that wct knows. Move it, or pass --overwrite."
+        return f"{path} already exists. Choose another output, or pass --overwrite."
 
     def commit(self, outcome: Outcome) -> Outcome:
         """Records the outcome and gives its files their names; returns it as it finally stands."""
@@ -96,9 +105,9 @@ def _identity(path: str | Path) -> tuple[int, int] | str | None:
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
 
 
-def _readable(path: Path) -> bool:
+def _cut_short(path: Path, size: int) -> bool:
     try:
         read_picture(path)
     except WCTError:
-        return False
-    return True
+        return path.is_file() and path.stat().st_size < size
+    return False

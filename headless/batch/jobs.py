@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 from ... import __version__
 from ...wct_core.images.picture import Picture
 from ...wct_core.pipeline.engine import Engine
-from ...wct_core.storage import read_bytes
+from ...wct_core.storage import file_hash
 
 
 class Source(NamedTuple):
@@ -73,6 +73,7 @@ class Outcome:
     source: Source
     variant: Variant
     files: Sequence[Written] = ()
+    source_sha256: str = ""
     error: str = ""
     disk_full: bool = False
     notes: Sequence[str] = ()
@@ -86,7 +87,7 @@ def output_name(source: Source, variant: Variant) -> str:
 
 def settings_key(arguments: argparse.Namespace, facts: Any, files: Iterable[Path | None]) -> str:
     """A hash of everything but the input that decides a result. Files count by their contents."""
-    contents = [file and hashlib.sha256(read_bytes(file)).hexdigest() for file in files]
+    contents = [file and file_hash(file) for file in files]
     everything = [__version__, arguments.quality, arguments.max_size, arguments.precision, facts, contents]
     return hashlib.sha256(json.dumps(everything, sort_keys=True).encode()).hexdigest()[:24]
 

@@ -1,7 +1,6 @@
 """The JSON Lines record of a batch: what lets it resume, and tell its own files from anyone else's."""
 
 import contextlib
-import hashlib
 import json
 import os
 import sys
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...wct_core.errors import WCTError
-from ...wct_core.storage import read_bytes, unreadable, unwritable
+from ...wct_core.storage import file_hash, unreadable, unwritable
 from .jobs import Outcome, Source, Variant, Written, output_name
 
 NAME, VERSION = "wct-record.jsonl", 1
@@ -20,9 +19,20 @@ class Made(NamedTuple):
     """What a file was made from; `others` are further files of the same result."""
 
     file: Written
-    source: str
-    inputs: tuple[int, int, str]  # the source's size and time, and the settings key
     others: tuple[Written, ...]
+    source: Source
+    source_sha256: str
+    key: str
+
+    def is_of(self, source: Source) -> bool:
+        """Hashes the source only if it has moved or been touched."""
+        if source.problem or source.size != self.source.size:
+            return False
+        try:
+            untouched = (source.path, source.mtime_ns) == (self.source.path, self.source.mtime_ns)
+            return untouched or file_hash(source.path) == self.source_sha256
+        except WCTError:
+            return False
 
 
 class Record:
@@ -34,9 +44,10 @@ class Record:
         for entry in self.entries():
             with contextlib.suppress(KeyError, TypeError):
                 files = tuple(Written(*(file[key] for key in Written._fields)) for file in entry["files"])
-                inputs = entry["input_size"], entry["input_mtime_ns"], sys.intern(entry["settings"])
+                source = Source(entry["input"], "", entry["input_size"], entry["input_mtime_ns"])
                 for file in files:
-                    made = Made(file, entry["input"], inputs, tuple(other for other in files if other is not file))
+                    others = tuple(other for other in files if other is not file)
+                    made = Made(file, others, source, entry["input_sha256"], sys.intern(entry["settings"]))
                     self._made[file.path] = (made, *self._made.get(file.path, ())[:2])
 
     def entries(self) -> Iterator[dict[str, Any]]:
@@ -59,8 +70,8 @@ class Record:
         except OSError as error:
             raise unreadable(self.path, error) from None
 
-    def listed(self, name: str) -> bool:
-        return name in self._made
+    def latest(self, name: str) -> Made | None:
+        return self._made.get(name, (None,))[0]
 
     def origin(self, name: str) -> Made | None:
         """What the file now at `name` was made from, if it is still exactly what we wrote."""
@@ -68,19 +79,14 @@ class Record:
 
     def finished(self, source: Source, variant: Variant) -> bool:
         made = self.origin(output_name(source, variant))
-        return bool(
-            made and made.inputs == (source.size, source.mtime_ns, variant.key) and all(map(self._intact, made.others))
-        )
+        return bool(made and made.key == variant.key and made.is_of(source) and all(map(self._intact, made.others)))
 
     def _intact(self, file: Written) -> bool:
         try:
             status = os.stat(os.path.join(self.folder, file.path))
             if status.st_size != file.size:
                 return False
-            return (
-                status.st_mtime_ns == file.mtime_ns
-                or hashlib.sha256(read_bytes(self.folder / file.path)).hexdigest() == file.sha256
-            )
+            return status.st_mtime_ns == file.mtime_ns or file_hash(self.folder / file.path) == file.sha256
         except (OSError, ValueError):
             return False
 
@@ -117,6 +123,7 @@ class Record:
             "input": outcome.source.path,
             "input_size": outcome.source.size,
             "input_mtime_ns": outcome.source.mtime_ns,
+            "input_sha256": outcome.source_sha256,
             "settings": outcome.variant.key,
             "output": output_name(outcome.source, outcome.variant),
             "files": [file._asdict() for file in outcome.files],

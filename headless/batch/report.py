@@ -13,7 +13,7 @@ from ...wct_core.errors import WCTError
 from ...wct_core.images.picture import to_image
 from ...wct_core.images.read import read_picture
 from ...wct_core.images.write import write_image
-from ...wct_core.storage import atomic
+from ...wct_core.storage import atomic, read_bytes
 from ..console import printable
 from .jobs import Outcome, Source, Variant, output_name
 from .record import Record
@@ -32,6 +32,11 @@ figure { margin: 0 } figcaption { width: 0; min-width: 100% }
 img { height: 200px; max-width: 360px; min-width: 100px; object-fit: contain; margin-right: 4px }
 </style>
 """
+
+
+def check_free(folder: Path, overwrite: bool) -> None:
+    if not overwrite and (folder / PAGE).exists() and b"<title>wct report</title>" not in read_bytes(folder / PAGE):
+        raise WCTError(f"{folder / PAGE} already exists, and is not our report. Move it, or pass --overwrite.")
 
 
 def write_report(

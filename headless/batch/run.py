@@ -14,6 +14,7 @@ from tqdm import tqdm
 from ...wct_core.errors import WCTError
 from ...wct_core.pipeline.engine import Engine
 from ..console import ALL_DONE, SOME_FAILED, printable, say
+from . import report
 from .destination import Destination
 from .jobs import Job, Outcome, Source, Task, output_name
 from .record import Record
@@ -73,6 +74,8 @@ def run_batch(
     destination = Destination(
         folder, record, originals, list(filter(os.path.isdir, arguments.inputs)), arguments.overwrite
     )
+    if arguments.report:
+        report.check_free(folder, arguments.overwrite)
     sources = sources[: arguments.limit]
     jobs, refused = _plan(task, sources, destination)
     count = sum(len(job.wanted) for job in jobs)
@@ -81,7 +84,7 @@ def run_batch(
         return _dry_run(task, jobs, refused, skipped, folder)
 
     worker = Worker(task, folder, arguments.quality, arguments.max_size, arguments.max_pixels)
-    engine = Engine.on(arguments.device, arguments.precision, arguments.max_memory)
+    engine = Engine.on("cpu" if arguments.ray else arguments.device, arguments.precision, arguments.max_memory)
     bar = tqdm(total=count + len(refused), unit="picture", disable=None if count else True, leave=False)
     tally = _Tally(destination, bar, arguments.fail_fast)
     engine.progress = tally.progress
@@ -103,9 +106,10 @@ def run_batch(
         f"{time.perf_counter() - start:.1f} s ({where})."
     )
     if arguments.report and record:
-        from .report import write_report
-
-        say(f"Report: {write_report(Record(folder), sources, task.variants, tally.failures, arguments.max_pixels)}")
+        say(
+            "Report: "
+            f"{report.write_report(Record(folder), sources, task.variants, tally.failures, arguments.max_pixels)}"
+        )
     if tally.done or skipped:
         print(printable(arguments.output))
     return SOME_FAILED if tally.failures else ALL_DONE
@@ -117,7 +121,7 @@ def _plan(task: Task, sources: Sequence[Source], destination: Destination) -> tu
     for source in sources:
         wanted = []
         for index, variant in enumerate(task.variants):
-            if record and not destination.overwrite and record.finished(source, variant):
+            if record and record.finished(source, variant):
                 continue
             name = output_name(source, variant)
             destination.check_originals(name)

@@ -24,8 +24,8 @@ def names_one_file(inputs: list[Path], output: Path) -> bool:
     return single
 
 
-def find_sources(inputs: list[Path], output: Path, suffix: str | None) -> list[Source]:
-    """Every picture, in order. Several folders get a subfolder each. `suffix` replaces the inputs' own."""
+def find_sources(inputs: list[Path], output: Path, suffix: str | None, default: str | None = None) -> list[Source]:
+    """Every picture, in order. Several folders get a subfolder each. `suffix` or `default` replaces their own."""
     inputs = list(dict.fromkeys(Path(os.path.abspath(path)) for path in inputs))
     for path in inputs:
         try:
@@ -35,6 +35,8 @@ def find_sources(inputs: list[Path], output: Path, suffix: str | None) -> list[S
         if os.path.isdir(path) and os.path.isdir(output) and os.path.samefile(path, output):
             raise WCTError(f"The output {output} is the input folder, whose originals would be lost. Choose another.")
     if names_one_file(inputs, output):
+        if suffix and BY_SUFFIX[suffix] != BY_SUFFIX[output.suffix.lower()]:
+            raise WCTError(f"--format {suffix[1:]} contradicts the name {output}. Leave it out, or change the name.")
         return [_source(inputs[0], output.name)]
     folders = [path for path in inputs if path.is_dir()]
     prefixes = dict(zip(folders, unique_names([path.name for path in folders]), strict=True))
@@ -46,7 +48,7 @@ def find_sources(inputs: list[Path], output: Path, suffix: str | None) -> list[S
             sources.append(_source(path, path.name))
     if not sources:
         raise no_pictures(inputs[0])
-    return _renamed(sources, suffix)
+    return _renamed(sources, suffix or default)
 
 
 def _below(folder: Path, prefix: str, output: Path) -> Iterator[Source]:

@@ -16,7 +16,7 @@ from ...wct_core.images.read import read_picture
 from ...wct_core.images.write import encoded
 from ...wct_core.pipeline.canvas import Pixels
 from ...wct_core.pipeline.engine import Engine
-from ...wct_core.storage import partial_path, staged
+from ...wct_core.storage import file_hash, partial_path, stage_bytes
 from .jobs import Job, Outcome, Product, Source, Task, Variant, Written, output_name
 
 Report = Callable[[Outcome], None]
@@ -54,11 +54,11 @@ class Worker:
             notes: list[str] = []
             stem, suffix = os.path.splitext(output_name(source, variant))
             try:
+                source_sha256 = file_hash(source.path)
                 for number, picture in enumerate(product.pictures, 1):
                     name = f"{stem}{suffix}" if number == 1 else f"{stem}{suffix}.{number}{suffix}"
                     data, remarks = encoded(picture, self.folder / name, self.quality)
-                    with staged(self.folder / name) as file:
-                        file.write(data)
+                    stage_bytes(self.folder / name, data)
                     written = partial_path(self.folder / name).stat().st_mtime_ns
                     files.append(Written(name, len(data), written, hashlib.sha256(data).hexdigest()))
                     notes += [*picture.notes, *remarks]
@@ -67,7 +67,13 @@ class Worker:
                     partial_path(self.folder / each.path).unlink(missing_ok=True)
                 return failure(source, variant, error)
             return Outcome(
-                source, variant, files, notes=list(dict.fromkeys(notes)), scores=product.scores, seconds=seconds
+                source,
+                variant,
+                files,
+                source_sha256,
+                notes=list(dict.fromkeys(notes)),
+                scores=product.scores,
+                seconds=seconds,
             )
 
         return write

@@ -1,25 +1,28 @@
 """What several commands share."""
 
 import argparse
-import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from ...wct_core.errors import WCTError
-from ...wct_core.images.formats import BY_SUFFIX
-from ...wct_core.images.write import written_by_us
 from ...wct_core.pipeline.engine import Engine
+from ..batch.destination import Destination
 
 
 def engine_of(arguments: argparse.Namespace) -> Engine:
-    return Engine.on(arguments.device, arguments.precision, arguments.max_memory)
+    """With Ray, --device is for the workers; this machine may not have it."""
+    device = "cpu" if getattr(arguments, "ray", None) else arguments.device
+    return Engine.on(device, arguments.precision, arguments.max_memory)
 
 
-def check_free(path: Path, overwrite: bool, inputs: Iterable[str | Path | None] = ()) -> None:
-    """Refuses to write over an input, or, unless asked, over anything but a picture that we made."""
-    if not os.path.lexists(path):
-        return
-    if os.path.exists(path) and any(each and os.path.exists(each) and os.path.samefile(each, path) for each in inputs):
-        raise WCTError(f"{path} is one of the inputs. Choose another output.")
-    if not overwrite and not (path.suffix.lower() in BY_SUFFIX and written_by_us(path)):
-        raise WCTError(f"{path} already exists. Choose another output, or pass --overwrite.")
+def machine_of(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in ("model", "device", "precision", "max_memory")}
+
+
+def check_free(path: Path, overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
+    """Refuses to write over an input, or, unless asked, over anything but an untouched picture that we made."""
+    destination = Destination(path.parent, None, filter(None, inputs), [], overwrite)
+    destination.check_originals(path.name)
+    if obstacle := destination.obstacle(path.name):
+        raise WCTError(obstacle)

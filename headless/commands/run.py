@@ -10,7 +10,7 @@ from pathlib import Path
 from ...nodes.host import hosted_by
 from ...wct_core.errors import WCTError
 from ...wct_core.model.folder import CONFIG
-from ...wct_core.model.sources import BUNDLED, model_folder
+from ...wct_core.model.sources import BUNDLED, HUB_NAME, model_folder
 from ..batch.jobs import Variant, settings_key, unique_names
 from ..batch.run import run_batch
 from ..batch.sources import find_sources, names_one_file
@@ -50,7 +50,7 @@ def main(arguments: argparse.Namespace) -> int:
     )
     folders = unique_names([_folder(graph.nodes[id]) for id in picture_outputs(graph)])
     task = WorkflowTask(graph, content, sandbox, [Variant(name if len(folders) > 1 else "", key) for name in folders])
-    sources = find_sources(arguments.inputs, arguments.output, arguments.format or ".png")
+    sources = find_sources(arguments.inputs, arguments.output, arguments.format, ".png")
     if not arguments.dry_run:
         task.prepare(engine)
     return run_batch(task, sources, [arguments.workflow, *files], arguments)
@@ -84,9 +84,9 @@ def _files(graph: Graph, content: Node, sandbox: Sandbox) -> Iterator[Path]:
             yield sandbox.path(node.inputs["image"])
         elif node.kind == "WCTLoadStyle" and (path := sandbox.styles().get(node.inputs["style"])):
             yield path
-        elif node.kind == "WCTLoadModel" and isinstance(hub := node.inputs.get("hub"), str) and hub.strip():
-            with contextlib.suppress(ValueError):  # the node itself reports a bad name
-                yield model_folder(sandbox.hub_model(hub.strip())) / CONFIG
+        elif node.kind == "WCTLoadModel" and HUB_NAME.fullmatch(hub := str(node.inputs.get("hub", "")).strip()):
+            with contextlib.suppress(WCTError):  # the node itself reports a model that is not there
+                yield model_folder(sandbox.hub_model(hub)) / CONFIG
         elif node.kind == "WCTLoadModel" and (path := sandbox.models().get(node.inputs["model"])):
             yield path / CONFIG
 

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 
 from ...wct_core.errors import WCTError
-from ...wct_core.inputs import mask_of, style_of
+from ...wct_core.inputs import mask_of, style_files, style_of
 from ...wct_core.model.sources import load_model
 from ...wct_core.styles.files import SUFFIX, preset_names, save_style
 from ...wct_core.styles.style import blend
@@ -17,10 +17,11 @@ def main(arguments: argparse.Namespace) -> None:
         return
     if not arguments.pictures or not arguments.output or arguments.output.suffix.lower() != SUFFIX:
         raise WCTError(f"Name the pictures and a {SUFFIX} file: wct style PICTURE... -o NAME{SUFFIX}")
-    check_free(arguments.output, arguments.overwrite, [*arguments.pictures, arguments.mask])
+    inputs = [file for name in arguments.pictures for file in style_files(name)]
+    check_free(arguments.output, arguments.overwrite, [*inputs, arguments.mask])
     model, engine, mask = load_model(arguments.model), engine_of(arguments), mask_of(arguments.mask)
     groups = arguments.pictures if arguments.blend or len(arguments.pictures) == 1 else [arguments.pictures]
     styles = [style_of(group, model, engine, mask, max_size=arguments.max_size) for group in groups]
     style = blend(styles, arguments.blend or [1.0], model, engine)
-    save_style(replace(style, name=arguments.output.stem), arguments.output, pictures=not arguments.no_picture)
+    save_style(replace(style, name=arguments.output.stem), arguments.output, pictures=not arguments.no_pictures)
     print(arguments.output)

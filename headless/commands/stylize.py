@@ -45,6 +45,8 @@ class StylizeTask:
 def main(arguments: argparse.Namespace) -> int:
     if not arguments.style and not arguments.regions:
         raise WCTError("No style was given. Add --style with a picture or a preset, such as --style starry-night.")
+    if not arguments.style and (arguments.mask or arguments.style_mask):
+        raise WCTError("--mask and --style-mask belong to --style. Add that, or leave them out.")
     settings, model, engine = settings_of(arguments), load_model(arguments.model), engine_of(arguments)
     sources = find_sources(arguments.inputs, arguments.output, arguments.format)
     mask, style_mask = (mask_of(path, arguments.max_pixels) for path in (arguments.mask, arguments.style_mask))

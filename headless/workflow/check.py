@@ -62,6 +62,8 @@ def problems(graph: Graph, content: Node | None) -> Iterator[str]:
     for node in graph.nodes.values():
         if node.kind not in CLASSES:
             yield f"node {node.id} is a {node.kind}, which only ComfyUI can run. Remove or bypass it."
+        elif known := declared(node.kind):  # the host ignores inputs that a class does not declare
+            node.inputs = {name: value for name, value in node.inputs.items() if name in known}
     if not picture_outputs(graph):
         yield "Nothing is saved. Add a Save Image node."
     used = graph.upstream(ends(graph))

@@ -50,7 +50,7 @@ class _Scope:
         for link in filter(None, self.raw.get("links") or []):
             keys = ("id", "origin_id", "origin_slot", "target_id", "target_slot")
             id, origin, slot, target, target_slot = [link[key] for key in keys] if isinstance(link, dict) else link[:5]
-            self.wires[id] = _Wire(str(origin), slot, str(target), target_slot)
+            self.wires[id] = _Wire(str(origin), int(slot), str(target), int(target_slot))
 
     def walk(self, depth: int = 0) -> Iterator[tuple[_Scope, Raw]]:
         """Every node at every depth, but for the insides of muted and bypassed subgraphs."""

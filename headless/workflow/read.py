@@ -26,7 +26,7 @@ def read_workflow(path: Path) -> Graph:
         return _graph(document)
     except WCTError as error:
         raise WCTError(f"Cannot run {path}. {error}") from None
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError, RecursionError) as error:
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise WCTError(
             f"{path} is not a ComfyUI workflow, or is damaged ({type(error).__name__}: {error}). {_ADVICE}"
         ) from None

@@ -14,11 +14,12 @@ from ...wct_core.errors import WCTError
 from ...wct_core.images.picture import Picture, as_integers
 from ...wct_core.pipeline.engine import Engine
 from ..batch.jobs import Product, Source, Variant
-from .check import ends, picture_outputs
+from .check import ends, literal, picture_outputs
 from .graph import CLASSES, Graph, Link, Node, declared
 from .sandbox import Sandbox
 
 Values = dict[str, tuple[Any, ...]]
+ALPHA_NOTE = "The workflow drops its transparency, as in ComfyUI. A Join Image with Alpha node would keep it."
 
 
 @dataclass
@@ -62,7 +63,8 @@ class WorkflowTask:
             parts = (
                 [images] if len(images) == len(picture.pixels) else images[:, None]
             )  # an animation, or several files
-            yield Product([replace(picture, pixels=part, texts=texts) for part in parts], scores)
+            notes = (*picture.notes, ALPHA_NOTE) if images.shape[-1] < picture.pixels.shape[-1] else picture.notes
+            yield Product([replace(picture, pixels=part, texts=texts, notes=notes) for part in parts], scores)
 
     def _execute(self, order: list[str], values: Values, engine: Engine, picture: Picture | None = None) -> Values:
         """Adds the results of `order` to `values`, and drops each as soon as nothing more needs it."""
@@ -72,13 +74,9 @@ class WorkflowTask:
         with hosted_by(replace(self.sandbox, base=engine)), torch.inference_mode():
             for id in order:
                 node = self.graph.nodes[id]
-                given = {name: node.inputs[name] for name in declared(node.kind) if name in node.inputs}
-                inputs = {
-                    name: values[value.node][value.slot] if isinstance(value, Link) else value
-                    for name, value in given.items()
-                }
                 try:
-                    result = CLASSES[node.kind]().run(**({"image": picture} if node is self.content else inputs))
+                    inputs = {"image": picture} if node is self.content else _inputs(node, values)
+                    result = CLASSES[node.kind]().run(**inputs)
                 except WCTError as error:
                     raise WCTError(f"{node}: {error}") from error
                 values[id] = result["result"] if isinstance(result, dict) else result
@@ -87,3 +85,15 @@ class WorkflowTask:
                     if not uses[link.node]:
                         del values[link.node]
         return values
+
+
+def _inputs(node: Node, values: Values) -> dict[str, Any]:
+    """In declared order. A value that arrives by link is checked as a typed one would be."""
+    inputs = {}
+    for name, spec in declared(node.kind).items():
+        if isinstance(value := node.inputs.get(name), Link):
+            value = values[value.node][value.slot]
+            value = literal(value, spec) if spec.widget else value
+        if value is not None:
+            inputs[name] = value
+    return inputs

@@ -1,7 +1,7 @@
 """Pictures and masks from files and Pillow images, as people really have them."""
 
 import contextlib
-import importlib.util
+import importlib
 import threading
 import warnings
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ def opened(path: Path) -> Iterator[Image.Image]:
     with _pillow:  # Pillow's own size limit is a global, and refuses photos that ours accepts
         limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
         try:
-            with open(path, "rb") as file, Image.open(file, formats=[n for n in names if _known(n)]) as image:
+            with open(path, "rb") as file, Image.open(file, formats=names) as image:
                 yield image
         except (WCTError, MemoryError):
             raise
@@ -73,16 +73,6 @@ def opened(path: Path) -> Iterator[Image.Image]:
             raise WCTError(f"Cannot read {path}: it is damaged or cut short ({error}). Get a fresh copy.") from None
         finally:
             Image.MAX_IMAGE_PIXELS = limit
-
-
-def _known(name: str) -> bool:
-    Image.preinit()
-    return name in Image.OPEN or name in ("WEBP", "TIFF") or (name == "AVIF" and _has_avif())
-
-
-@cache
-def _has_avif() -> bool:
-    return importlib.util.find_spec("PIL.AvifImagePlugin") is not None
 
 
 def read_picture(path: Path, max_pixels: int = MAX_PIXELS) -> Picture:

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import Image, PngImagePlugin
 
 from ..errors import WCTError
 from ..storage import write_bytes
 from .formats import DEFAULT_QUALITY, Format, format_of
 from .metadata import SOFTWARE, as_exif
 from .picture import Picture, from_image, to_image
-from .read import HEIC_ADVICE, heif_available, opencv, opened
+from .read import HEIC_ADVICE, heif_available, opencv
 
 _PNG_HEADER = 33  # the signature and IHDR
 _LOSSY = ("JPEG", "WEBP", "AVIF", "HEIF")
@@ -57,7 +57,7 @@ def _through_pillow(picture: Picture, kind: Format, quality: int) -> tuple[bytes
     particular: dict[str, dict[str, Any]] = {
         "JPEG": {"subsampling": 0 if quality >= 90 else 2},
         "PNG": {"compress_level": 2, "pnginfo": _png_texts(picture)},
-        "GIF": {"comment": SOFTWARE, "disposal": 2},
+        "GIF": {"disposal": 2},
         "WEBP": {"exact": True},
         "AVIF": {"speed": 8},
     }
@@ -111,15 +111,3 @@ def _deep_tiff(picture: Picture) -> bytes:
         extratags=tags,
     )
     return buffer.getvalue()
-
-
-def written_by_us(path: Path) -> bool:
-    """Whether the file carries our mark. Editors replace that mark when they save, and BMP has no place for it."""
-    try:
-        with opened(path) as image:
-            return (
-                image.getexif().get(ExifTags.Base.Software) == SOFTWARE
-                or image.info.get("comment") == SOFTWARE.encode()
-            )
-    except WCTError:
-        return False

@@ -16,6 +16,10 @@ FORMAT, VERSION = "comfy-wct-model", 1
 MAX_LAYERS, MAX_CHANNELS = 64, 2048
 
 
+class ForeignModel(WCTError):
+    """A sound config.json that belongs to some other library."""
+
+
 @dataclass(frozen=True)
 class Config:
     """`sha256` is that of the weights file; `fingerprint` covers the whole encoder, borrowed tensors included."""
@@ -53,7 +57,7 @@ class Config:
         except (ValueError, RecursionError) as error:
             raise WCTError(f"The config.json of {source} is not valid JSON ({error}). Get the model again.") from None
         if not isinstance(document, dict) or document.get("format") != FORMAT:
-            raise WCTError(
+            raise ForeignModel(
                 f"{source} is not a WCT model: its config.json describes something else. See docs/models.md."
             )
         if document.get("version") != VERSION:

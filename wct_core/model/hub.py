@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from ..errors import WCTError
 from ..storage import read_bytes, write_bytes
-from .config import Config
+from .config import Config, ForeignModel
 from .folder import CARD, CONFIG, WEIGHTS, own_tensors
 from .model import Borrowed
 
@@ -139,10 +139,11 @@ def _read_tensors(borrowed: Borrowed) -> dict[str, Tensor]:
 def _evicting(path: Path) -> Iterator[None]:
     try:
         yield
-    except WCTError as error:
-        if "not a WCT model" not in str(error):  # that file is sound, and other programs may be using it
-            Path(os.path.realpath(path)).unlink(missing_ok=True)
-            path.unlink(missing_ok=True)
+    except ForeignModel:
+        raise  # that file is sound, and other programs may be using it
+    except WCTError:
+        Path(os.path.realpath(path)).unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
         raise
 
 

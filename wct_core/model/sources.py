@@ -13,7 +13,7 @@ from .model import Model
 
 ModelLike = str | os.PathLike[str] | Model
 BUNDLED = Path(__file__).resolve().parents[2] / "weights" / DEFAULT_MODEL
-HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>\w[\w./-]*))?", re.ASCII)
+HUB_NAME = re.compile(r"(?!.*\.\.)(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>\w[\w./-]*))?", re.ASCII)
 
 
 def load_model(name: ModelLike = DEFAULT_MODEL) -> Model:

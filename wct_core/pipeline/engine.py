@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -42,6 +43,7 @@ class Engine:
     budget: int
     progress: Progress = _silent
     shelf: torch.device | None = None
+    squeezed: list[int] = dataclasses.field(default_factory=list)  # smaller budgets, learnt by all parts together
 
     @staticmethod
     def on(
@@ -71,7 +73,7 @@ class Engine:
         size = math.prod(shape) * dtype.itemsize
 
         def attempt() -> Field:
-            if isinstance(field, Stored) or size > self.budget // 2:
+            if isinstance(field, Stored) or size > self._room // 2:
                 return field
             home = self.shelf if self.shelf and size > SHELF_BYTES else self.device
             if len(list(self._windows(field))) == 1:
@@ -121,14 +123,20 @@ class Engine:
             raise WCTError(f"The model overflowed in {self.dtype}. Use precision float32, or another model.")
 
     def _retrying(self, attempt: Callable[[], T]) -> T:
+        kind = self.device.type if torch.amp.autocast_mode.is_autocast_available(self.device.type) else "cpu"
         while True:
             try:
-                with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+                with torch.no_grad(), torch.autocast(kind, enabled=False):
                     return attempt()
-            except torch.cuda.OutOfMemoryError:
-                if self.budget <= LEAST_BUDGET:
+            except RuntimeError as error:  # only CUDA has a class for this
+                exhausted = isinstance(error, torch.cuda.OutOfMemoryError) or "out of memory" in str(error)
+                if not exhausted or self._room <= LEAST_BUDGET:
                     raise
-            self.budget //= 4  # outside the handler, so that the failed attempt's tensors are free
+            self.squeezed.append(self._room // 4)
+
+    @property
+    def _room(self) -> int:
+        return min([self.budget, *self.squeezed])
 
     def _tiles(self, field: Field) -> Iterator[tuple[Window, Tensor]]:
         windows = list(self._windows(field))
@@ -139,7 +147,7 @@ class Engine:
     def _windows(self, field: Field) -> Iterator[Window]:
         height, width = field.size
         per_position = field.footprint * torch.float32.itemsize
-        area = max(math.sqrt(self.budget / 4 / per_position) - 2 * field.reach, LEAST_SIDE) ** 2
+        area = max(math.sqrt(self._room / 4 / per_position) - 2 * field.reach, LEAST_SIDE) ** 2
         if self.device.type == "cpu":  # but not so small that the overlap dominates
             area = min(area, max(CACHE_BYTES / per_position, (16 * field.reach) ** 2))
         frames = max(1, int(area / (height * width)))

@@ -55,7 +55,10 @@ class Stored(Field):
         self.tensor, self.device, self.dtype = tensor, device, dtype
 
     def read(self, window: Window) -> Tensor:
-        tile = window.cut(self.tensor).to(self.device, non_blocking=self.device.type == "cuda")
+        tile, upload = window.cut(self.tensor), self.tensor.is_cpu and self.device.type == "cuda"
+        if upload:  # from pinned memory the copy does not wait for the work before it
+            tile = tile.contiguous(memory_format=torch.channels_last).pin_memory()
+        tile = tile.to(self.device, non_blocking=upload)
         if not tile.is_floating_point():
             tile = tile.float().div_(torch.iinfo(tile.dtype).max)
         return tile.to(self.dtype)

@@ -105,7 +105,8 @@ class Stylizer:
             if features is None:
                 features = encode(self.model, original, level, part)
             elif settings.chain == "cascade":
-                picture = part.part(0, 3).settle(clamped(decode(features, part.part(0, 3), grain, settings.seed)))
+                decoded = decode(features, part.part(0, 3), grain, settings.seed)
+                picture = part.part(0, 3).settle(clamped(composite(features.canvas.full, [(decoded, mask)])))
                 canvas = Canvas.of(picture, original.weights, stroke_size, part.part(1, 3))
                 features = encode(self.model, canvas, level, part.part(2, 3))
             else:

@@ -20,7 +20,7 @@ MARGIN = 40  # painted and cut off again, since repeated rounds comb the borders
 OCTAVES = (2, 8, 32)  # pixels per noise value; the coarse ones seed patches of colour
 
 
-def texture(model: Model, style: Mapping[int, Moments], size: Size, settings: Settings, engine: Engine) -> Tensor:
+def grow_texture(model: Model, style: Mapping[int, Moments], size: Size, settings: Settings, engine: Engine) -> Tensor:
     """Float32 [1, H, W, 3] in 0..1. `settings.stroke_size` magnifies the texture, whatever the size."""
     size = checked_size(*size)
     scale = settings.stroke_size or 1.0

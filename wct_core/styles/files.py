@@ -39,6 +39,8 @@ def preset_path(name: str) -> Path:
 
 def save_style(style: Style, path: str | Path, *, pictures: bool = True) -> None:
     """Writes a style file. Without `pictures` it is small, but works with its own encoder only."""
+    if Path(path).suffix.lower() != SUFFIX:
+        raise WCTError(f"{path} would not be known as a style file. End its name in {SUFFIX}.")
     write_bytes(Path(path), style_bytes(style, pictures))
 
 

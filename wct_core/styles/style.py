@@ -18,6 +18,8 @@ from ..pipeline.features import encode, move
 from ..transform.barycentre import barycentre
 from ..transform.moments import Moments
 
+MOST_PICTURES = 64  # a larger pool keeps its statistics only, so that memory and files stay bounded
+
 
 @dataclass(frozen=True)
 class Source:
@@ -61,6 +63,14 @@ class Style:
         return blend(parts, [source.weight for source in self.sources], model, engine)
 
 
+def _packed(canvas: Canvas, engine: Engine) -> Tensor:
+    pictures = torch.full((canvas.working.batch, *canvas.working.size, 4), 255, dtype=torch.uint8)
+    engine.draw(canvas.working, pictures[..., :3])
+    if canvas.weights:
+        engine.draw(canvas.weights, pictures[..., 3:])
+    return pictures
+
+
 def _unpacked(picture: Tensor) -> tuple[Pixels, Tensor]:
     return Pixels(picture[None, ..., :3]), picture[None, ..., 3]
 
@@ -82,18 +92,16 @@ def analyse(
     """One style pooled from pictures, each with a mask [B, h, w] or None. Every pixel counts equally."""
     pooled: dict[int, Moments] = {}
     kept: list[Tensor] = []
+    count = 0
     for pixels, mask in pictures:
         canvas = pixels.canvas(None if mask is None else pixels.mask(mask, engine), stroke_size, engine)
         for level, moments in measure(canvas, model, engine, name).items():
             pooled[level] = Moments.merged([pooled[level], moments.pooled()]) if level in pooled else moments.pooled()
-        copy = torch.full((len(pixels), *canvas.working.size, 4), 255, dtype=torch.uint8)
-        engine.draw(canvas.working, copy[..., :3])
-        if canvas.weights:
-            engine.draw(canvas.weights, copy[..., 3:])
-        kept += copy
+        count += len(pixels)
+        kept = [*kept, *_packed(canvas, engine)] if count <= MOST_PICTURES else []
     if not pooled:
         raise WCTError("No style picture was given. Name at least one.")
-    return Style(name, model.fingerprint, pooled, (Source(tuple(kept)),))
+    return Style(name, model.fingerprint, pooled, (Source(tuple(kept)),) if kept else ())
 
 
 def paired(pixels: Pixels, mask: Tensor | None, model: Model, engine: Engine, stroke_size: float = 1.0) -> Style:

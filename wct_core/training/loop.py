@@ -53,7 +53,9 @@ def run(
                     optimizers = {each.name: each.optimizer.state_dict() for each in stages}
                     with atomic(path) as file:
                         torch.save({"done": done, "state": state.state_dict(), "optimizers": optimizers}, file)
-                    save()
+                    if step + 1 < stage.steps:
+                        save()
+        save()  # also when nothing was left to do, in case the last run stopped just before this
 
 
 def _restore(path: Path, state: nn.Module, stages: Sequence[Stage]) -> dict[str, int]:

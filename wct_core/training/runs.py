@@ -28,6 +28,7 @@ from .options import CompactOptions, PaperOptions
 from .teacher import Teacher
 
 SAMPLE_SIDE, SAMPLES = 256, 3
+CROPS = ".wct-crops"  # the teacher's view of each crop, kept until the run ends
 
 
 def train_compact(
@@ -42,8 +43,9 @@ def train_compact(
 ) -> None:
     """`data` holds `photos/` and `paintings/`."""
     _begin(output, seed)
+    device = torch.device("cpu") if device.type == "mps" else device  # the losses need float64
     photos, paintings = Pictures(data / "photos"), Pictures(data / "paintings")
-    recipe = CompactRecipe(photos, paintings, Teacher(teacher, deep_teacher, device), options, seed, output / "crops")
+    recipe = CompactRecipe(photos, paintings, Teacher(teacher, deep_teacher, device), options, seed, output / CROPS)
     loop.run(
         recipe,
         recipe.stages(),
@@ -52,7 +54,7 @@ def train_compact(
         report,
         lambda: _save(Model("compact", recipe.result), output, photos, paintings),
     )
-    shutil.rmtree(output / "crops", ignore_errors=True)
+    shutil.rmtree(output / CROPS, ignore_errors=True)
 
 
 def train_paper(
