@@ -29,16 +29,27 @@ def scenario(folder):
     assert [name for _, name in socket.if_nameindex() if name.startswith(("e", "w", "v"))] == []
     Path.home().joinpath("ray_bootstrap_config.yaml").write_text("{}\n")  # no look at the clouds' metadata
     os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex()
+    # Ray takes 127.0.0.1 as a request to find its outside address, so the nodes get other loopback addresses.
     ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--num-cpus=1", "--object-store-memory=100000000"]
-    subprocess.run([*ray, "--head", "--port=6379", "--include-dashboard=false", "--disable-usage-stats"], check=True)
-    subprocess.run([*ray, "--address=127.0.0.1:6379"], check=True)
+    subprocess.run(
+        [
+            *ray,
+            "--head",
+            "--node-ip-address=127.0.0.2",
+            "--port=6379",
+            "--include-dashboard=false",
+            "--disable-usage-stats",
+        ],
+        check=True,
+    )
+    subprocess.run([*ray, "--node-ip-address=127.0.0.3", "--address=127.0.0.2:6379"], check=True)
 
     def actors():
         return [
             each for each in psutil.process_iter(["cmdline"]) if "ray::_Actor" in " ".join(each.info["cmdline"] or [])
         ]
 
-    batch = [*WCT, "stylize", folder / "in", "--style", "udnie", "--ray", "127.0.0.1:6379", "-o", folder / "ray"]
+    batch = [*WCT, "stylize", folder / "in", "--style", "udnie", "--ray", "127.0.0.2:6379", "-o", folder / "ray"]
     with subprocess.Popen(batch) as driver:
         until(lambda: len(list((folder / "ray").glob("*.png"))) >= 2, 240)
         assert len({actor.ppid() for actor in actors()}) == 2, "one actor under each node's raylet"
@@ -68,7 +79,6 @@ def test_two_nodes_and_a_killed_worker_give_the_same_results_record_and_resume(w
             "HOME": short,
             "RAY_TMPDIR": short,
             "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         }
         result = subprocess.run(
             [*ISOLATED, sys.executable, __file__, tmp_path],
