@@ -128,7 +128,13 @@ def test_every_cause_is_named_before_any_work(run, tmp_path):
         n7=("WCTScore", {}),
         n8=("WCTScore", {"features": ["1", 1]}),
     )
-    graph["3"]["inputs"] |= {"image": ["6", 0], "strength": 9, "method": "svd", "mask": ["77", 0]}
+    graph["3"]["inputs"] |= {
+        "image": ["6", 0],
+        "strength": 9,
+        "grain": float("nan"),
+        "method": "svd",
+        "mask": ["77", 0],
+    }
     result = run(graph)
     causes = [
         "KSampler",
@@ -136,6 +142,7 @@ def test_every_cause_is_named_before_any_work(run, tmp_path):
         "features: It is missing",
         "gives it MASK",
         "9 is not a number",
+        "nan is not",
         "'svd' is not one",
         "node 77",
     ]
@@ -211,6 +218,16 @@ def test_limits(run, tmp_path):
 def test_encodings_and_line_ends_change_nothing(tmp_path, encoding):
     (tmp_path / "saved.json").write_text(QUICK.read_text(), encoding, newline="\r\n")
     assert read_workflow(tmp_path / "saved.json") == read_workflow(QUICK)
+
+
+@pytest.mark.parametrize("respell", [float, str])
+@pytest.mark.parametrize("name", ["bypass-new.json", "api/bypass-new.json"])
+def test_numbers_respelt_by_other_tools_keep_the_links(tmp_path, name, respell):
+    original = ROOT / "tests/workflows" / name
+    (tmp_path / "respelt.json").write_text(json.dumps(json.loads(original.read_text(), parse_int=respell)))
+    graphs = [read_workflow(path) for path in (original, tmp_path / "respelt.json")]
+    first, second = ({id: node.links() for id, node in graph.nodes.items()} for graph in graphs)
+    assert first == second
 
 
 @pytest.mark.parametrize("name", ["subgraphs-new.json", "primitives-old.json", "api/stock-new.json"])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...wct_core.errors import WCTError
-from .graph import WIDGET_TYPES, Graph, Link, Node, check_count, declared
+from .graph import WIDGET_TYPES, Graph, Link, Node, as_id, check_count, declared
 
 MAX_NESTING, MAX_HOPS = 16, 200
 MUTED, BYPASSED = 2, 4
@@ -45,12 +45,15 @@ class _Scope:
     children: dict[str, _Scope] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.nodes: dict[str, Raw] = {str(node["id"]): node for node in self.raw["nodes"]}
-        self.wires: dict[Any, _Wire] = {}
+        self.nodes: dict[str, Raw] = {as_id(node["id"]): node for node in self.raw["nodes"]}
+        self.wires: dict[str, _Wire] = {}
         for link in filter(None, self.raw.get("links") or []):
             keys = ("id", "origin_id", "origin_slot", "target_id", "target_slot")
             id, origin, slot, target, target_slot = [link[key] for key in keys] if isinstance(link, dict) else link[:5]
-            self.wires[id] = _Wire(str(origin), int(slot), str(target), int(target_slot))
+            self.wires[as_id(id)] = _Wire(as_id(origin), int(slot), as_id(target), int(target_slot))
+
+    def wire(self, id: Any) -> _Wire | None:
+        return self.wires.get(as_id(id))
 
     def walk(self, depth: int = 0) -> Iterator[tuple[_Scope, Raw]]:
         """Every node at every depth, but for the insides of muted and bypassed subgraphs."""
@@ -60,7 +63,7 @@ class _Scope:
             )
         for id, node in self.nodes.items():
             yield self, node
-            if node["type"] in self.definitions and node.get("mode") not in (MUTED, BYPASSED):
+            if node["type"] in self.definitions and _mode(node) not in (MUTED, BYPASSED):
                 self.children[id] = _Scope(
                     self.definitions[node["type"]], self.definitions, f"{self.prefix}{id}:", (self, node)
                 )
@@ -75,16 +78,15 @@ class _Scope:
         if wire.origin == INPUTS and self.parent:
             return self._from_instance(wire.slot, kind, hops)
         node = self.nodes.get(wire.origin)
-        if node is None or node.get("mode") == MUTED:
+        if node is None or _mode(node) == MUTED:
             return _DROPPED
         if node["type"] == "PrimitiveNode":
             return _Widget(node["widgets_values"], 0)
         if node["type"] == "Reroute":
-            return self.source(self.wires.get(node["inputs"][0].get("link")), kind, hops + 1)
-        if node.get("mode") == BYPASSED:
+            return self.source(self.wire(node["inputs"][0].get("link")), kind, hops + 1)
+        if _mode(node) == BYPASSED:
             return (
-                self.source(self.wires.get(_passed_through(node, wire.slot, kind).get("link")), kind, hops + 1)
-                or _DROPPED
+                self.source(self.wire(_passed_through(node, wire.slot, kind).get("link")), kind, hops + 1) or _DROPPED
             )
         if inner := self.children.get(wire.origin):
             leaving = next((each for each in inner.wires.values() if each[2:] == (OUTPUTS, wire.slot)), None)
@@ -95,7 +97,7 @@ class _Scope:
         assert self.parent
         (outer, instance), name = self.parent, self.raw["inputs"][slot]["name"]
         link = next((each.get("link") for each in instance.get("inputs") or [] if each["name"] == name), None)
-        if found := outer.source(outer.wires.get(link), kind, hops + 1):
+        if found := outer.source(outer.wire(link), kind, hops + 1):
             return found
         values = instance.get("widgets_values") or []
         if proxies := instance.get("properties", {}).get("proxyWidgets"):
@@ -104,6 +106,10 @@ class _Scope:
             names = [each["name"] for each in self.raw["inputs"] if each["type"] in (*WIDGET_TYPES, "COMBO")]
         position = names.index(name) if name in names else len(values)
         return _Widget(values, position) if position < len(values) and values[position] is not None else None
+
+
+def _mode(node: Raw) -> int:
+    return int(node.get("mode") or 0)
 
 
 def _passed_through(node: Raw, slot: int, kind: str) -> Raw:
@@ -129,13 +135,13 @@ def from_editor(document: Raw) -> Graph:
     for each in _Scope(document, definitions).walk():
         found.append(each)
         check_count(len(found))
-    live = [(scope, raw) for scope, raw in found if raw.get("mode") not in (MUTED, BYPASSED)]
+    live = [(scope, raw) for scope, raw in found if _mode(raw) not in (MUTED, BYPASSED)]
     nodes = [_node(scope, raw) for scope, raw in live if raw["type"] not in (*EDITOR_ONLY, *definitions)]
     return Graph({node.id: node for node in nodes}, document)
 
 
 def _node(scope: _Scope, raw: Raw) -> Node:
-    node = Node(f"{scope.prefix}{raw['id']}", str(raw["type"]), str(raw.get("title") or ""), {})
+    node = Node(f"{scope.prefix}{as_id(raw['id'])}", str(raw["type"]), str(raw.get("title") or ""), {})
     values, position = raw.get("widgets_values") or [], 0
     sources: dict[str, _Source] = {}
     for name, spec in declared(node.kind).items():
@@ -149,7 +155,7 @@ def _node(scope: _Scope, raw: Raw) -> Node:
             node.inputs[name] = spec.options["default"]
         position += 1 + bool(spec.options.get("control_after_generate"))
     for entry in raw.get("inputs") or []:
-        if found := scope.source(scope.wires.get(entry.get("link")), entry.get("type", "*")):
+        if found := scope.source(scope.wire(entry.get("link")), entry.get("type", "*")):
             sources[entry["name"]] = found
     for name, source in sources.items():
         if isinstance(source, _Widget):

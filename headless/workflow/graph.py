@@ -112,6 +112,11 @@ class Graph:
         }
 
 
+def as_id(value: Any) -> str:
+    """One spelling for 3, 3.0 and "3", which JSON tools turn into one another."""
+    return str(int(value) if isinstance(value, float) else value)
+
+
 def check_count(count: int) -> None:
     if count > MAX_NODES:
         raise WCTError(f"It has more than {MAX_NODES} nodes, counting those inside subgraphs. Split it up.")

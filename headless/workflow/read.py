@@ -9,7 +9,7 @@ from ...wct_core.errors import WCTError
 from ...wct_core.images.read import opened
 from ...wct_core.storage import unreadable
 from .editor import from_editor
-from .graph import Graph, Link, Node, check_count
+from .graph import Graph, Link, Node, as_id, check_count
 
 MAX_BYTES = 8 << 20
 _ADVICE = "Export it again from ComfyUI."
@@ -18,7 +18,7 @@ _ADVICE = "Export it again from ComfyUI."
 def read_workflow(path: Path) -> Graph:
     text = _text(path)
     try:
-        document = json.loads(text, parse_constant=lambda _: None)
+        document = json.loads(text)
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise WCTError(f"{path} is not valid JSON: {cause}. {_ADVICE}") from None
@@ -59,13 +59,13 @@ def _graph(document: Any) -> Graph:
     nodes = {}
     for id, entry in prompt.items():
         inputs = {name: _value(value) for name, value in entry["inputs"].items()}
-        nodes[id] = Node(id, str(entry["class_type"]), str(entry.get("_meta", {}).get("title", "")), inputs)
+        nodes[id] = Node(id, str(entry["class_type"]), str(entry.get("_meta", {}).get("title") or ""), inputs)
     return Graph(nodes)
 
 
 def _value(value: Any) -> Any:
     return (
-        Link(str(value[0]), value[1])
-        if isinstance(value, list) and len(value) == 2 and type(value[1]) is int
+        Link(as_id(value[0]), int(value[1]))
+        if isinstance(value, list) and len(value) == 2 and str(value[1])[:1].isdecimal()
         else value
     )
