@@ -9,7 +9,7 @@ from typing import Any
 from .. import __version__
 from ..wct_core.images.formats import BY_SUFFIX, DEFAULT_QUALITY, NAMES
 from ..wct_core.settings import CHAINS, DEFAULT_MODEL, MAX_PIXELS, MAX_SEED, PRECISIONS, Settings
-from ..wct_core.training.options import VGG19_REPOSITORY, CompactOptions, PaperOptions
+from ..wct_core.training_options import VGG19_REPOSITORY, CompactOptions, PaperOptions
 from ..wct_core.transform.methods import METHODS
 
 Parser = argparse.ArgumentParser

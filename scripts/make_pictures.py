@@ -1,5 +1,6 @@
 """Remakes the docs' pictures and the templates' thumbnails: `python scripts/make_pictures.py [LI_MODEL_FOLDER]`."""
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -22,7 +23,11 @@ def save(name: str, cells: list[tuple[Image.Image, str]], columns: int) -> None:
 
 
 def gallery() -> None:
-    save("hero", [(Image.open(COFFEE), ""), (stylize(COFFEE, "starry-night"), "")], 2)
+    hero = Image.new("RGB", (908, 400), "white")
+    hero.paste(Image.open(COFFEE).resize((300, 196), Image.Resampling.LANCZOS, (0, 4, 600, 396)))
+    hero.paste(ImageOps.fit(Image.open(BRUSHWORK), (300, 196)), (0, 204))
+    hero.paste(stylize(COFFEE, BRUSHWORK), (308, 0))
+    hero.save(IMAGES / "hero.jpg", quality=92)
     photos = [
         ImageOps.fit(Image.open(path), (450, 300), Image.Resampling.LANCZOS, centering=(0.5, 0))
         for path in (COFFEE, CAT, ASTRONAUT)
@@ -74,6 +79,15 @@ def method(li: str | None) -> None:
         compare(COFFEE, BRUSHWORK, chain="cascade", model=li).save(IMAGES / "methods-vgg19.jpg", quality=85)
 
 
+def whitening() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for path in (COFFEE, CAT, ASTRONAUT):
+            shutil.copy(path, scratch)
+        main(["whiten", scratch, "--patches", "20000", "-o", f"{scratch}/sheets"])
+        for path in Path(scratch, "sheets").glob("*.png"):
+            Image.open(path).save(IMAGES / f"{path.stem}.jpg", quality=88)
+
+
 def thumbnails() -> None:
     contents = {"masks": ASTRONAUT, "single-pass": CAT, "blend-and-texture": CAT, "see-the-mathematics": CAT}
     for workflow in sorted(ROOT.glob("workflows/*.json")):
@@ -91,3 +105,4 @@ if __name__ == "__main__":
     controls()
     method(sys.argv[1] if sys.argv[1:] else None)
     thumbnails()
+    whitening()

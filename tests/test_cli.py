@@ -31,7 +31,7 @@ def test_stylizing_leaves_training_the_hub_and_opencv_alone(picture, tmp_path):
     arguments = ["stylize", str(picture), "--style", "udnie", "-o", str(tmp_path / "out.jpg")]
     code = f"import sys; from comfy_wct.headless.cli import main; assert main({arguments}) == 0; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"cv2", "torchvision", "huggingface_hub", "ray", "comfy_wct.wct_core.training.loop"} & set(loaded)
+    assert not {"cv2", "torchvision", "huggingface_hub", "ray", "comfy_wct.wct_core.training"} & set(loaded)
 
 
 def test_score(wct, picture):

@@ -111,7 +111,8 @@ def test_what_is_not_there_or_not_ours(hub, pushed, wct, monkeypatch):
     assert "offline" in wct("models", "pull", "me/mine").err
 
 
-def test_the_papers_model_borrows_only_its_encoder_and_equals_torchvision(hub, wct, tmp_path):
+def test_the_papers_model_borrows_only_its_encoder_and_equals_torchvision(hub, wct, tmp_path, monkeypatch):
+    monkeypatch.setattr("comfy_wct.wct_core.training.runs.SAMPLE_SIDE", 16)
     torch.manual_seed(0)
     vgg = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["E"]).requires_grad_(False)
     hub.repositories["timm/vgg19.tv_in1k"] = {

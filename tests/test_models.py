@@ -140,14 +140,17 @@ def test_the_legacy_reader_keeps_views_and_types(tmp_path):
     assert all(found.equal(state[name].float()) for name, found in read_tensors(tmp_path / "old.pth").items())
 
 
-def test_lis_files_match_an_independent_implementation(wct, shared, tmp_path, monkeypatch):
+@pytest.mark.parametrize("pair", [0, 5, 9])
+def test_lis_files_match_an_independent_implementation(wct, shared, tmp_path, monkeypatch, pair):
     monkeypatch.setattr("sys.dont_write_bytecode", True)
     monkeypatch.setattr(torch, "load", lambda path, **_: read_tensors(path))  # newer torch refuses these files
     spec = importlib.util.spec_from_file_location("yardstick", shared / "yardstick.py")
     spec.loader.exec_module(yardstick := importlib.util.module_from_spec(spec))
     assert wct("models", "import", shared / "models/li-vgg19", "-o", tmp_path).status == 0
-    content = yardstick.open_scaled(shared / "data/eval/content/parrots_kodim23.jpg", 256)
-    style = yardstick.open_scaled(shared / "data/eval/style/van_gogh_starry_night.jpg", 256)
+    content, style = (
+        yardstick.open_scaled(sorted((shared / "data/eval" / kind).iterdir())[pair], 192)
+        for kind in ("content", "style")
+    )
     ours = stylize(content, style, model=tmp_path, levels="3,2,1", chain="cascade")
     assert decibels(tensor(ours), tensor(yardstick.cascade(yardstick.li_levels())(content, style))) >= 28
     photo = example("cat", (64, 48))

@@ -10,8 +10,8 @@ from ...wct_core.errors import WCTError
 from ...wct_core.pipeline.devices import choose_device
 from ...wct_core.settings import Settings
 from ...wct_core.training.loop import Figures
-from ...wct_core.training.options import CompactOptions, PaperOptions
 from ...wct_core.training.runs import train_compact, train_paper
+from ...wct_core.training_options import CompactOptions, PaperOptions
 from ..console import say
 
 LOG_STEPS = 50

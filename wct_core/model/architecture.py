@@ -39,11 +39,15 @@ class Decoder:
 
 @dataclass(frozen=True)
 class Architecture:
-    """`encoder[n - 1]` leads from level n - 1 to level n; `decoders[n]` starts at level n."""
+    """`encoder[n - 1]` leads from level n - 1 to level n; `decoders[n]` starts at level n.
+
+    `max_gain` caps how much a transform may widen the features. VGG-19's sparse ones need a loose cap.
+    """
 
     padding: str
     encoder: tuple[tuple[Layer, ...], ...]
     decoders: dict[int, Decoder]
+    max_gain: float = 32.0
 
     def channels(self, level: int) -> int:
         return self.encoder[level - 1][-1].channels if level else PICTURE_CHANNELS
@@ -63,7 +67,7 @@ def compact() -> Architecture:
         2: Decoder(1, (Layer("conv", 32, grain=True), Layer("upsample-conv", 16))),
         1: Decoder(0, (Layer("conv", PICTURE_CHANNELS, relu=False),)),
     }
-    return Architecture("replicate", encoder, decoders)
+    return Architecture("replicate", encoder, decoders, max_gain=8.0)
 
 
 # The widths of the convolutions from one reluN_1 to the next; a pool precedes the last of each.

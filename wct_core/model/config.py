@@ -44,6 +44,7 @@ class Config:
             "fingerprint": self.fingerprint,
             "borrowed": asdict(self.borrowed) if self.borrowed else None,
             "padding": self.architecture.padding,
+            "max_gain": self.architecture.max_gain,
             "encoder": [layers(block) for block in self.architecture.encoder],
             "decoders": {level: {"to": decoder.to, "layers": layers(decoder.layers)} for level, decoder in decoders},
         }
@@ -67,7 +68,7 @@ class Config:
             )
         try:
             return _config(document)
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise WCTError(f"The config.json of {source} is damaged: {cause}. Get the model again.") from None
 
@@ -75,7 +76,8 @@ class Config:
 def _config(document: dict[str, Any]) -> Config:
     encoder = tuple(_layers(block) for block in document["encoder"])
     decoders = {int(n): Decoder(entry["to"], _layers(entry["layers"])) for n, entry in document["decoders"].items()}
-    architecture = Architecture(document["padding"], encoder, decoders)
+    architecture = Architecture(document["padding"], encoder, decoders, float(document["max_gain"]))
+    _require(1 <= architecture.max_gain < math.inf, "max_gain must be 1 or more")
     _require(architecture.padding in PADDINGS, f"the padding {architecture.padding!r} is unknown")
     _require(0 < len(encoder) <= MAX_LEVEL and bool(decoders), f"it needs 1 to {MAX_LEVEL} levels and a decoder")
     for level, block in enumerate(encoder, 1):

@@ -102,7 +102,7 @@ def colour(features: Features, style: Moments, strength: float, method: str | No
         raise WCTError("These features are not whitened. Put a Whiten step between Encode and Color.")
     check_pairing(features.values.batch, len(style), "styles")
     content, method = whitening.moments, method or whitening.method
-    gain = restraint.max_gain(whitening.lively)
+    gain = restraint.max_gain(features.model.architecture.max_gain, whitening.lively)
     matrix = transfer(content, style, whitening.method, colouring=method, max_gain=gain).matrix
     few = torch.minimum(content.count, style.count) < LEAST_SAMPLES
     if few.any():

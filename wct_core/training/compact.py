@@ -15,13 +15,13 @@ from torch import Tensor, nn
 from ..model.architecture import GRAIN_PLANES, PICTURE_CHANNELS, compact
 from ..model.network import Network
 from ..storage import atomic
+from ..training_options import CompactOptions
 from ..transform import restraint
 from ..transform.moments import Moments
 from ..transform.transfer import transfer
 from .data import Pictures, roughness
 from .loop import Figures, Loss, Stage
 from .losses import Target, grid_pattern, halo, likeness, samples
-from .options import CompactOptions
 from .revival import revive
 from .soap import Soap
 from .teacher import Teacher
@@ -152,7 +152,7 @@ class CompactRecipe(nn.Module):
         noisiness = rng.choice((0, rng.random())) if rng.random() < 0.08 else 1.0
         noise = torch.Generator().manual_seed(rng.getrandbits(32))
         lively = restraint.liveliness(Moments.of(samples(content[0])))
-        paint = 0.0
+        gain, paint = restraint.max_gain(self.network.architecture.max_gain, lively), 0.0
 
         def grain(x: Tensor) -> Tensor:
             planes = torch.randn(1, GRAIN_PLANES, *x.shape[-2:], generator=noise) * noisiness
@@ -163,7 +163,7 @@ class CompactRecipe(nn.Module):
         for level in range(levels[0], 0, -1):
             if level in levels:
                 own, wanted = Moments.of(samples(x)), Moments.of(samples(style[level]))
-                affine = transfer(own, wanted, method, max_gain=restraint.max_gain(lively))
+                affine = transfer(own, wanted, method, max_gain=gain)
                 paint = max(0.0 if cascade else paint, float(restraint.paint(affine, own) * lively))
                 x = affine(samples(x)).mT.unflatten(2, x.shape[2:])
             if cascade and level > 1:

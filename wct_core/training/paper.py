@@ -21,9 +21,9 @@ from ..model.model import Borrowed, Model
 from ..model.network import Network
 from ..model.sources import HUB_NAME, load_model
 from ..settings import MAX_SIDE
+from ..training_options import PaperOptions
 from .data import as_tensor
 from .loop import Figures, Stage
-from .options import PaperOptions
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _TORCHVISION_INDICES = (0, 2, 5, 7, 10, 12, 14, 16, 19, 21, 23, 25, 28)

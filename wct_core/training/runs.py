@@ -21,10 +21,10 @@ from ..pipeline.features import decode, encode
 from ..pipeline.stylizer import Region, Stylizer
 from ..settings import Settings
 from ..styles.style import paired
+from ..training_options import CompactOptions, PaperOptions
 from . import loop
 from .compact import CompactRecipe
 from .data import Pictures
-from .options import CompactOptions, PaperOptions
 from .teacher import Teacher
 
 SAMPLE_SIDE, SAMPLES = 256, 3

@@ -8,7 +8,6 @@ from .scores import content_loss
 from .spectral import mean_variance, trace
 from .transfer import Affine
 
-MAX_GAIN = 8.0
 FLAT, LIVELY = 2 / 255, 12 / 255  # pixel deviations at which a picture counts as noise alone, and as a real subject
 FULL_MOVE = 0.02  # of the variance: a map that moves features this far is a real change of style
 
@@ -19,9 +18,9 @@ def liveliness(pixels: Moments) -> Tensor:
     return ((deviation - FLAT) / (LIVELY - FLAT)).clamp(0, 1)
 
 
-def max_gain(lively: Tensor) -> Tensor:
+def max_gain(most: float, lively: Tensor) -> Tensor:
     """The cap on each level's gain. Gains multiply across levels, so a flat picture gets none at all."""
-    return torch.pow(MAX_GAIN, lively)
+    return torch.pow(most, lively)
 
 
 def paint(affine: Affine, content: Moments) -> Tensor:

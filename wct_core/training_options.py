@@ -1,4 +1,4 @@
-"""The recipes' options and defaults. Free of torch, so that `wct train --help` is instant."""
+"""The recipes' options and defaults. They lie outside `training`, since every command line declares them."""
 
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -15,7 +15,7 @@ def _option(default: T, help: str) -> T:
 class CompactOptions:
     distil_steps: int = _option(1500, "steps of learning the teacher's features")
     paint_steps: int = _option(3400, "steps of learning to paint")
-    content_weight: float = _option(7.0, "how much keeping the content counts")
+    content_weight: float = _option(6.0, "how much keeping the content counts")
     coverage_weight: float = _option(0.7, "how much painting smooth areas counts")
     halo_weight: float = _option(3.5, "how much avoiding halos beside strong edges counts")
 
