@@ -17,7 +17,7 @@ from ..wct_core.pipeline.devices import choose_dtype, default_budget
 from ..wct_core.pipeline.engine import Engine
 from ..wct_core.styles.files import SUFFIX
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+EXAMPLES = Path(__file__).resolve().parents[1] / "samples"
 BYTES_PER_PIXEL = 256  # of features and tiles, when nothing has to be computed twice
 LEAST_REQUEST, MOST_REQUEST = 256 << 20, 4 << 30
 TICKS = 100

@@ -6,7 +6,7 @@ import numpy as np
 import skimage.data
 from PIL import Image, ImageDraw, ImageFilter
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+EXAMPLES = Path(__file__).resolve().parents[1] / "samples"
 SIDE, OVERSAMPLING = 512, 3
 PALETTE = ("#14213d", "#1d4e89", "#00a6a6", "#f7ecd0", "#fcbf49", "#f77f00", "#c1272d")
 

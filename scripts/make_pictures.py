@@ -14,7 +14,7 @@ from comfy_wct.wct_core.images.sheets import sheet
 ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"
 COFFEE, CAT, ASTRONAUT, BRUSHWORK, MASK = (
-    ROOT / f"examples/wct-{name}.png" for name in ("coffee", "cat", "astronaut", "brushwork", "astronaut-mask")
+    ROOT / f"samples/wct-{name}.png" for name in ("coffee", "cat", "astronaut", "brushwork", "astronaut-mask")
 )
 
 
@@ -55,8 +55,8 @@ def controls() -> None:
     corner = Image.new("L", (8, 8))
     corner.paste(255, (4, 1, 7, 7))
     cells = [
-        (stylize(ASTRONAUT, "composition", mask=MASK), "mask"),
-        (stylize(ASTRONAUT, "starry-night", regions=[(MASK, "calanque")]), "a style per region"),
+        (stylize(ASTRONAUT, "engraving", mask=MASK), "mask"),
+        (stylize(ASTRONAUT, "starry-night", regions=[(MASK, BRUSHWORK)]), "a style per region"),
     ]
     save(
         "masks",

@@ -14,7 +14,7 @@ from comfy_wct.wct_core.model.network import Network
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
-EXAMPLES = ROOT / "examples"
+EXAMPLES = ROOT / "samples"
 WCT = [sys.executable, "-m", "comfy_wct"]
 EXACT = {"precision": "float32", "device": "cpu"}
 STEP = 1 / 255

@@ -57,7 +57,8 @@ def test_the_host_and_wct_run_give_the_same_pictures(host, wct, tmp_path, path):
             entry = next(
                 each for each in record(tmp_path / form) if len(saves) == 1 or each["output"].startswith(f"{prefix}/")
             )
-            for theirs, file in zip(host.images(outputs[id]), entry["files"], strict=True):
+            # Older hosts cut a batch to one picture when joining it with one alpha; we follow the newer ones.
+            for theirs, file in zip(host.images(outputs[id]), entry["files"], strict=path.stem != "stock-new"):
                 assert tensor(theirs).std() > 0.05
                 assert gap(tensor(theirs), tensor(Image.open(tmp_path / form / file["path"]))) < 1.01 * STEP
 

@@ -48,6 +48,8 @@ def test_metadata():
     assert f'\nversion = "{comfy_wct.__version__}"' in (ROOT / "pyproject.toml").read_text()
     assert not re.search(r"(?im)^(torch|opencv|numpy)", (ROOT / "requirements.txt").read_text())
     assert all(getattr(comfy_wct, name) for name in comfy_wct.__all__)
+    # ComfyUI serves templates from the first of these that exists, and only then from workflows/.
+    assert not any((ROOT / name).exists() for name in ("example_workflows", "example", "examples", "workflow"))
     for path in (ROOT / "workflows").glob("*.json"):
         assert Image.open(path.with_suffix(".jpg")).width >= 300
         assert "MarkdownNote" in path.read_text()
