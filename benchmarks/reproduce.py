@@ -115,7 +115,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=("scores", "order", "decoders", "photo", "flicker"))
     parser.add_argument("pairs", type=Path, metavar="PAIRS", nargs="?")
-    parser.add_argument("--side", type=int, default=384, help="pictures are reduced to this long side")
+    parser.add_argument("--side", type=int, default=256, help="pictures are reduced to this long side")
     parser.add_argument("--li", help="the folder of Li's imported model: for order, and as the encoder for decoders")
     parser.add_argument("--train", type=Path, help="decoders: a folder of training pictures")
     arguments = parser.parse_args()

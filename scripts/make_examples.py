@@ -38,7 +38,7 @@ def brushwork(seed: int = 3, strokes: int = 5200) -> Image.Image:
 
 
 def portrait_mask() -> Image.Image:
-    """A soft outline of the astronaut."""
+    """A soft outline of the astronaut. It is saved as RGB, since newer ComfyUI releases read grey files inexactly."""
     mask = Image.new("L", (512, 512))
     draw = ImageDraw.Draw(mask)
     draw.ellipse((148, 10, 306, 196), fill=255)
@@ -54,4 +54,4 @@ if __name__ == "__main__":
     ):
         Image.fromarray(pixels).save(EXAMPLES / f"wct-{name}.png", optimize=True)
     brushwork().save(EXAMPLES / "wct-brushwork.png", optimize=True)
-    portrait_mask().save(EXAMPLES / "wct-astronaut-mask.png", optimize=True)
+    portrait_mask().convert("RGB").save(EXAMPLES / "wct-astronaut-mask.png", optimize=True)
