@@ -134,6 +134,6 @@ def test_texture_is_seeded_and_has_the_styles_colours_at_any_size(painting):
     assert first.equal(again)
     assert distance(first, other) > 0.1
     assert gap(first.mean((1, 2)), painting.mean((1, 2))) < 0.04
-    assert gap(first.std((1, 2)), painting.std((1, 2))) < 0.05
+    assert gap(first.std((1, 2)) / painting.std((1, 2)), torch.ones(1, 3)) < 0.25
     assert texture(painting, 1, 1).size == (1, 1)
     assert edges(tensor(texture(painting, 257, 191, stroke_size=2))).std() < 0.8 * edges(first).std()

@@ -35,7 +35,7 @@ def test_tensors_keep_their_layout_and_dtype(photo, dtype, layout):
 def test_the_result_takes_the_styles_colours(photo, painting, method, chain):
     result = stylize(photo, painting, method=method, chain=chain)
     assert gap(result.mean((1, 2)), painting.mean((1, 2))) < 0.05
-    assert gap(result.std((1, 2)), painting.std((1, 2))) < (0.1 if "pca" in method else 0.06)  # they clip more
+    assert gap(result.std((1, 2)) / painting.std((1, 2)), torch.ones(1, 3)) < (0.35 if "pca" in method else 0.25)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 3), (16, 16), (67, 45), (3, 400), (400, 1)])
