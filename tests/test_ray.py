@@ -16,7 +16,7 @@ from comfyui import until
 from helpers import ROOT, STEP, WCT, example, files, gap, record, save, tensor
 from PIL import Image
 
-COUNT = 12
+COUNT = 24
 # Brings loopback up without iproute2: SIOCSIFFLAGS, with IFF_UP.
 LOOPBACK = "import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH22x', b'lo', 1))"
 # With its own process ids, everything that the scenario starts ends with it.
@@ -51,9 +51,11 @@ def scenario(folder):
 
     batch = [*WCT, "stylize", folder / "in", "--style", "udnie", "--ray", "127.0.0.2:6379", "-o", folder / "ray"]
     with subprocess.Popen(batch) as driver:
-        until(lambda: len(list((folder / "ray").glob("*.png"))) >= 2, 240)
-        assert len({actor.ppid() for actor in actors()}) == 2, "one actor under each node's raylet"
-        until(lambda: [actor for actor in actors() if "run" in actor.info["cmdline"][0]], 60)[0].kill()
+        until(lambda: list((folder / "ray").glob("*.png")), 240)
+        victim = until(lambda: [actor for actor in actors() if ".run" in actor.info["cmdline"][0]], 60)[0]
+        victim.suspend()  # it holds its picture, so the batch cannot end before the other node has joined
+        until(lambda: len({actor.ppid() for actor in actors()}) == 2, 120)
+        victim.kill()
     assert driver.returncode == 1  # the empty file
     for process in psutil.process_iter():
         if process.pid != os.getpid():

@@ -72,7 +72,9 @@ def test_the_style_loss_has_the_gradient_of_its_value():
     target, x = Target.of(2 * noise(1, 8, 10, 10) + 1), noise(1, 8, 10, 10, seed=1).requires_grad_()
     step = 0.01 * (x.detach() + noise(1, 8, 10, 10, seed=2))
     slope = (torch.autograd.grad(target.distance(x), x)[0] * step).sum()
-    assert float(slope) == pytest.approx(float(target.distance(x + step) - target.distance(x - step)) / 2, rel=0.02)
+    assert float(slope) == pytest.approx(
+        float(target.distance(x.detach() + step) - target.distance(x.detach() - step)) / 2, rel=0.02
+    )
     assert float(target.distance(2 * noise(1, 8, 10, 10) + 1)) < 1e-3
 
 

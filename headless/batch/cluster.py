@@ -103,7 +103,7 @@ def _connected(address: str) -> Iterator[Any]:
     """Ray, with its usage reports off. A cluster that we start stays on loopback and probes no outside address."""
     local = address == "local"
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    if local:
+    if local or address.startswith(("127.", "localhost")):
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite the name, this chooses loopback on any system
     try:
         import ray
