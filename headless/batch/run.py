@@ -5,7 +5,7 @@ import contextlib
 import os
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +60,7 @@ class _Tally:
 
 
 def run_batch(
-    task: Task, sources: list[Source], protected: Iterable[Path | None], arguments: argparse.Namespace
+    task: Task, sources: list[Source], protected: Iterable[Path | None], engine: Engine, arguments: argparse.Namespace
 ) -> int:
     """Does what is not finished yet, and returns the exit status. `protected` are inputs other than the sources."""
     start, single = time.perf_counter(), names_one_file(arguments.inputs, arguments.output)
@@ -84,10 +84,8 @@ def run_batch(
         return _dry_run(task, jobs, refused, skipped, folder)
 
     worker = Worker(task, folder, arguments.quality, arguments.max_size, arguments.max_pixels)
-    engine = Engine.on("cpu" if arguments.ray else arguments.device, arguments.precision, arguments.max_memory)
     bar = tqdm(total=count + len(refused), unit="picture", disable=None if count else True, leave=False)
     tally = _Tally(destination, bar, arguments.fail_fast)
-    engine.progress = tally.progress
     with record.writing() if record else contextlib.nullcontext(), bar:
         try:
             for outcome in refused:
@@ -97,7 +95,7 @@ def run_batch(
 
                 run_on_ray(worker, jobs, arguments, tally.report)
             else:
-                run_here(worker, jobs, engine, tally.report)
+                run_here(worker, jobs, replace(engine, progress=tally.progress), tally.report)
         except _Stopped as reason:
             say(reason)
     where = "Ray" if arguments.ray else f"{engine.device}, {str(engine.dtype).removeprefix('torch.')}"

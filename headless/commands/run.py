@@ -53,7 +53,7 @@ def main(arguments: argparse.Namespace) -> int:
     sources = find_sources(arguments.inputs, arguments.output, arguments.format, ".png")
     if not arguments.dry_run:
         task.prepare(engine)
-    return run_batch(task, sources, [arguments.workflow, *files], arguments)
+    return run_batch(task, sources, [arguments.workflow, *files], engine, arguments)
 
 
 def _apply(graph: Graph, change: str) -> str:

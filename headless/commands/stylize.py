@@ -75,7 +75,7 @@ def main(arguments: argparse.Namespace) -> int:
         files = [*(file for name in names for file in style_files(name)), *shared]
         variants.append(Variant(folder if len(groups) > 1 else "", settings_key(arguments, facts, files)))
     protected = [*shared, *(file for name in arguments.style for file in style_files(name))]
-    return run_batch(StylizeTask(variants, stylizers), sources, protected, arguments)
+    return run_batch(StylizeTask(variants, stylizers), sources, protected, engine, arguments)
 
 
 def _short(names: list[str]) -> str:

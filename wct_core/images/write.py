@@ -18,12 +18,8 @@ _PNG_HEADER = 33  # the signature and IHDR
 _LOSSY = ("JPEG", "WEBP", "AVIF", "HEIF")
 
 
-def write_picture(picture: Picture, path: Path, quality: int = DEFAULT_QUALITY) -> None:
-    write_bytes(path, encoded(picture, path, quality)[0])
-
-
 def write_image(image: Image.Image, path: Path, quality: int = DEFAULT_QUALITY) -> None:
-    write_picture(Picture(from_image(image)), path, quality)
+    write_bytes(path, encoded(Picture(from_image(image)), path, quality)[0])
 
 
 def encoded(picture: Picture, path: Path, quality: int = DEFAULT_QUALITY) -> tuple[bytes, list[str]]:
