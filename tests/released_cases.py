@@ -1,0 +1,98 @@
+"""What is pinned of a release: calls whose pictures must not change, and its Python and command-line surface."""
+
+import argparse
+import inspect
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+import comfy_wct
+from comfy_wct.headless.arguments import parser
+
+RELEASED = Path(__file__).resolve().parent / "released"
+PHOTO, PAINTING = RELEASED / "photo.png", RELEASED / "painting.png"
+RAMP = torch.linspace(-0.5, 1.5, 24).clamp(0, 1).expand(16, 24)
+EXACT = {"precision": "float32", "device": "cpu"}
+
+
+def stylized(style=PAINTING, content=PHOTO, **options):
+    return lambda: comfy_wct.stylize(content, style, **options, **EXACT)
+
+
+def pixels(size=None):
+    image = Image.open(PHOTO)
+    return torch.from_numpy(np.array(image.resize(size, Image.Resampling.NEAREST) if size else image))
+
+
+def clip(statistics):
+    frames = torch.stack([pixels()[:, start : start + 32] for start in (0, 32, 64)])
+    return torch.cat(list(stylized("udnie", frames, statistics=statistics)()), 1)
+
+
+def translucent(**options):
+    alpha = torch.linspace(-100, 400, 96).clamp(0, 255).byte().expand(64, 96)[..., None]
+    return stylized(content=torch.cat([pixels(), alpha], -1), **options)()
+
+
+PICTURES = {
+    "default": stylized(),
+    "preset": stylized("starry-night"),
+    "old-mosaic": stylized("mosaic", seed=7, grain=0.5),
+    **{method: stylized(method=method) for method in ("pca", "zca-std", "pca-std", "cholesky", "optimal", "adain")},
+    "strength": stylized(strength=0.4),
+    "levels": stylized(levels="1,3,3,0", level_strengths="1,0.5,1,0.7"),
+    "cascade": stylized(chain="cascade"),
+    "cascade-masked-broad": stylized(chain="cascade", mask=RAMP, stroke_size=1.5),
+    "broad": stylized(stroke_size=2),
+    "fine": stylized(stroke_size=0.5),
+    "keep-colors": stylized(keep_colors=True),
+    "photo": stylized(photo=True),
+    "photo-cascade-masked": stylized(photo=True, chain="cascade", mask=RAMP, keep_colors=True),
+    "style-mask": stylized(style_mask=RAMP),
+    "regions": stylized(mask=RAMP.T, regions=[(RAMP, "great-wave")]),
+    "alpha": translucent,
+    "alpha-cascade": lambda: translucent(chain="cascade", mask=RAMP.T),
+    "pooled": lambda: clip("pooled"),
+    "one-frame": lambda: clip(1),
+    "large": lambda: stylized("udnie", pixels((1536, 1024)))()[5::16, 5::16],
+    "large-style": lambda: stylized(pixels((1536, 1024)), stroke_size=0)(),
+    "blend": lambda: stylized(comfy_wct.blend_styles([PAINTING, "engraving"], [1, 2], **EXACT))(),
+    "texture": lambda: comfy_wct.texture(PAINTING, 64, 48, seed=3, **EXACT),
+    "texture-large-style": lambda: comfy_wct.texture(pixels((1536, 1024)), 32, 32, stroke_size=0, **EXACT),
+}
+
+
+def signatures():
+    """Each public function's parameters, as [kind, default]."""
+    functions = {name: getattr(comfy_wct, name) for name in comfy_wct.__all__}
+    return {
+        name: {key: [each.kind.name, repr(each.default)] for key, each in inspect.signature(value).parameters.items()}
+        for name, value in functions.items()
+        if inspect.isfunction(value)
+    }
+
+
+def flags(command=None, name="wct"):
+    """Each command's flags and positional arguments, as [number of values, default, required]."""
+    found = {name: {}}
+    for action in (command or parser())._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for word, inner in action.choices.items():
+                found |= flags(inner, f"{name} {word}")
+        for flag in action.option_strings or [action.dest]:
+            found[name][flag] = [action.nargs, repr(action.default), action.required]
+    return found
+
+
+def widgets():
+    """Each node's inputs, as their type or choices, and their default and range."""
+    return {
+        name: {
+            key: [kind, *(options.get(limit) for limit in ("default", "min", "max"))]
+            for group in node.INPUT_TYPES().values()
+            for key, (kind, options) in group.items()
+        }
+        for name, node in comfy_wct.NODE_CLASS_MAPPINGS.items()
+    }
