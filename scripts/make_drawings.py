@@ -4,6 +4,7 @@ import sys
 import zlib
 from pathlib import Path
 
+import cv2
 import numpy as np
 from drawings import dots, mosaic, oil, pastel, pen, swirls, watercolor, woodcut
 from PIL import Image
@@ -25,6 +26,9 @@ DRAWINGS = {
 def main(names: list[str]) -> None:
     if unknown := [name for name in names if name not in DRAWINGS]:
         sys.exit(f"There is no drawing called {', '.join(unknown)}. Choose from {', '.join(DRAWINGS)}.")
+    # Intel's routines round differently from run to run, which moves strokes. The switch holds for one thread.
+    cv2.ipp.setUseIPP(False)
+    cv2.setNumThreads(1)
     for name in names or DRAWINGS:
         draw, quality = DRAWINGS[name]
         picture = draw(np.random.default_rng(zlib.crc32(name.encode())))
