@@ -13,10 +13,10 @@ from common import example, measured, photo, seconds, table
 from plain_vgg import PlainCascade
 
 import comfy_wct
+from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.images.picture import as_float, from_image
 from comfy_wct.wct_core.model.architecture import OPS, POOLS, stride
 from comfy_wct.wct_core.model.network import Block
-from comfy_wct.wct_core.pipeline.engine import Engine
 
 STYLE_SIDE = 512
 
@@ -131,7 +131,7 @@ if __name__ == "__main__":
         "comfy-wct",
         "Style analysed before",
         "Peak memory",
-        "Share of peak",
+        "Arithmetic in use",
         "Plain VGG-19",
         "Its memory",
         "Times faster",

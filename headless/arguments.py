@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
+from ..wct_core.checks import MAX_PIXELS
 from ..wct_core.images.formats import BY_SUFFIX, DEFAULT_QUALITY, NAMES
-from ..wct_core.settings import CHAINS, DEFAULT_MODEL, MAX_PIXELS, MAX_SEED, PRECISIONS, Settings
+from ..wct_core.settings import DEFAULT_MODEL, MAX_SEED, PRECISIONS, Settings, offered_by
 from ..wct_core.training_options import VGG19_REPOSITORY, CompactOptions, PaperOptions
-from ..wct_core.transform.methods import METHODS
 
 Parser = argparse.ArgumentParser
+REPEATED: dict[str, Any] = {"action": "append", "default": []}
 STYLE_HELP = "a picture, a folder of pictures to pool, a style file, or a preset (see `wct style --list`)"
 
 
@@ -27,9 +28,7 @@ def parser() -> Parser:
 
 
 def settings_of(arguments: argparse.Namespace) -> Settings:
-    return Settings(
-        **{field.name: getattr(arguments, field.name) for field in fields(Settings) if field.name in arguments}
-    )
+    return Settings(**{name: getattr(arguments, name) for name in offered_by(arguments.command)})
 
 
 def _ranged(kind: Callable[[str], Any], least: float, most: float = float("inf")) -> Callable[[str], Any]:
@@ -50,6 +49,10 @@ def _suffix(text: str) -> str:
     return suffix
 
 
+def _valued(group: Any, flag: str, kind: Any, default: Any, help: str, metavar: str | None = "N") -> None:
+    group.add_argument(flag, type=kind, default=default, metavar=metavar, help=f"{help} (default: %(default)s)")
+
+
 def _output(command: Parser, metavar: str, help: str) -> None:
     command.add_argument("-o", "--output", type=Path, required=True, metavar=metavar, help=help)
 
@@ -66,67 +69,39 @@ def _pair(command: Parser) -> None:
 def _machine(command: Parser, model: bool = True) -> None:
     group = command.add_argument_group("model and machine")
     if model:
-        group.add_argument(
-            "--model",
-            default=DEFAULT_MODEL,
-            help="%(default)s (default), a folder, or owner/repo[@revision] on the Hub",
-        )
+        _valued(group, "--model", str, DEFAULT_MODEL, "a folder, or owner/repo[@revision] on the Hub", "MODEL")
     group.add_argument("--device", default="auto", help="auto (default), cpu, cuda, cuda:1, mps")
     group.add_argument("--precision", default="auto", help=f"{', '.join(PRECISIONS)}; auto is the fastest native one")
     group.add_argument("--max-memory", metavar="SIZE", help="bound on working memory, such as 2G; sets the tile size")
 
 
-def _transform(command: Parser, method: bool = True) -> None:
-    group = command.add_argument_group("the transform")
-    if method:
-        group.add_argument("--method", default=Settings.method, help=f"{', '.join(METHODS)} (default: %(default)s)")
-    group.add_argument(
-        "--levels", metavar="4,3,2,1", help="levels to transform, in order; 0 is the pixels (default: all)"
-    )
-    group.add_argument("--level-strengths", metavar="1,1,1,1", help="a factor of --strength for each of the levels")
-    group.add_argument("--chain", default=Settings.chain, help=f"{' or '.join(CHAINS)} (default: %(default)s)")
-    group.add_argument(
-        "--grain",
-        type=float,
-        default=Settings.grain,
-        help="noise for brushwork in smooth areas, 0 to 2 (default: %(default)s)",
-    )
-    group.add_argument("--seed", type=int, default=Settings.seed, help="chooses that noise (default: %(default)s)")
+def _settings(command: Parser, name: str) -> None:
+    """A flag for each setting that this command offers."""
+    main, advanced = command.add_argument_group("the look"), command.add_argument_group("finer control")
+    for key, setting in offered_by(name).items():
+        default, flag, group = setting.default, f"--{key.replace('_', '-')}", advanced if setting.advanced else main
+        if isinstance(default, bool):
+            group.add_argument(flag, action="store_true", help=setting.help)
+        elif default is None:
+            group.add_argument(flag, metavar="LIST", help=setting.help)
+        else:
+            values = ", ".join(setting.choices) or "{:.10g} to {:.10g}".format(*setting.range)
+            _valued(group, flag, type(default), default, f"{setting.help} ({values})", None if setting.choices else "N")
 
 
 def _batch(command: Parser) -> None:
     group = command.add_argument_group("files")
     group.add_argument("--format", type=_suffix, help=f"{NAMES} (default: the input's for stylize, png for run)")
-    group.add_argument(
-        "--quality", type=_ranged(int, 1, 100), default=DEFAULT_QUALITY, help="of lossy formats (default: %(default)s)"
-    )
+    _valued(group, "--quality", _ranged(int, 1, 100), DEFAULT_QUALITY, "of lossy formats")
     group.add_argument("--max-size", type=_count, metavar="PIXELS", help="reduce pictures to this long side first")
-    group.add_argument(
-        "--max-pixels",
-        type=_ranged(float, 1),
-        default=MAX_PIXELS,
-        metavar="N",
-        help="refuse larger files (default: %(default).0e)",
-    )
+    _valued(group, "--max-pixels", _ranged(float, 1), MAX_PIXELS, "refuse larger files")
     group.add_argument("--limit", type=_count, metavar="N", help="take the first N pictures only")
     group.add_argument("--dry-run", action="store_true", help="list what would be written, and write nothing")
     _overwrite(group)
     group.add_argument("--fail-fast", action="store_true", help="stop at the first failure")
     group.add_argument("--report", action="store_true", help="write OUTPUT/wct-report.html, with before and after")
-    group.add_argument(
-        "--ray",
-        nargs="?",
-        const="local",
-        metavar="ADDRESS",
-        help="run on Ray: on this machine, or on the cluster at ADDRESS",
-    )
-    group.add_argument(
-        "--ray-cores",
-        type=_count,
-        default=4,
-        metavar="N",
-        help="cores per Ray worker without a GPU (default: %(default)s)",
-    )
+    group.add_argument("--ray", nargs="?", const="local", metavar="ADDRESS", help="run on Ray: here, or on a cluster")
+    _valued(group, "--ray-cores", _count, 4, "cores per Ray worker without a GPU")
 
 
 def _stylize(command: Parser) -> None:
@@ -137,37 +112,15 @@ def _stylize(command: Parser) -> None:
         "--style", nargs="+", action="extend", default=[], help=f"{STYLE_HELP}; several give a subfolder each"
     )
     _output(command, "OUTPUT", "a folder, or a file name for a single picture")
-    command.add_argument("--strength", type=float, default=Settings.strength, help="0 to 1 (default: %(default)s)")
-    command.add_argument(
-        "--stroke-size",
-        type=float,
-        default=Settings.stroke_size,
-        metavar="SCALE",
-        help="2 doubles the strokes; at 1 (default) a large picture looks like its preview; 0 is pixel for pixel",
-    )
-    command.add_argument("--keep-colors", action="store_true", help="keep the picture's own colours")
-    command.add_argument("--photo", action="store_true", help="take colour and light only, with no distortion")
-    group = command.add_argument_group("masks, blends and frames")
+    _settings(command, "stylize")
+    group = command.add_argument_group("masks and blends")
     group.add_argument("--mask", type=Path, help="paint only where this picture is white")
-    group.add_argument(
-        "--region",
-        nargs=2,
-        action="append",
-        default=[],
-        dest="regions",
-        metavar=("MASK", "STYLE"),
-        help="another style within a mask; may be repeated",
-    )
+    help = "another style within a mask; may be repeated"
+    group.add_argument("--region", nargs=2, **REPEATED, dest="regions", metavar=("MASK", "STYLE"), help=help)
     group.add_argument("--style-mask", type=Path, metavar="MASK", help="take the style only from where this is white")
     group.add_argument(
         "--blend", nargs="+", type=float, metavar="WEIGHT", help="mix the styles into one, with these weights"
     )
-    group.add_argument(
-        "--statistics",
-        default=Settings.statistics,
-        help="for frames of a clip: frame (default), pooled (over 12 of a folder's), or one frame's number from 0",
-    )
-    _transform(command)
     _batch(command)
     _machine(command)
 
@@ -181,14 +134,7 @@ def _run(command: Parser) -> None:
     command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="pictures, or folders to search")
     _output(command, "OUTPUT", "a folder, or a file name for a single picture")
     command.add_argument("--content", metavar="NODE", help="id or title of the Load Image that gets the inputs")
-    command.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        dest="changes",
-        metavar="NODE.INPUT=VALUE",
-        help="change a value; may be repeated",
-    )
+    command.add_argument("--set", **REPEATED, dest="changes", metavar="NODE.INPUT=VALUE", help="change a value")
     command.add_argument(
         "--input-dir", type=Path, metavar="DIR", help="holds the workflow's other pictures (default: its folder)"
     )
@@ -202,7 +148,7 @@ def _run(command: Parser) -> None:
 def _score(command: Parser) -> None:
     """print the paper's table of scores for a pair"""
     _pair(command)
-    command.add_argument("--levels", metavar="4,3,2,1", help="(default: all)")
+    _settings(command, "score")
     command.add_argument("--json", action="store_true", help="print JSON")
     _machine(command)
 
@@ -211,9 +157,8 @@ def _compare(command: Parser) -> None:
     """draw a sheet of every method with its score"""
     _pair(command)
     _output(command, "SHEET.png", "the sheet")
-    command.add_argument("--strength", type=float, default=Settings.strength, help="0 to 1 (default: %(default)s)")
     _overwrite(command)
-    _transform(command, method=False)
+    _settings(command, "compare")
     _machine(command)
 
 
@@ -240,11 +185,8 @@ def _texture(command: Parser) -> None:
     _output(command, "PICTURE", "the texture")
     command.add_argument("--width", type=_count, default=1024, help="(default: %(default)s)")
     command.add_argument("--height", type=_count, default=1024, help="(default: %(default)s)")
-    command.add_argument(
-        "--stroke-size", type=float, default=Settings.stroke_size, metavar="SCALE", help="magnifies the texture"
-    )
     _overwrite(command)
-    _transform(command)
+    _settings(command, "texture")
     _machine(command)
 
 
@@ -252,10 +194,8 @@ def _whiten(command: Parser) -> None:
     """fit the five whitenings to small pictures or patches, and draw them"""
     command.add_argument("folder", type=Path, metavar="FOLDER", help="pictures; larger ones are cut into patches")
     _output(command, "DIR", "gets the matrices and three sheets")
-    command.add_argument(
-        "--side", type=_ranged(int, 2, 48), default=32, help="of a patch, in pixels (default: %(default)s)"
-    )
-    command.add_argument("--patches", type=_count, default=50_000, help="about how many to take (default: %(default)s)")
+    _valued(command, "--side", _ranged(int, 2, 48), 32, "of a patch, in pixels")
+    _valued(command, "--patches", _count, 50_000, "about how many to take")
     command.add_argument("--seed", type=_ranged(int, 0, MAX_SEED), default=0, help="chooses them")
     _overwrite(command)
 
@@ -289,11 +229,8 @@ def _train(command: Parser) -> None:
     compact.add_argument(
         "--deep-teacher", type=Path, metavar="FILE", help="Collaborative Distillation's level-4 encoder"
     )
-    paper.add_argument(
-        "--encoder",
-        default=VGG19_REPOSITORY,
-        help="a Hub VGG-19 in torchvision's layout, or an imported model's folder (default: %(default)s)",
-    )
+    help = "a Hub VGG-19 in torchvision's layout, or an imported model's folder"
+    _valued(paper, "--encoder", str, VGG19_REPOSITORY, help, "MODEL")
     paper.add_argument("--levels", default="4,3,2,1", help="the decoders to train (default: %(default)s)")
     paper.add_argument(
         "--upsample", action="store_true", help="upsample, as Li et al. do, in place of transposed convolutions"
@@ -301,10 +238,4 @@ def _train(command: Parser) -> None:
     for group, options in ((compact, CompactOptions), (paper, PaperOptions)):
         for field in fields(options):
             kind = _ranged(type(field.default), 1 if type(field.default) is int and field.default else 0)
-            group.add_argument(
-                f"--{field.name.replace('_', '-')}",
-                type=kind,
-                default=field.default,
-                metavar="N",
-                help=f"{field.metadata['help']} (default: %(default)s)",
-            )
+            _valued(group, f"--{field.name.replace('_', '-')}", kind, field.default, field.metadata["help"])

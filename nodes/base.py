@@ -6,8 +6,7 @@ Workflows store widget values by position. Never rename, reorder or remove an in
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-from ..wct_core.settings import MAX_GRAIN, MAX_SEED, MAX_STROKE_SIZE, STATISTICS, Settings
-from ..wct_core.transform.methods import METHODS
+from ..wct_core.settings import DECLARED, Setting, Settings
 
 Input = tuple[str | list[str], dict[str, Any]]
 Inputs = dict[str, Input]
@@ -60,13 +59,9 @@ def number(default: float, least: float, most: float, tooltip: str) -> Input:
     return "FLOAT", {"default": default, "min": least, "max": most, "step": 0.05, "round": 0.001, "tooltip": tooltip}
 
 
-def whole(default: int, least: int, most: int, tooltip: str) -> Input:
+def integer(default: int, least: float, most: float, tooltip: str) -> Input:
     # Without the flag, the editor adds a hidden widget after any input named seed, and changes it at every run.
     return "INT", {"default": default, "min": least, "max": most, "control_after_generate": False, "tooltip": tooltip}
-
-
-def switch(tooltip: str) -> Input:
-    return "BOOLEAN", {"default": False, "tooltip": tooltip}
 
 
 def text(tooltip: str, default: str = "") -> Input:
@@ -82,34 +77,33 @@ MODEL_INPUT = socket(MODEL, "From Load Model. Unconnected, the bundled model is 
 ANY_STYLE = socket(
     STYLE_OR_IMAGE, "A style, or a picture to take it from. A batch of pictures is paired with the content's."
 )
-METHOD = combo(
-    METHODS, "zca, zca-std and optimal keep the most of the picture; the pca methods scramble it.", Settings.method
-)
-STRENGTH = number(Settings.strength, 0, 1, "0 changes nothing; 1 matches the style fully.")
-STROKE_SIZE = number(
-    Settings.stroke_size,
-    0,
-    MAX_STROKE_SIZE,
-    "Scales the strokes. At 1, a large picture looks like its one-megapixel preview. 0 paints pixel for pixel.",
-)
-SEED = whole(Settings.seed, 0, MAX_SEED, "Chooses the noise.")
-GRAIN: Inputs = {
-    "grain": number(
-        Settings.grain,
-        0,
-        MAX_GRAIN,
-        "Noise from which smooth areas get their brushwork. It stays put while a video pans.",
-    ),
-    "seed": SEED,
-}
-STEADYING: Inputs = {
-    "statistics": combo(
-        (*STATISTICS, ONE_FRAME),
-        "For a batch: measure each frame, all of them pooled (no flicker), or one frame for all.",
-    ),
-    "frame": whole(0, 0, 1 << 20, f"The frame to measure, counted from 0, when statistics is '{ONE_FRAME}'."),
-}
 
 
-def chosen_statistics(statistics: str, frame: int) -> str | int:
-    return frame if statistics == ONE_FRAME else statistics
+def widgets(*names: str, fold: bool = True) -> Inputs:
+    """The widgets of these settings, from their declarations. Newer editors fold the advanced ones away."""
+    inputs: Inputs = {}
+    for name in names:
+        setting = DECLARED[name]
+        made = {name: _widget(setting)}
+        if name == "statistics":  # a widget holds either a choice or a number
+            made[name] = combo((*setting.choices, ONE_FRAME), setting.help)
+            made["frame"] = integer(0, 0, 1 << 20, f"The frame to measure, from 0, when statistics is '{ONE_FRAME}'.")
+        inputs |= advanced(made) if fold and setting.advanced else made
+    return inputs
+
+
+def _widget(setting: Setting) -> Input:
+    if setting.choices:
+        return combo(setting.choices, setting.help, setting.default)
+    if setting.default is None:
+        return text(setting.help)
+    if isinstance(setting.default, bool):
+        return "BOOLEAN", {"default": setting.default, "tooltip": setting.help}
+    return (integer if isinstance(setting.default, int) else number)(setting.default, *setting.range, setting.help)
+
+
+def settings_in(frame: int = 0, **values: Any) -> Settings:
+    """Settings from widgets' values. Empty text is the default."""
+    if values.get("statistics") == ONE_FRAME:
+        values["statistics"] = frame
+    return Settings(**{name: value for name, value in values.items() if str(value).strip()})

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import torch
 
+from ..wct_core.engine.devices import choose_dtype, default_budget
+from ..wct_core.engine.engine import Engine
+from ..wct_core.engine.progress import Progress
 from ..wct_core.errors import WCTError
 from ..wct_core.model.folder import CONFIG
-from ..wct_core.pipeline.devices import choose_dtype, default_budget
-from ..wct_core.pipeline.engine import Engine
 from ..wct_core.styles.files import SUFFIX
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "samples"
@@ -97,7 +98,7 @@ class _ComfyUI(Host):
                 shown = round(share * TICKS)
                 bar.update_absolute(shown)
 
-        return Engine(device, choose_dtype(precision, device), budget, progress, shelf=self.result_device())
+        return Engine(device, choose_dtype(precision, device), budget, Progress(progress), offload=self.result_device())
 
     def result_device(self) -> torch.device:
         return torch.device(self.management.intermediate_device())

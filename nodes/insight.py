@@ -8,8 +8,9 @@ from torch import Tensor
 from ..wct_core.comparison import Table, compare_methods, view_features
 from ..wct_core.errors import WCTError
 from ..wct_core.images.picture import from_image
-from ..wct_core.pipeline.canvas import Pixels
 from ..wct_core.settings import Settings
+from ..wct_core.steps.features import Colouring
+from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.style import Style
 from ..wct_core.transform.scores import assess
 from . import base
@@ -42,16 +43,20 @@ class WCTScore(Node):
         }
 
     def run(self, features: FeatureWire, style: Style | FeatureWire | None = None) -> dict[str, Any]:
-        own, engine = features.features, features.engine()
-        if style is None and own.colouring is None:
+        own = features.features
+        colouring = own.last if isinstance(own.last, Colouring) else None
+        whitening = own.last.whitening if isinstance(own.last, Colouring) else own.last
+        if style is not None:
+            target = features.target(style).pooled()
+        elif colouring:
+            target = colouring.style.pooled()
+        else:
             raise WCTError(
                 "Score has no style to score against. Connect features from a Color node, or connect a style."
             )
-        whitening = own.colouring.whitening if own.colouring else own.whitening
-        content = (whitening.moments if whitening else own.moments(engine)).pooled()
-        target = (own.colouring.style if style is None and own.colouring else features.target(style, engine)).pooled()  # type: ignore[arg-type]
+        content = (whitening or own).moments.pooled()
         first = whitening.method if whitening else Settings.method
-        second = own.colouring.method if own.colouring else first
+        second = colouring.method if colouring else first
         result = assess(content, target, first, second)
         figures = {name: value for name, value in asdict(result).items() if value is not None}
         lines = [first if first == second else f"{first}, colored by {second}"]
@@ -85,15 +90,8 @@ class WCTCompare(Node):
     def run(self, image: Tensor, style: Style | Tensor, model: ModelWire | None = None) -> tuple[Tensor]:
         model, pixels = model_in(model), Pixels(pixels_in(image).tensor[:1])
         engine = model.engine(pixels)
-        return (
-            image_out(
-                from_image(
-                    compare_methods(
-                        pixels, model.style(style, engine, pair=False).moments, model.model, Settings(), engine
-                    )
-                )
-            ),
-        )
+        sheet = compare_methods(pixels, model.style(style, engine), model.model, Settings(), engine)
+        return (image_out(from_image(sheet)),)
 
 
 class WCTViewFeatures(Node):

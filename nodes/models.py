@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from ..wct_core.checks import choice, integer
 from ..wct_core.errors import WCTError
 from ..wct_core.model.folder import CONFIG
 from ..wct_core.model.sources import HUB_NAME, load_model
-from ..wct_core.settings import DEFAULT_MODEL, PRECISIONS, choice, whole
+from ..wct_core.settings import DEFAULT_MODEL, PRECISIONS
 from . import base, host
 from .base import Inputs, Node
 from .wires import ModelWire
@@ -35,7 +36,7 @@ class WCTLoadModel(Node):
         return {
             "hub": base.text("owner/repo or owner/repo@revision on the Hugging Face Hub. If set, it is used instead."),
             "precision": base.combo(PRECISIONS, "auto is the fastest that the device has natively."),
-            "max_memory_mb": base.whole(
+            "max_memory_mb": base.integer(
                 0, 0, MOST_MEGABYTES, "A bound on working memory. 0 takes half of what is free."
             ),
         }
@@ -48,12 +49,9 @@ class WCTLoadModel(Node):
     def run(
         self, model: str = DEFAULT_MODEL, hub: str = "", precision: str = "auto", max_memory_mb: int = 0
     ) -> tuple[ModelWire]:
-        budget = whole("max_memory_mb", max_memory_mb, 0, MOST_MEGABYTES) << 20
-        return (
-            ModelWire(
-                load_model(_source(model, hub.strip())), choice("precision", precision, PRECISIONS), budget or None
-            ),
-        )
+        budget = integer("max_memory_mb", max_memory_mb, 0, MOST_MEGABYTES) << 20
+        loaded = load_model(_source(model, hub.strip()))
+        return (ModelWire(loaded, choice("precision", precision, PRECISIONS), budget or None),)
 
 
 def _source(name: str, hub: str) -> str | Path:

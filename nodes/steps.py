@@ -1,19 +1,19 @@
 """The paper's steps, one node each."""
 
-from dataclasses import replace
-
 from torch import Tensor
 
+from ..wct_core.checks import integer
 from ..wct_core.errors import WCTError
-from ..wct_core.pipeline.features import colour, decode, encode, move, whiten
-from ..wct_core.pipeline.finish import composite
-from ..wct_core.settings import MAX_LEVEL, Settings, whole
+from ..wct_core.settings import MAX_LEVEL, Settings
+from ..wct_core.steps.canvas import Canvas, composite
+from ..wct_core.steps.features import colour, decode, encode, move, whiten
 from ..wct_core.styles.style import Style
 from ..wct_core.transform.methods import METHODS, method_name
 from . import base
 from .base import FEATURES, Inputs, Node
 from .wires import FeatureWire, ModelWire, image_out, mask_in, model_in, pixels_in
 
+Wire = tuple[FeatureWire]
 AS_WHITENED = "as whitened"
 DEEPEST = 4
 CATEGORY = "WCT/steps"
@@ -28,7 +28,7 @@ class WCTEncode(Node):
     def required(cls) -> Inputs:
         return {
             "image": base.socket("IMAGE", "A content or style picture, of any size. Alpha is kept."),
-            "level": base.whole(
+            "level": base.integer(
                 DEEPEST,
                 0,
                 MAX_LEVEL,
@@ -39,7 +39,7 @@ class WCTEncode(Node):
     @classmethod
     def optional(cls) -> Inputs:
         mask = base.socket("MASK", "Statistics come from the white region alone, and Decode changes only that region.")
-        return {"mask": mask, "model": base.MODEL_INPUT, **base.advanced({"stroke_size": base.STROKE_SIZE})}
+        return {"mask": mask, "model": base.MODEL_INPUT, **base.advanced(base.widgets("stroke_size"))}
 
     def run(
         self,
@@ -48,16 +48,12 @@ class WCTEncode(Node):
         mask: Tensor | None = None,
         model: ModelWire | None = None,
         stroke_size: float = Settings.stroke_size,
-    ) -> tuple[FeatureWire]:
+    ) -> Wire:
         model, pixels, mask = model_in(model), pixels_in(image), mask_in(mask)
         engine = model.engine(pixels)
         region = None if mask is None else pixels.mask(mask, engine)
-        canvas = pixels.canvas(region, Settings(stroke_size=stroke_size).stroke_size, engine.quiet())
-        return (
-            FeatureWire(
-                encode(model.model, canvas, whole("level", level, 0, MAX_LEVEL), engine), model, pixels, region
-            ),
-        )
+        canvas = Canvas.of(pixels, region, Settings(stroke_size=stroke_size).stroke_size, engine)
+        return (FeatureWire(encode(model.model, canvas, integer("level", level, 0, MAX_LEVEL), engine), model, pixels),)
 
 
 class WCTWhiten(Node):
@@ -67,21 +63,17 @@ class WCTWhiten(Node):
 
     @classmethod
     def required(cls) -> Inputs:
-        return {"features": base.socket(FEATURES, "The content's features."), "method": base.METHOD}
+        return {"features": base.socket(FEATURES, "The content's features."), **base.widgets("method", fold=False)}
 
     @classmethod
     def optional(cls) -> Inputs:
-        return base.advanced(base.STEADYING)
+        return base.widgets("statistics")
 
     def run(
         self, features: FeatureWire, method: str = Settings.method, statistics: str = "frame", frame: int = 0
-    ) -> tuple[FeatureWire]:
-        settings = Settings(method=method, statistics=base.chosen_statistics(statistics, frame))
-        return (
-            replace(
-                features, features=whiten(features.features, settings.method, features.engine(), settings.statistics)
-            ),
-        )
+    ) -> Wire:
+        settings = base.settings_in(method=method, statistics=statistics, frame=frame)
+        return features.holding(whiten(features.features, settings.method, settings.statistics))
 
 
 class WCTColor(Node):
@@ -94,7 +86,7 @@ class WCTColor(Node):
         return {
             "features": base.socket(FEATURES, "The content's features, from Whiten."),
             "style": base.socket(base.STYLE_OR_FEATURES, "A style, or a style picture's features at the same level."),
-            "strength": base.STRENGTH,
+            **base.widgets("strength"),
         }
 
     @classmethod
@@ -109,12 +101,9 @@ class WCTColor(Node):
         style: Style | FeatureWire,
         strength: float = Settings.strength,
         method: str = AS_WHITENED,
-    ) -> tuple[FeatureWire]:
-        target = features.target(style, features.engine())
-        chosen = None if method == AS_WHITENED else method_name(method)
-        return (
-            replace(features, features=colour(features.features, target, Settings(strength=strength).strength, chosen)),
-        )
+    ) -> Wire:
+        target, chosen = features.target(style), None if method == AS_WHITENED else method_name(method)
+        return features.holding(colour(features.features, target, Settings(strength=strength).strength, chosen))
 
 
 class WCTDescend(Node):
@@ -128,16 +117,14 @@ class WCTDescend(Node):
 
     @classmethod
     def optional(cls) -> Inputs:
-        return base.advanced(base.GRAIN)
+        return base.widgets("grain", "seed")
 
-    def run(
-        self, features: FeatureWire, grain: float = Settings.grain, seed: int = Settings.seed
-    ) -> tuple[FeatureWire]:
+    def run(self, features: FeatureWire, grain: float = Settings.grain, seed: int = Settings.seed) -> Wire:
         own, settings = features.features, Settings(grain=grain, seed=seed)
         if not own.level:
             raise WCTError("These features are already at level 0, the pixels. Connect them to Decode instead.")
         finer = max(level for level in (0, *own.model.levels) if level < own.level)
-        return (replace(features, features=move(own, finer, features.engine(), settings.grain, settings.seed)),)
+        return features.holding(move(own, finer, features.engine(), settings.grain, settings.seed))
 
 
 class WCTDecode(Node):
@@ -151,11 +138,10 @@ class WCTDecode(Node):
 
     @classmethod
     def optional(cls) -> Inputs:
-        return base.advanced(base.GRAIN)
+        return base.widgets("grain", "seed")
 
     def run(self, features: FeatureWire, grain: float = Settings.grain, seed: int = Settings.seed) -> tuple[Tensor]:
         engine, pixels, settings = features.engine(), features.pixels, Settings(grain=grain, seed=seed)
-        painted = decode(features.features, engine.span(0, 0.5), settings.grain, settings.seed)
-        return (
-            image_out(pixels.repainted(composite(pixels.rgb(engine), [(painted, features.mask)]), engine.span(0.5, 1))),
-        )
+        draft = decode(features.features, engine, settings.grain, settings.seed)
+        picture = composite(pixels.rgb(engine), [(draft.enlarged(engine), draft.canvas.mask)])
+        return (image_out(pixels.repainted(picture, engine)),)

@@ -6,9 +6,9 @@ from typing import Any
 
 from torch import Tensor
 
+from ..wct_core.checks import MAX_SIDE, integer
 from ..wct_core.errors import WCTError
 from ..wct_core.inputs import style_of
-from ..wct_core.settings import MAX_SIDE, whole
 from ..wct_core.storage import read_bytes, write_bytes
 from ..wct_core.styles.files import SUFFIX, preset_names, preset_path, read_style, style_bytes
 from ..wct_core.styles.style import Style, blend
@@ -58,7 +58,7 @@ class WCTAnalyzeStyle(Node):
         return {
             "mask": base.socket("MASK", "Takes the style from the white region only."),
             "model": base.MODEL_INPUT,
-            "max_size": base.whole(
+            "max_size": base.integer(
                 0, 0, MAX_SIDE, "Reduces the picture to this long side first, which makes its motifs finer. 0 is off."
             ),
         }
@@ -67,15 +67,8 @@ class WCTAnalyzeStyle(Node):
         self, image: Tensor, mask: Tensor | None = None, model: ModelWire | None = None, max_size: int = 0
     ) -> tuple[Style]:
         model, pixels = model_in(model), pixels_in(image)
-        return (
-            style_of(
-                pixels.tensor,
-                model.model,
-                model.engine(pixels),
-                mask_in(mask),
-                max_size=whole("max_size", max_size, 0, MAX_SIDE),
-            ),
-        )
+        engine, max_size = model.engine(pixels), integer("max_size", max_size, 0, MAX_SIDE)
+        return (style_of(pixels.tensor, model.model, engine, mask_in(mask), max_size=max_size),)
 
 
 class WCTBlendStyles(Node):
@@ -102,7 +95,7 @@ class WCTBlendStyles(Node):
     def run(self, model: ModelWire | None = None, **slots: Any) -> tuple[Style]:
         model = model_in(model)
         engine, used = model.engine(), [n for n in range(1, SLOTS + 1) if slots.get(f"style_{n}") is not None]
-        styles = [model.style(slots[f"style_{n}"], engine, pair=False) for n in used]
+        styles = [model.style(slots[f"style_{n}"], engine) for n in used]
         return (blend(styles, [slots.get(f"weight_{n}", 1.0) for n in used], model.model, engine),)
 
 

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
+from ..wct_core.engine.engine import Engine
 from ..wct_core.errors import WCTError
 from ..wct_core.images.picture import as_float
 from ..wct_core.inputs import mask_of, style_of
 from ..wct_core.model.model import Model
 from ..wct_core.model.sources import load_model
-from ..wct_core.pipeline.canvas import Pixels
-from ..wct_core.pipeline.engine import Engine
-from ..wct_core.pipeline.features import Features
-from ..wct_core.pipeline.fields import Field
+from ..wct_core.steps.features import Features, Whitening
+from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.style import Style
 from ..wct_core.transform.moments import Moments
 from . import host
@@ -33,15 +32,13 @@ class ModelWire:
     def engine(self, pixels: Pixels | None = None) -> Engine:
         return host.current().engine(self.precision, self.max_memory, pixels.tensor[..., 0].numel() if pixels else 0)
 
-    def style(self, style: Style | Tensor, engine: Engine, stroke_size: float = 1.0, pair: bool = True) -> Style:
-        return style_of(
-            pixels_in(style, "style").tensor if isinstance(style, Tensor) else style,
-            self.model,
-            engine.quiet(),
-            None,
-            stroke_size,
-            pair=pair,
-        )
+    def style(self, style: Style | Tensor, engine: Engine) -> Style:
+        """A batch of pictures is pooled."""
+        return style_of(style_in(style), self.model, engine.quiet())
+
+
+def style_in(style: Style | Tensor) -> Style | Tensor:
+    return pixels_in(style, "style").tensor if isinstance(style, Tensor) else style
 
 
 def model_in(wire: ModelWire | None) -> ModelWire:
@@ -50,21 +47,23 @@ def model_in(wire: ModelWire | None) -> ModelWire:
 
 @dataclass(frozen=True)
 class FeatureWire:
-    """WCT_FEATURES: features, with the picture and mask that Decode needs to finish the job."""
+    """WCT_FEATURES: features, with the picture that Decode needs to finish the job."""
 
     features: Features
     model: ModelWire
     pixels: Pixels
-    mask: Field | None
 
     def engine(self) -> Engine:
         return self.model.engine(self.pixels)
 
-    def target(self, style: Style | FeatureWire, engine: Engine) -> Moments:
+    def holding(self, features: Features) -> tuple[FeatureWire]:
+        return (replace(self, features=features),)
+
+    def target(self, style: Style | FeatureWire) -> Moments:
         """The moments that `style` asks of these features."""
         own = self.features
         if not isinstance(style, FeatureWire):
-            return self.model.style(style, engine).moments[own.level]
+            return self.model.style(style, self.engine()).moments[own.level]
         other = style.features
         if other.model.fingerprint != own.model.fingerprint:
             raise WCTError(
@@ -77,7 +76,7 @@ class FeatureWire:
                 f"The content's features are at level {own.level} and the style's at level {other.level}. "
                 f"Set the style's Encode to level {own.level}, or connect a style, which holds every level."
             )
-        if other.whitening:
+        if isinstance(other.last, Whitening):
             raise WCTError(
                 "The style's features are whitened, which removes their style. Connect them straight from Encode."
             )
@@ -85,7 +84,7 @@ class FeatureWire:
             raise WCTError(
                 "Nothing of the style is left: it is all transparent or masked out. Check its Encode's mask."
             )
-        return other.moments(engine)
+        return other.moments
 
 
 def pixels_in(image: Tensor, name: str = "image") -> Pixels:

@@ -22,7 +22,7 @@ STEP = 1 / 255
 
 def tensor(image):
     """Float [1, H, W, C]."""
-    return torch.from_numpy(np.array(image))[None] / 255
+    return (image if isinstance(image, torch.Tensor) else torch.from_numpy(np.array(image)))[None] / 255
 
 
 def example(name, size=None):

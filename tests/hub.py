@@ -33,7 +33,15 @@ class Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.server.sent += self.wfile.write(b"" if cut else body)
 
+    def listing(self, name):
+        files = self.server.repositories[name].items()
+        return self.reply(200, [{"type": "file", "path": file, "size": len(body), "oid": "0"} for file, body in files])
+
     def do_GET(self):
+        match = re.match(r"/api/models/([^/]+/[^/?]+)(/tree)?", self.path)
+        if match and match[1] in self.server.repositories:
+            name = match[1]
+            return self.listing(name) if match[2] else self.reply(200, {"id": name, "sha": self.server.commit(name)})
         match = re.fullmatch(r"/([^/]+/[^/]+)/resolve/([^/]+)/(.+)", self.path)
         if not match:
             return self.reply(404)
@@ -66,9 +74,11 @@ class Handler(BaseHTTPRequestHandler):
                 return self.reply(403)
             self.server.repositories.setdefault(name, {})
             return self.reply(200, {"url": f"{self.server.url}/{name}"})
-        match = re.fullmatch(r"/api/models/([^/]+/[^/]+)/(preupload|commit)/.+", self.path)
+        match = re.fullmatch(r"/api/models/([^/]+/[^/]+)/(preupload|commit|paths-info)/.+", self.path)
         if not match:
             return self.reply(200, {})
+        if match[2] == "paths-info":
+            return self.listing(match[1])
         if match[2] == "preupload":
             plan = [
                 {"path": each["path"], "uploadMode": "regular", "shouldIgnore": False}

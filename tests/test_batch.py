@@ -1,6 +1,7 @@
 """Folders: order, resuming, and never losing anything."""
 
 import errno
+import itertools
 import json
 import os
 import shutil
@@ -67,7 +68,8 @@ def test_a_tree_is_mirrored_in_natural_order_and_one_bad_file_ends_nothing(batch
 @given(st.lists(st.integers(0, 10**6), unique=True), st.text())
 def test_natural_order(numbers, anything):
     assert sorted((f"Img{n}.png" for n in numbers), key=natural) == [f"Img{n}.png" for n in sorted(numbers)]
-    assert len(sorted([anything, "a1", "1a", "²"], key=natural)) == 4
+    names = [f"{anything}x{ending}" for ending in ("2.png", "10.png", "A", "b", "²")]
+    assert all(natural(first) < natural(second) for first, second in itertools.pairwise(names))
 
 
 def test_several_styles_format_size_and_limit(batch, out):

@@ -94,7 +94,7 @@ def test_whiten_finds_centre_surround_for_zca_and_frequencies_for_pca(wct, tmp_p
         ("stylize photo.png -o out.png", "No style"),
         ("stylize photo.png --style udnie --format jpg -o out.png", "contradicts"),
         ("stylize photo.png --style udnie --max-pixels inf -o out.png", "not in the range"),
-        ("stylize photo.png --region photo.png udnie --mask photo.png -o out.png", "belong to --style"),
+        ("stylize photo.png --region photo.png udnie --mask photo.png -o out.png", "belong to the main style"),
         ("stylize empty --style udnie -o out", "no pictures in"),
         ("stylize . --style udnie -o junk.safetensors/out", "Cannot write"),
         ("score junk.png udnie", "junk.png"),

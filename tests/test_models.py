@@ -48,7 +48,7 @@ def classic(tmp_path):
 
 
 def test_the_bundled_model_is_small_and_a_saved_one_loads_the_same(tmp_path, photo):
-    assert sum(path.stat().st_size for path in (ROOT / "weights").rglob("*.*")) < 5e6
+    assert sum(path.stat().st_size for path in (ROOT / "weights").rglob("*.safetensors")) < 5e6
     for model in (load_model(), random_vgg(transposed=True)):
         save_model(model, tmp_path)
         assert stylize(photo, 1 - photo, model=tmp_path).equal(stylize(photo, 1 - photo, model=model))
@@ -147,11 +147,15 @@ def test_lis_files_match_an_independent_implementation(wct, shared, tmp_path, mo
     spec = importlib.util.spec_from_file_location("yardstick", shared / "yardstick.py")
     spec.loader.exec_module(yardstick := importlib.util.module_from_spec(spec))
     assert wct("models", "import", shared / "models/li-vgg19", "-o", tmp_path).status == 0
+    config = tmp_path / "config.json"  # the other implementation has no cap on the gain
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"max_gain": 1e6}))
     content, style = (
         yardstick.open_scaled(sorted((shared / "data/eval" / kind).iterdir())[pair], 192)
         for kind in ("content", "style")
     )
-    ours = stylize(content, style, model=tmp_path, levels="3,2,1", chain="cascade")
-    assert decibels(tensor(ours), tensor(yardstick.cascade(yardstick.li_levels())(content, style))) >= 28
+    ours = stylize(content, style, model=tmp_path, levels="3,2,1", chain="cascade", **EXACT)
+    decode = yardstick.decode
+    monkeypatch.setattr(yardstick, "decode", lambda *given: decode(*given).clamp(0, 1))  # as we do between levels
+    assert decibels(tensor(ours), tensor(yardstick.cascade(yardstick.li_levels())(content, style))) >= 55
     photo = example("cat", (64, 48))
     assert decibels(stylize(photo, photo, model=tmp_path, levels=2, **EXACT), photo) > 25

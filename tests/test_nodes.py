@@ -1,15 +1,15 @@
 """The nodes without a host, loaded the way that ComfyUI loads them."""
 
 import importlib.util
-import inspect
 import json
 import sys
 
 import pytest
 import torch
-from helpers import EXACT, ROOT, STEP, decibels, distance, example, gap, random_vgg
+import torch.nn.functional as F
+from helpers import EXACT, ROOT, STEP, decibels, distance, example, gap, random_vgg, tensor
 
-from comfy_wct import score, stylize
+from comfy_wct import NODE_CLASS_MAPPINGS, compare, score, stylize, texture
 from comfy_wct.wct_core.model.folder import save_model
 from comfy_wct.wct_core.transform.methods import METHODS
 
@@ -55,7 +55,7 @@ def coloured(node, features, style, method="zca", **options):
     return node("Color", features=node("Whiten", features=features, method=method), style=style, **options)
 
 
-def test_declarations_are_complete_and_defaults_agree(pack):
+def test_declarations_are_complete(pack):
     assert pack.NODE_CLASS_MAPPINGS.keys() == pack.NODE_DISPLAY_NAME_MAPPINGS.keys()
     for name, kind in pack.NODE_CLASS_MAPPINGS.items():
         inputs = kind.INPUT_TYPES()
@@ -63,10 +63,29 @@ def test_declarations_are_complete_and_defaults_agree(pack):
         assert kind.DESCRIPTION
         assert len(kind.RETURN_TYPES) == len(kind.OUTPUT_TOOLTIPS)
         json.dumps(inputs, allow_nan=False)
-        for key, (_, options) in (inputs["required"] | inputs["optional"]).items():
-            parameter = inspect.signature(kind.run).parameters.get(key)
-            assert options["tooltip"]
-            assert parameter is None or parameter.default in (options.get("default"), parameter.empty)
+        assert all(options["tooltip"] for _, options in (inputs["required"] | inputs["optional"]).values())
+
+
+@pytest.mark.parametrize("name", [name[3:] for name in NODE_CLASS_MAPPINGS if name != "WCTSaveStyle"])
+def test_a_widget_that_is_left_out_means_its_default(node, photo, name):
+    style, plain = node("LoadStyle", style="udnie"), node("Encode", image=photo[:, :40, :40], level=2)
+    features = node("Whiten", features=plain) if name == "Color" else coloured(node, plain, style)
+    wired = {"image": photo[:, :40, :40], "features": features, "width": 24, "height": 16}
+    wired |= {"style_1": style, "style_2": photo} | ({} if name == "LoadStyle" else {"style": style})
+    inputs = {
+        key: spec for group in NODE_CLASS_MAPPINGS[f"WCT{name}"].INPUT_TYPES().values() for key, spec in group.items()
+    }
+    wired = {key: value for key, value in wired.items() if key in inputs}
+    defaults = {key: options["default"] for key, (_, options) in inputs.items() if "default" in options}
+
+    def shown(result):
+        if hasattr(result, "features"):
+            return shown(node("Decode", features=coloured(node, result, style) if name == "Whiten" else result))
+        if hasattr(result, "moments"):
+            return shown(result.moments[4].covariance)
+        return result.tolist() if isinstance(result, torch.Tensor) else result
+
+    assert shown(node(name, **wired)) == shown(node(name, **defaults | wired))
 
 
 def test_inputs_are_only_ever_appended(pack):
@@ -104,7 +123,7 @@ def test_the_features_themselves_obey_the_theorem(node, exact):
     )
 
     def samples(wire):
-        return wire.features.numbers().whole()[0].flatten(1).double()
+        return wire.features.applied().read_all()[0].flatten(1).double()
 
     alive = samples(content).std(1) > 1e-3
     white = samples(node("Whiten", features=content, method="cholesky"))[alive]
@@ -217,8 +236,18 @@ def test_styles_are_saved_listed_and_never_overwritten(node, pack, photo, painti
     assert gap(node("Stylize", image=photo, style=blend), stylize(photo, painting)) < STEP
 
 
-def test_sheets_and_textures_are_images(node, photo):
-    style, white = node("LoadStyle"), node("Whiten", features=node("Encode", image=photo, level=3), method="pca")
-    sheets = node("Compare", image=photo, style=style), node("ViewFeatures", features=white)
-    assert all(sheet.shape[::3] == (1, 3) and sheet.std() > 0.1 for sheet in sheets)
-    assert node("Texture", style=style, width=40, height=24, seed=1).shape == (1, 24, 40, 3)
+def test_sheets_and_textures_are_those_of_python(node, photo):
+    style = "starry-night"
+    assert node("Compare", image=photo, style=node("LoadStyle")).equal(tensor(compare(photo, style)))
+    grown = node("Texture", style=node("LoadStyle"), width=40, height=24, seed=1)
+    assert gap(grown, tensor(texture(style, 40, 24, seed=1))) < STEP
+
+
+def test_the_view_shows_a_covariance_that_becomes_diagonal(node):
+    features = node("Whiten", features=node("Encode", image=example("coffee"), level=1), method="pca")
+    sheet = node("ViewFeatures", features=features)[0]
+    red = (sheet[..., 0] - sheet[..., 2] > 0.1).float()
+    before, after = (half[:, half.any(0)][half.any(1)] for half in red.tensor_split([len(red) // 2]))
+    cells = [F.adaptive_avg_pool2d(each[None], 16)[0] > 0.5 for each in (before, after)]
+    assert cells[0].sum() > 48
+    assert cells[1].equal(torch.eye(16, dtype=torch.bool))

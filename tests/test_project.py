@@ -13,6 +13,7 @@ from helpers import EXAMPLES, ROOT
 from PIL import Image
 
 import comfy_wct
+from comfy_wct.wct_core.versions import Versions
 
 LAYERS = ["headless", "nodes", "wct_core"]
 
@@ -36,6 +37,25 @@ def test_imports_run_downwards_and_one_file_knows_comfyui(layer):
             "comfy_wct",
         }, path
         assert ("folder_paths" in path.read_text(encoding="utf-8")) == (path == ROOT / "nodes/host.py"), path
+
+
+def test_imports_run_downwards_inside_the_core():
+    order = ["training", "pipeline", "strokes", "styles", "steps", "engine", "model", "images", "transform"]
+    for index, package in enumerate(order):
+        for path in (ROOT / "wct_core" / package).glob("*.py"):
+            used = {name.split(".")[1] for name in imports(path) if name.startswith("wct_core.")}
+            assert not used & {*order[:index], *["api", "inputs", "comparison"] * (package != "training")}, path
+
+
+def test_a_format_is_upgraded_a_version_at_a_time():
+    versions = Versions((lambda old: old | {"b": old["a"]}, lambda old: old | {"c": old["b"] + 1}))
+    assert (
+        versions.upgraded({"version": 1, "a": 1}, "x")["c"] == versions.upgraded({"version": 2, "b": 1}, "x")["c"] == 2
+    )
+    assert versions.upgraded({"version": 3}, "x") == {"version": 3}
+    for version in (0, 4, None, "1"):
+        with pytest.raises(comfy_wct.WCTError, match="x is in format"):
+            versions.upgraded({"version": version}, "x")
 
 
 def test_help_pages_are_current():

@@ -11,7 +11,11 @@ from PIL import Image
 from released_cases import PAINTING, PHOTO, PICTURES, RELEASED, flags, signatures, widgets
 
 from comfy_wct import load_style, stylize
+from comfy_wct.headless.batch import record
 from comfy_wct.headless.batch.record import Record
+from comfy_wct.wct_core.model import config
+from comfy_wct.wct_core.styles import files
+from comfy_wct.wct_core.versions import Versions
 
 
 def pinned(name):
@@ -88,3 +92,13 @@ def test_whitening_matrices_keep_their_names_and_values(wct, tmp_path):
         assert now.metadata() == released.metadata()
         for name in released.keys():  # noqa: SIM118, it is no dict
             assert torch.allclose(now.get_tensor(name), released.get_tensor(name), rtol=1e-3, atol=1e-3)
+
+
+def test_the_readers_still_open_these_once_their_formats_move_on(monkeypatch):
+    seen = []
+    for module in (config, files, record):
+        monkeypatch.setattr(module, "VERSIONS", Versions((lambda old: seen.append(old["version"]) or old,)))
+    assert config.Config.parse((RELEASED / "model/config.json").read_bytes(), "it").architecture.decoders
+    assert load_style(RELEASED / "style.safetensors").sources
+    assert Record(RELEASED / "batch").origin("content.png")
+    assert len(seen) >= 3

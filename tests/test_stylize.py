@@ -59,7 +59,9 @@ def test_strength(photo, painting):
     assert stylize(photo, painting, strength=0).equal(photo)
     assert stylize(photo, painting, level_strengths=[0, 0, 0, 0]).equal(photo)
     moves = [distance(stylize(photo, painting, strength=strength), photo) for strength in (0.1, 0.4, 1)]
-    assert moves == sorted(moves)
+    assert moves[0] > 0.01
+    assert moves[1] > 1.2 * moves[0]
+    assert moves[2] > 1.05 * moves[1]
     assert stylize(photo, painting, level_strengths="0,1,0,1").equal(stylize(photo, painting, levels=(3, 1)))
     assert stylize(photo, painting, strength=0.5, levels=2, level_strengths=[0.5]).equal(
         stylize(photo, painting, strength=0.25, levels="2")

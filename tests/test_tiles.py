@@ -8,14 +8,17 @@ from helpers import EXACT, STEP, example, gap, noise, random_vgg
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from torch.multiprocessing.reductions import StorageWeakRef
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from comfy_wct import load_model, load_style, stylize
-from comfy_wct.wct_core.pipeline import engine as engine_module
-from comfy_wct.wct_core.pipeline.canvas import Pixels
-from comfy_wct.wct_core.pipeline.engine import Engine
-from comfy_wct.wct_core.pipeline.features import decode, encode
-from comfy_wct.wct_core.pipeline.fields import Window
-from comfy_wct.wct_core.pipeline.kernels import Kernel
+from comfy_wct.wct_core.engine.engine import Engine
+from comfy_wct.wct_core.engine.fields import Window
+from comfy_wct.wct_core.engine.kernels import Kernel
+from comfy_wct.wct_core.steps.canvas import Canvas
+from comfy_wct.wct_core.steps.features import decode, encode
+from comfy_wct.wct_core.steps.pixels import Pixels
 
 MODELS = {"compact": load_model(), "li": random_vgg((3,)), "paper": random_vgg((3,), "zeros", transposed=True)}
 
@@ -32,10 +35,10 @@ def halves():
 def test_the_engine_equals_the_network(name, budget):
     model, picture, engine = MODELS[name], example("cat", (72, 56)), Engine.on(max_memory=budget, **EXACT)
     level = model.levels[0]
-    features = encode(model, Pixels(picture).canvas(None, 1, engine), level, engine)
+    features = encode(model, Canvas.of(Pixels(picture), None, 1, engine), level, engine)
     plain = model.network.encode(picture.movedim(-1, 1), level)[-1]
-    assert gap(features.numbers().whole(), plain) < 1e-4
-    assert gap(decode(features, engine).whole(), model.network.decode(plain, level)) < 1e-4
+    assert gap(features.applied().read_all(), plain) < 1e-4
+    assert gap(decode(features, engine).picture.read_all(), model.network.decode(plain, level)) < 1e-4
 
 
 @pytest.mark.parametrize("padding", ["zeros", "reflect", "replicate"])
@@ -49,14 +52,14 @@ def test_the_fused_upsampling_is_upsampling_then_convolving(padding):
 def test_any_window_is_a_cut_of_the_whole(name, height, width, data):
     model, engine = MODELS[name], Engine.on(**EXACT)
     engine.budget = 0  # nothing is stored, so every layer is read by windows
-    canvas = Pixels(noise(1, height, width, 3).sigmoid()).canvas(None, 1, engine)
-    field = decode(encode(model, canvas, model.levels[0], engine), engine)
+    canvas = Canvas.of(Pixels(noise(1, height, width, 3).sigmoid()), None, 1, engine)
+    field = decode(encode(model, canvas, model.levels[0], engine), engine).picture
     top, left = data.draw(st.integers(0, height - 1)), data.draw(st.integers(0, width - 1))
     window = Window(
         slice(0, 1), top, data.draw(st.integers(top + 1, height)), left, data.draw(st.integers(left + 1, width))
     )
-    assert field.whole().shape == (1, 3, height, width)
-    assert gap(field.read(window), window.cut(field.whole())) < 1e-4
+    assert field.read_all().shape == (1, 3, height, width)
+    assert gap(field.read(window), window.cut(field.read_all())) < 1e-4
 
 
 @pytest.mark.parametrize(
@@ -70,12 +73,13 @@ def test_any_window_is_a_cut_of_the_whole(name, height, width, data):
     ],
 )
 @pytest.mark.parametrize("masked", [False, True])
-def test_tiled_equals_untiled(halves, painting, options, masked):
+def test_tiled_equals_untiled(halves, painting, options, masked, monkeypatch):
     options = {**options, **EXACT, "mask": torch.linspace(-0.3, 1.3, 40).clamp(0, 1).expand(30, 40) if masked else None}
-    small, large = [], []
-    tiled = stylize(halves, painting, max_memory="3M", progress=small.append, **options)
-    assert gap(tiled, stylize(halves, painting, progress=large.append, **options)) < STEP
-    assert len(small) > 2 * len(large)
+    calls, call = [], Kernel.__call__
+    monkeypatch.setattr(Kernel, "__call__", lambda self, x, relu: calls.append(1) or call(self, x, relu))
+    untiled, few = stylize(halves, painting, **options), len(calls)
+    assert gap(stylize(halves, painting, max_memory="3M", **options), untiled) < STEP
+    assert len(calls) - few > 2 * few
 
 
 def test_a_huge_style_is_tiled_too(photo):
@@ -85,12 +89,31 @@ def test_a_huge_style_is_tiled_too(photo):
     )
 
 
-def test_nothing_larger_than_the_budget_is_allocated(halves, monkeypatch):
-    sizes, call, empty = [], Kernel.__call__, engine_module.empty
-    monkeypatch.setattr(Kernel, "__call__", lambda self, x, relu: sizes.append(x.nbytes) or call(self, x, relu))
-    monkeypatch.setattr(engine_module, "empty", lambda *spec: sizes.append(empty(*spec).nbytes) or empty(*spec))
-    stylize(halves, "udnie", max_memory="3M", **EXACT)
-    assert max(sizes) <= 1.5 * 2**20
+class Allocations(TorchDispatchMode):
+    """The most bytes that the results of torch's operations, and the engine's own buffers, held at one time."""
+
+    def __init__(self):
+        super().__init__()
+        self.alive, self.peak = {}, 0
+
+    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+        result = operation(*arguments, **keywords or {})
+        self.alive = {key: entry for key, entry in self.alive.items() if not entry[0].expired()}
+        for storage in (each.untyped_storage() for each in tree_leaves(result) if isinstance(each, torch.Tensor)):
+            self.alive[storage.data_ptr()] = StorageWeakRef(storage), storage.nbytes()
+        self.peak = max(self.peak, sum(size for _, size in self.alive.values()))
+        return result
+
+
+def test_all_that_is_alive_at_once_fits_the_budget():
+    picture, style = (example("cat", (400, 300)) * 255).byte(), load_style("udnie")
+
+    def peak(budget):
+        with Allocations() as seen:
+            stylize(picture, style, max_memory=budget, **EXACT)
+        return seen.peak - 2 * picture.nbytes  # the input and the result come on top
+
+    assert peak("12M") <= 12 << 20 < peak("1G")
 
 
 def test_running_out_of_memory_means_smaller_tiles(halves, monkeypatch):

@@ -1,49 +1,56 @@
 """The Python interface. docs/python.md describes it with examples."""
 
+import inspect
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 import torch
 from PIL import Image
 from torch import Tensor
 
+from .checks import MAX_SIDE, integer
 from .comparison import compare_methods, score_pair
+from .engine.engine import Engine
 from .errors import WCTError
 from .images.metadata import as_exif
 from .images.picture import to_image
-from .inputs import PictureLike, StyleLike, laid_out_like, mask_of, picture_of, style_of
+from .inputs import PictureLike, StyleLike, laid_out_like, mask_of, picture_of, regions_of, style_of
 from .model.sources import ModelLike, load_model
-from .pipeline.canvas import Pixels
-from .pipeline.engine import Engine
-from .pipeline.stylizer import Region, Stylizer
+from .pipeline.levels import Stylizer
+from .pipeline.stages import Pipeline
 from .pipeline.texture import grow_texture
-from .settings import DEFAULT_MODEL, MAX_SIDE, Settings, whole
+from .settings import DEFAULT_MODEL, Settings, offered_by
+from .steps.pixels import Pixels
 from .styles.style import Style, blend
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 Device = str | torch.device
 Levels = str | int | Sequence[int] | None
+
+
+def _spelt_out(function: Function) -> Function:
+    """Shows the settings in the function's signature, for `help` and editors."""
+    signature = inspect.signature(function)
+    declared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=setting.default)
+        for name, setting in offered_by(function.__name__).items()
+    ]
+    vars(function)["__signature__"] = signature.replace(
+        parameters=[*list(signature.parameters.values())[:-1], *declared]
+    )
+    return function
 
 
 @overload
 def stylize(content: Tensor, style: StyleLike | None, **options: Any) -> Tensor: ...
 @overload
 def stylize(content: str | os.PathLike[str] | Image.Image, style: StyleLike | None, **options: Any) -> Image.Image: ...
-def stylize(  # type: ignore[misc]
+@_spelt_out
+def stylize(
     content: PictureLike,
     style: StyleLike | None,
     *,
-    method: str = Settings.method,
-    levels: Levels = Settings.levels,
-    strength: float = Settings.strength,
-    level_strengths: str | Sequence[float] | None = Settings.level_strengths,
-    chain: str = Settings.chain,
-    stroke_size: float = Settings.stroke_size,
-    grain: float = Settings.grain,
-    seed: int = Settings.seed,
-    keep_colors: bool = Settings.keep_colors,
-    photo: bool = Settings.photo,
-    statistics: str | int = Settings.statistics,
     mask: PictureLike | None = None,
     style_mask: PictureLike | None = None,
     regions: Sequence[tuple[PictureLike, StyleLike]] = (),
@@ -52,6 +59,7 @@ def stylize(  # type: ignore[misc]
     precision: str = "auto",
     max_memory: int | str | None = None,
     progress: Callable[[float], None] | None = None,
+    **settings: Any,
 ) -> Image.Image | Tensor:
     """Paints `content` in `style`, at the content's own size. `Settings` explains the painting options.
 
@@ -62,8 +70,7 @@ def stylize(  # type: ignore[misc]
     `mask`, and is taken from within `style_mask`. `regions` are (mask, style) pairs laid over it; with them, a
     `style` of None leaves the rest alone. `progress` hears the share done, and may raise to cancel.
     """
-    given = locals()
-    settings = Settings(**{name: given[name] for name in Settings.__dataclass_fields__})
+    chosen = Settings(**settings)
     loaded, engine = load_model(model), Engine.on(device, precision, max_memory, progress)
     picture = picture_of(content, "content")
     if len(picture.pixels) > 1 and not isinstance(content, Tensor):
@@ -71,16 +78,9 @@ def stylize(  # type: ignore[misc]
             f"{content} has {len(picture.pixels)} frames. Use `wct stylize`, or pass the frames as a tensor."
         )
 
-    def region(where: PictureLike | None, what: StyleLike, part: PictureLike | None = None) -> Region:
-        return Region(
-            style_of(what, loaded, engine.quiet(), mask_of(part), settings.stroke_size, pair=True).moments,
-            mask_of(where),
-        )
-
-    layers = ([] if style is None else [region(mask, style, style_mask)]) + [region(*each) for each in regions]
-    if not layers or (style is None and (mask is not None or style_mask is not None)):
-        raise WCTError("No style was given. Pass a picture or a preset's name, such as 'starry-night'.")
-    result = Stylizer(loaded, layers, settings)(Pixels(picture.pixels), engine)
+    styles = [] if style is None else [style]
+    layers = regions_of(styles, loaded, chosen, engine, mask=mask, style_mask=style_mask, regions=regions)
+    result = Pipeline(Stylizer, loaded, layers, chosen)(Pixels(picture.pixels), engine)
     if isinstance(content, Tensor):
         return laid_out_like(result, content)
     image = to_image(result[0])
@@ -102,7 +102,7 @@ def score(
     """The paper's table, as `wct score --json` prints it: `score(...)["scores"]["zca"]["4"]`."""
     loaded, engine, settings = load_model(model), Engine.on(device, precision, max_memory), Settings(levels=levels)  # type: ignore[arg-type]
     pixels = Pixels(picture_of(content, "content").pixels)
-    return score_pair(pixels, style_of(style, loaded, engine).moments, loaded, settings, engine).as_dict()
+    return score_pair(pixels, style_of(style, loaded, engine), loaded, settings, engine).as_dict()
 
 
 def compare(
@@ -118,7 +118,7 @@ def compare(
     """A labelled sheet of every method with its score. `settings` are painting options, as for `stylize`."""
     loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
     pixels = Pixels(picture_of(content, "content").pixels[:1])
-    return compare_methods(pixels, style_of(style, loaded, engine).moments, loaded, Settings(**settings), engine)
+    return compare_methods(pixels, style_of(style, loaded, engine), loaded, Settings(**settings), engine)
 
 
 def load_style(
@@ -132,7 +132,7 @@ def load_style(
     max_memory: int | str | None = None,
 ) -> Style:
     """Analyses a style once, for many calls. `max_size` reduces its pictures first, which makes their motifs finer."""
-    max_size = None if max_size is None else whole("max_size", max_size, 1, MAX_SIDE)
+    max_size = None if max_size is None else integer("max_size", max_size, 1, MAX_SIDE)
     return style_of(
         style, load_model(model), Engine.on(device, precision, max_memory), mask_of(mask), max_size=max_size
     )
@@ -167,5 +167,5 @@ def texture(
     """The style's texture, grown from seeded noise. `settings` are painting options, such as `seed`."""
     loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
     return to_image(
-        grow_texture(loaded, style_of(style, loaded, engine).moments, (height, width), Settings(**settings), engine)[0]
+        grow_texture(loaded, style_of(style, loaded, engine), (height, width), Settings(**settings), engine)[0]
     )

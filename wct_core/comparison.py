@@ -8,16 +8,18 @@ from typing import Any
 
 from PIL import Image
 
+from .engine.engine import Engine
+from .engine.fields import Window, resized
 from .images.picture import to_image
 from .images.sheets import heatmap, mosaic, sheet
 from .model.model import Model
-from .pipeline.canvas import Pixels
-from .pipeline.engine import Engine
-from .pipeline.features import Features, whiten
-from .pipeline.fields import Window, resized
-from .pipeline.stylizer import Region, Stylizer
+from .pipeline.levels import Stylizer
+from .pipeline.stages import Pipeline, Region
 from .settings import Settings
-from .styles.style import measure
+from .steps.canvas import Canvas
+from .steps.features import Features, Whitening, whiten
+from .steps.pixels import Pixels
+from .styles.style import Style, measure
 from .transform.methods import METHODS
 from .transform.moments import Moments
 from .transform.scores import Bounds, Score, assess, bounds
@@ -79,53 +81,46 @@ def _aligned(lines: list[list[str]]) -> str:
     return "\n".join((f"{first:<14}" + "".join(f"{cell:>18}" for cell in cells)).rstrip() for first, *cells in lines)
 
 
-def score_pair(pixels: Pixels, style: Mapping[int, Moments], model: Model, settings: Settings, engine: Engine) -> Table:
+def score_pair(pixels: Pixels, style: Style, model: Model, settings: Settings, engine: Engine) -> Table:
     levels = dict.fromkeys(level for level, _ in settings.steps(model.levels))
     for level in levels:
         model.check_level(level)
-    return Table.of(measure(pixels.canvas(None, settings.stroke_size, engine), model, engine, "content"), style, levels)
+    return Table.of(
+        measure(Canvas.of(pixels, None, settings.stroke_size, engine), model, engine, "content"), style.moments, levels
+    )
 
 
-def compare_methods(
-    pixels: Pixels, style: Mapping[int, Moments], model: Model, settings: Settings, engine: Engine
-) -> Image.Image:
+def compare_methods(pixels: Pixels, style: Style, model: Model, settings: Settings, engine: Engine) -> Image.Image:
     """One picture, reduced to CELL_SIDE, and its result by each method, labelled with the first level's score."""
     pixels = pixels.shrunk(CELL_SIDE, engine.quiet())
-    table = score_pair(pixels, style, model, settings, engine.part(0, len(METHODS) + 1))
+    table = score_pair(pixels, style, model, settings, engine.quiet())
     level = next(iter(table.bounds))
     cells = [(to_image(pixels.tensor[0]), f"content\nscores are of level {level}")]
-    for index, method in enumerate(METHODS, 1):
-        stylizer = Stylizer(model, [Region(style)], replace(settings, method=method))
+    for method in engine.progress.each(METHODS, share=1):
+        pipeline = Pipeline(Stylizer, model, [Region(style)], replace(settings, method=method))
         one = table.rows[method][level]
         figures = (
             f"score {one.score:.4g}, {one.share:.0%} of the optimum"
             if one.score is not None
             else f"content loss {one.content_loss:.3g}, style loss {one.style_loss:.3g}"
         )
-        cells.append((to_image(stylizer(pixels, engine.part(index, len(METHODS) + 1))[0]), f"{method}\n{figures}"))
+        cells.append((to_image(pipeline(pixels, engine)[0]), f"{method}\n{figures}"))
     return sheet(cells, columns=4)
 
 
 def view_features(features: Features, engine: Engine) -> Image.Image:
     """Some channels of the first frame, and their covariance, before and after whitening."""
-    after = features if features.whitening else whiten(features, Settings.method, engine.quiet())
-    assert after.whitening
+    method = features.last.method if isinstance(features.last, Whitening) else Settings.method
+    after = features if isinstance(features.last, Whitening) else whiten(features, method)
     size = tuple(max(1, side * CELL_SIDE // max(*features.values.size, CELL_SIDE)) for side in features.values.size)
     cells = []
-    for index, (each, label) in enumerate(
-        ((replace(after, whitening=None), "before"), (after, f"after {after.whitening.method}"))
-    ):
-        numbers, part = each.numbers(), engine.part(index, 2)
-        maps = (
-            resized(numbers, (size[0], size[1]), smooth=True)
-            .read(Window(slice(0, 1), 0, size[0], 0, size[1]))[0]
-            .float()
-            .cpu()
-        )
+    for values, label in engine.progress.each([(features.values, "before"), (after.applied(), f"after {method}")]):
+        small = resized(values, (size[0], size[1]), smooth=True)
+        maps = small.read(Window(slice(0, 1), 0, size[0], 0, size[1]))[0].float().cpu()
         maps = maps[:: max(1, len(maps) // SHOWN_CHANNELS)][:SHOWN_CHANNELS]
         centred = maps - maps.mean((1, 2), keepdim=True)
         tiles = 0.5 + centred / (6 * centred.square().mean((1, 2), keepdim=True).sqrt() + 1e-6)
-        covariance = part.moments(numbers, each.weights).covariance[0]
+        covariance = engine.moments(values, features.weights).covariance[0]
         cells.append((mosaic(tiles[..., None], 4, CELL_SIDE), f"level {features.level} channels, {label}"))
         cells.append((heatmap(covariance, CELL_SIDE * 3 // 4), f"covariance, {label}"))
     return sheet(cells, columns=2)

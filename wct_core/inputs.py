@@ -9,16 +9,18 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from .checks import MAX_PIXELS
+from .engine.engine import Engine
 from .errors import WCTError
 from .images.files import pictures_in
 from .images.picture import Picture, as_float
 from .images.read import as_mask, from_pillow, noted, read_picture
 from .model.model import Model
-from .pipeline.canvas import Pixels
-from .pipeline.engine import Engine
-from .settings import MAX_PIXELS
+from .pipeline.stages import Region
+from .settings import Settings
+from .steps.pixels import Pixels
 from .styles.files import SUFFIX, preset_names, preset_path, read_style
-from .styles.style import Style, analyse, paired
+from .styles.style import Style, analyse, blend, paired
 
 PictureLike = str | os.PathLike[str] | Image.Image | Tensor
 StyleLike = PictureLike | Style | Sequence[PictureLike]
@@ -73,14 +75,16 @@ def style_of(
     model: Model,
     engine: Engine,
     mask: Tensor | None = None,
-    stroke_size: float = 1.0,
     *,
+    full_size: bool = False,
     pair: bool = False,
     max_size: int | None = None,
     max_pixels: int = MAX_PIXELS,
 ) -> Style:
-    """A folder or a list is pooled. So is a tensor batch, unless `pair` keeps a style for each entry."""
-    stroke_size = float(stroke_size > 0)  # strokes are scaled on the content's side
+    """A folder or a list is pooled. So is a tensor batch, unless `pair` keeps a style for each entry.
+
+    Pictures above a megapixel are reduced to that, unless `full_size`.
+    """
     name = "style"
     if isinstance(value, str | os.PathLike):
         path = _style_path(value)
@@ -93,9 +97,37 @@ def style_of(
             )
         return value.for_model(model, engine)
     if pair and isinstance(value, Tensor | Image.Image):
-        return paired(Pixels(picture_of(value, "style").pixels), mask, model, engine, stroke_size)
+        return paired(Pixels(picture_of(value, "style").pixels), mask, model, engine, full_size)
     pictures = (Pixels(picture_of(each, "style", max_pixels).pixels) for each in _expanded(value))
-    return analyse(((each.shrunk(max_size, engine), mask) for each in pictures), model, engine, name, stroke_size)
+    return analyse(((each.shrunk(max_size, engine), mask) for each in pictures), model, engine, name, full_size)
+
+
+def regions_of(
+    styles: Sequence[StyleLike],
+    model: Model,
+    settings: Settings,
+    engine: Engine,
+    *,
+    weights: Sequence[float] | None = None,
+    mask: PictureLike | None = None,
+    style_mask: PictureLike | None = None,
+    regions: Sequence[tuple[PictureLike, StyleLike]] = (),
+    max_pixels: int = MAX_PIXELS,
+) -> list[Region]:
+    """The blend of `styles`, taken from within `style_mask` and applied within `mask`, and then `regions`."""
+    if not styles and not regions:
+        raise WCTError("No style was given. Name a picture or a preset, such as starry-night.")
+    if not styles and (mask is not None or style_mask is not None):
+        raise WCTError("A mask and a style mask belong to the main style. Add that, or leave them out.")
+    # Only here is a style analysed at full size: pixel for pixel holds for both pictures, or their scales would part.
+    full_size, engine = not settings.stroke_size, engine.quiet()
+
+    def analysed(style: StyleLike, within: Tensor | None = None) -> Style:
+        return style_of(style, model, engine, within, full_size=full_size, pair=True, max_pixels=max_pixels)
+
+    parts = [analysed(style, mask_of(style_mask, max_pixels)) for style in styles]
+    base = [Region(blend(parts, weights or [1.0], model, engine), mask_of(mask, max_pixels))] if parts else []
+    return base + [Region(analysed(style), mask_of(where, max_pixels)) for where, style in regions]
 
 
 def style_files(name: str) -> list[Path]:

@@ -10,12 +10,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import torch
 
+from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
-from ...wct_core.pipeline.engine import Engine
 from ..console import say
 from .jobs import Job, Outcome
 from .worker import Report, Worker, failure
@@ -37,7 +36,7 @@ class _Actor:
         return []
 
     def run(self, job: Job) -> list[Outcome]:
-        return [write() for write in self.worker.paint(job, partial(self.worker.read, job.source), self.engine)]
+        return [write() for write in self.worker.process(job, partial(self.worker.read, job.source), self.engine)]
 
 
 def run_on_ray(worker: Worker, jobs: Sequence[Job], arguments: argparse.Namespace, report: Report) -> None:
@@ -114,13 +113,17 @@ def _connected(address: str) -> Iterator[Any]:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
         cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         elsewhere = {"HOME": home, "USERPROFILE": home, "PYTHONUSERBASE": site.getuserbase(), "XDG_CACHE_HOME": cache}
+        before = dict(os.environ)
         try:
-            with mock.patch.dict(os.environ, elsewhere if local else {}):
-                ray.init(address, include_dashboard=False, logging_level="error", log_to_driver=False)
+            os.environ.update(elsewhere if local else {})
+            ray.init(address, include_dashboard=False, logging_level="error", log_to_driver=False)
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise WCTError(
                 f"Cannot reach Ray at {address}: {error} Check the address that `ray start` printed."
             ) from None
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
         try:
             yield ray
         finally:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from ... import __version__
+from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture
-from ...wct_core.pipeline.engine import Engine
 from ...wct_core.storage import file_hash
 
 

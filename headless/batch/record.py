@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 from ...wct_core.errors import WCTError
 from ...wct_core.storage import file_hash, unreadable, unwritable
+from ...wct_core.versions import Versions
 from .jobs import Outcome, Source, Variant, Written, output_name
 
-NAME, VERSION = "wct-record.jsonl", 1
+NAME, VERSIONS = "wct-record.jsonl", Versions()
 
 
 class Made(NamedTuple):
@@ -60,11 +61,7 @@ class Record:
                     except (ValueError, RecursionError):
                         continue
                     if isinstance(entry, dict) and isinstance(entry.get("version"), int):
-                        if entry["version"] > VERSION:
-                            raise WCTError(
-                                f"{self.path} was written by a newer release. Upgrade comfy-wct, or use another folder."
-                            )
-                        yield entry
+                        yield VERSIONS.upgraded(entry, self.path)
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
@@ -118,7 +115,7 @@ class Record:
 
     def append(self, outcome: Outcome) -> None:
         entry = {
-            "version": VERSION,
+            "version": VERSIONS.current,
             "status": "failed" if outcome.error else "done",
             "input": outcome.source.path,
             "input_size": outcome.source.size,

@@ -11,8 +11,9 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ...wct_core.engine.engine import Engine
+from ...wct_core.engine.progress import Progress
 from ...wct_core.errors import WCTError
-from ...wct_core.pipeline.engine import Engine
 from ..console import ALL_DONE, SOME_FAILED, printable, say
 from . import report
 from .destination import Destination
@@ -95,7 +96,7 @@ def run_batch(
 
                 run_on_ray(worker, jobs, arguments, tally.report)
             else:
-                run_here(worker, jobs, replace(engine, progress=tally.progress), tally.report)
+                run_here(worker, jobs, replace(engine, progress=Progress(tally.progress)), tally.report)
         except _Stopped as reason:
             say(reason)
     where = "Ray" if arguments.ray else f"{engine.device}, {str(engine.dtype).removeprefix('torch.')}"

@@ -10,12 +10,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...wct_core.engine.engine import Engine
+from ...wct_core.engine.progress import Progress
 from ...wct_core.errors import WCTError
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import read_picture
 from ...wct_core.images.write import encoded
-from ...wct_core.pipeline.canvas import Pixels
-from ...wct_core.pipeline.engine import Engine
+from ...wct_core.steps.pixels import Pixels
 from ...wct_core.storage import file_hash, partial_path, stage_bytes
 from .jobs import Job, Outcome, Product, Source, Task, Variant, Written, output_name
 
@@ -35,8 +36,9 @@ class Worker:
     def read(self, source: Source) -> Picture:
         return read_picture(Path(source.path), self.max_pixels)
 
-    def paint(self, job: Job, read: Callable[[], Picture], engine: Engine) -> Iterator[Deferred]:
+    def process(self, job: Job, read: Callable[[], Picture], engine: Engine) -> Iterator[Deferred]:
         """For each wanted variant, a function that writes it. Whatever goes wrong fails this job alone."""
+        engine = replace(engine, progress=Progress(engine.progress.listener))
         waiting = deque(self.task.variants[index] for index in job.wanted)
         try:
             picture, start = read(), time.perf_counter()
@@ -66,15 +68,8 @@ class Worker:
                 for each in files:
                     partial_path(self.folder / each.path).unlink(missing_ok=True)
                 return failure(source, variant, error)
-            return Outcome(
-                source,
-                variant,
-                files,
-                source_sha256,
-                notes=list(dict.fromkeys(notes)),
-                scores=product.scores,
-                seconds=seconds,
-            )
+            notes = list(dict.fromkeys(notes))
+            return Outcome(source, variant, files, source_sha256, notes=notes, scores=product.scores, seconds=seconds)
 
         return write
 
@@ -102,7 +97,7 @@ def run_here(worker: Worker, jobs: Iterable[Job], engine: Engine, report: Report
         ahead = next(reads, None)
         while ahead:
             (job, read), ahead = ahead, next(reads, None)
-            for write in worker.paint(job, read.result, engine):
+            for write in worker.process(job, read.result, engine):
                 while writes and (writes[0].done() or len(writes) >= WRITES_WAITING):
                     writes.popleft().result()
                 writes.append(writer.submit(lambda write: report(write()), write))

@@ -1,12 +1,17 @@
 """What several commands share."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
+from PIL import Image
+
+from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
-from ...wct_core.pipeline.engine import Engine
+from ...wct_core.images.formats import format_of
+from ...wct_core.images.write import write_image
+from ..arguments import settings_of
 from ..batch.destination import Destination
 
 
@@ -16,8 +21,13 @@ def engine_of(arguments: argparse.Namespace) -> Engine:
     return Engine.on(device, arguments.precision, arguments.max_memory)
 
 
-def machine_of(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in ("model", "device", "precision", "max_memory")}
+def write_picture(draw: Callable[..., Image.Image], arguments: argparse.Namespace, inputs: Iterable[Path]) -> None:
+    """Checks the output's name, and only then calls `draw` with the settings and the machine."""
+    format_of(arguments.output)
+    check_free(arguments.output, arguments.overwrite, inputs)
+    machine = {name: getattr(arguments, name) for name in ("model", "device", "precision", "max_memory")}
+    write_image(draw(**asdict(settings_of(arguments)), **machine), arguments.output)
+    print(arguments.output)
 
 
 def check_free(path: Path, overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:

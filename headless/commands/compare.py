@@ -1,19 +1,13 @@
 """`wct compare`."""
 
 import argparse
-from dataclasses import asdict
+from functools import partial
 
 from ...wct_core.api import compare
-from ...wct_core.images.formats import format_of
-from ...wct_core.images.write import write_image
 from ...wct_core.inputs import style_files
-from ..arguments import settings_of
-from .common import check_free, machine_of
+from .common import write_picture
 
 
 def main(arguments: argparse.Namespace) -> None:
-    format_of(arguments.output)
-    check_free(arguments.output, arguments.overwrite, [arguments.content, *style_files(arguments.style)])
-    options = asdict(settings_of(arguments)) | machine_of(arguments)
-    write_image(compare(arguments.content, arguments.style, **options), arguments.output)
-    print(arguments.output)
+    draw = partial(compare, arguments.content, arguments.style)
+    write_picture(draw, arguments, [arguments.content, *style_files(arguments.style)])

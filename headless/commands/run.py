@@ -15,7 +15,7 @@ from ..batch.jobs import Variant, settings_key, unique_names
 from ..batch.run import run_batch
 from ..batch.sources import find_sources, names_one_file
 from ..workflow.check import LOADING, content_node, ends, literal, picture_outputs, problems
-from ..workflow.graph import Graph, Node, declared
+from ..workflow.graph import Graph, GraphNode, declared
 from ..workflow.read import read_workflow
 from ..workflow.sandbox import Sandbox
 from ..workflow.task import WorkflowTask
@@ -75,7 +75,7 @@ def _apply(graph: Graph, change: str) -> str:
     return value
 
 
-def _files(graph: Graph, content: Node, sandbox: Sandbox) -> Iterator[Path]:
+def _files(graph: Graph, content: GraphNode, sandbox: Sandbox) -> Iterator[Path]:
     """The files, other than the content, that a result depends on."""
     yield BUNDLED / CONFIG
     used = graph.upstream(ends(graph))
@@ -91,7 +91,7 @@ def _files(graph: Graph, content: Node, sandbox: Sandbox) -> Iterator[Path]:
             yield path / CONFIG
 
 
-def _folder(node: Node) -> str:
+def _folder(node: GraphNode) -> str:
     """A Save Image's subfolder: the last part of its prefix, with nothing left that could lead elsewhere."""
     prefix = node.inputs.get("filename_prefix")
     name = os.path.basename(prefix.replace("\\", "/")) if isinstance(prefix, str) else ""

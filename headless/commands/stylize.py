@@ -8,16 +8,17 @@ from pathlib import Path
 
 import torch
 
+from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
 from ...wct_core.images.picture import Picture, as_float
 from ...wct_core.images.read import read_picture
-from ...wct_core.inputs import mask_of, style_files, style_of
+from ...wct_core.inputs import regions_of, style_files
 from ...wct_core.model.model import digest
 from ...wct_core.model.sources import load_model
-from ...wct_core.pipeline.canvas import Pixels, working_size
-from ...wct_core.pipeline.engine import Engine
-from ...wct_core.pipeline.stylizer import Region, Stylizer
-from ...wct_core.styles.style import Style, blend
+from ...wct_core.pipeline.levels import Stylizer
+from ...wct_core.pipeline.stages import Pipeline
+from ...wct_core.steps.canvas import working_size
+from ...wct_core.steps.pixels import Pixels
 from ..arguments import settings_of
 from ..batch.jobs import Product, Source, Variant, settings_key, unique_names
 from ..batch.run import run_batch
@@ -28,54 +29,40 @@ CLIP_SAMPLE = 12  # frames of a folder that pooled statistics are measured on
 
 
 @dataclass(frozen=True)
-class StylizeTask:
+class StyleTask:
     """One variant per style."""
 
     variants: Sequence[Variant]
-    stylizers: Sequence[Stylizer]
+    pipelines: Sequence[Pipeline]
 
     def __call__(self, picture: Picture, source: Source, wanted: Sequence[int], engine: Engine) -> Iterator[Product]:
-        for done, index in enumerate(wanted):
-            stylizer = self.stylizers[index]
-            if len(picture.pixels) > 1 and stylizer.settings.statistics == "frame":  # or an animation would flicker
-                stylizer = replace(stylizer, settings=replace(stylizer.settings, statistics="pooled"))
-            yield Product([replace(picture, pixels=stylizer(Pixels(picture.pixels), engine.part(done, len(wanted))))])
+        for index in engine.progress.each(wanted, share=1):
+            pipeline = self.pipelines[index]
+            if len(picture.pixels) > 1 and pipeline.settings.statistics == "frame":  # or an animation would flicker
+                pipeline = replace(pipeline, settings=replace(pipeline.settings, statistics="pooled"))
+            yield Product([replace(picture, pixels=pipeline(Pixels(picture.pixels), engine))])
 
 
 def main(arguments: argparse.Namespace) -> int:
-    if not arguments.style and not arguments.regions:
-        raise WCTError("No style was given. Add --style with a picture or a preset, such as --style starry-night.")
-    if not arguments.style and (arguments.mask or arguments.style_mask):
-        raise WCTError("--mask and --style-mask belong to --style. Add that, or leave them out.")
     settings, model, engine = settings_of(arguments), load_model(arguments.model), engine_of(arguments)
     sources = find_sources(arguments.inputs, arguments.output, arguments.format)
-    mask, style_mask = (mask_of(path, arguments.max_pixels) for path in (arguments.mask, arguments.style_mask))
-
-    def analysed(name: str, within: torch.Tensor | None = None) -> Style:
-        return style_of(name, model, engine, within, settings.stroke_size, max_pixels=arguments.max_pixels)
-
     groups = [arguments.style] if arguments.blend or not arguments.style else [[name] for name in arguments.style]
-    regions = [Region(analysed(name).moments, mask_of(path, arguments.max_pixels)) for path, name in arguments.regions]
+    options = {name: getattr(arguments, name) for name in ("mask", "style_mask", "regions", "max_pixels")}
     masks = [arguments.mask, arguments.style_mask, *(Path(path) for path, _ in arguments.regions)]
     shared = [*masks, *(file for _, name in arguments.regions for file in style_files(name))]
     clip = _clip(sources, settings.statistics)
     frames = _frames(clip, settings.stroke_size, arguments, engine) if clip else None
-    facts = [
-        asdict(settings),
-        digest(model.network.state_dict()),
-        arguments.blend,
-        [(each.size, each.mtime_ns) for each in clip],
-    ]
-    variants, stylizers = [], []
+    stamps = [(each.size, each.mtime_ns) for each in clip]
+    facts = [asdict(settings), digest(model.network.state_dict()), arguments.blend, stamps]
+    variants, pipelines = [], []
     for folder, names in zip(unique_names([_short(group) for group in groups]), groups, strict=True):
-        styles = [analysed(name, style_mask) for name in names]
-        base = [Region(blend(styles, arguments.blend or [1.0], model, engine).moments, mask)] if names else []
-        stylizer = Stylizer(model, [*base, *regions], settings)
-        stylizers.append(stylizer.steadied(frames, engine) if frames else stylizer)
+        regions = regions_of(names, model, settings, engine, weights=arguments.blend, **options)
+        pipeline = Pipeline(Stylizer, model, regions, settings)
+        pipelines.append(pipeline.steadied(frames, engine) if frames else pipeline)
         files = [*(file for name in names for file in style_files(name)), *shared]
         variants.append(Variant(folder if len(groups) > 1 else "", settings_key(arguments, facts, files)))
     protected = [*shared, *(file for name in arguments.style for file in style_files(name))]
-    return run_batch(StylizeTask(variants, stylizers), sources, protected, engine, arguments)
+    return run_batch(StyleTask(variants, pipelines), sources, protected, engine, arguments)
 
 
 def _short(names: list[str]) -> str:

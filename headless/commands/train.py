@@ -6,8 +6,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ...wct_core.engine.devices import choose_device
 from ...wct_core.errors import WCTError
-from ...wct_core.pipeline.devices import choose_device
 from ...wct_core.settings import Settings
 from ...wct_core.training.loop import Figures
 from ...wct_core.training.runs import train_compact, train_paper
@@ -40,15 +40,8 @@ def main(arguments: argparse.Namespace) -> None:
         levels = Settings(levels=arguments.levels).levels or ()
         if 0 in levels:
             raise WCTError("Level 0 is the pixels, and has no decoder to train. Leave it out of --levels.")
-        train_paper(
-            arguments.data,
-            arguments.output,
-            arguments.encoder,
-            levels,
-            not arguments.upsample,
-            options(PaperOptions),
-            *run,
-        )
+        transposed, recipe = not arguments.upsample, options(PaperOptions)
+        train_paper(arguments.data, arguments.output, arguments.encoder, levels, transposed, recipe, *run)
     elif arguments.teacher is None:
         raise WCTError("The compact recipe needs --teacher, a folder with Li's VGG-19. See docs/training.md.")
     else:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...wct_core.errors import WCTError
 from .editor import fits
-from .graph import CLASSES, Declared, Graph, Link, Node, declared
+from .graph import CLASSES, Declared, Graph, GraphNode, Link, declared
 from .sandbox import sandbox
 
 SAVING, PREVIEWING = ("SaveImage",), ("PreviewImage", "MaskPreview")
@@ -31,7 +31,7 @@ def ends(graph: Graph) -> list[str]:
     ]
 
 
-def content_node(graph: Graph, name: str | None) -> Node:
+def content_node(graph: Graph, name: str | None) -> GraphNode:
     """The named Load Image; else the one titled Content; else the only one that is more than a style or a mask."""
     if name:
         node = graph.find(name)
@@ -57,7 +57,7 @@ def content_node(graph: Graph, name: str | None) -> Node:
     )
 
 
-def problems(graph: Graph, content: Node | None) -> Iterator[str]:
+def problems(graph: Graph, content: GraphNode | None) -> Iterator[str]:
     """Also converts literal values to their declared types, as the host does."""
     for node in graph.nodes.values():
         if node.kind not in CLASSES:
@@ -79,7 +79,7 @@ def problems(graph: Graph, content: Node | None) -> Iterator[str]:
                 yield f"{node}, input {name}: {error}"
 
 
-def _check_input(graph: Graph, node: Node, name: str, spec: Declared, is_content: bool) -> None:
+def _check_input(graph: Graph, node: GraphNode, name: str, spec: Declared, is_content: bool) -> None:
     value = node.inputs.get(name)
     if is_content:
         return

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...wct_core.errors import WCTError
-from .graph import WIDGET_TYPES, Graph, Link, Node, as_id, check_count, declared
+from .graph import WIDGET_TYPES, Graph, GraphNode, Link, as_id, check_count, declared
 
 MAX_NESTING, MAX_HOPS = 16, 200
 MUTED, BYPASSED = 2, 4
@@ -140,8 +140,8 @@ def from_editor(document: Raw) -> Graph:
     return Graph({node.id: node for node in nodes}, document)
 
 
-def _node(scope: _Scope, raw: Raw) -> Node:
-    node = Node(f"{scope.prefix}{as_id(raw['id'])}", str(raw["type"]), str(raw.get("title") or ""), {})
+def _node(scope: _Scope, raw: Raw) -> GraphNode:
+    node = GraphNode(f"{scope.prefix}{as_id(raw['id'])}", str(raw["type"]), str(raw.get("title") or ""), {})
     values, position = raw.get("widgets_values") or [], 0
     sources: dict[str, _Source] = {}
     for name, spec in declared(node.kind).items():

@@ -44,7 +44,7 @@ def declared(kind: str) -> dict[str, Declared]:
 
 
 @dataclass
-class Node:
+class GraphNode:
     """`homes` say where the editor's document keeps each value, so that a change can be written back there."""
 
     id: str
@@ -70,10 +70,10 @@ class Node:
 class Graph:
     """`document` is the editor's own form, if the file had it."""
 
-    nodes: dict[str, Node]
+    nodes: dict[str, GraphNode]
     document: dict[str, Any] | None = None
 
-    def find(self, name: str) -> Node:
+    def find(self, name: str) -> GraphNode:
         """The node with this id, or else the only one with this title or class."""
         if name in self.nodes:
             return self.nodes[name]

@@ -9,7 +9,7 @@ from ...wct_core.errors import WCTError
 from ...wct_core.images.read import opened
 from ...wct_core.storage import unreadable
 from .editor import from_editor
-from .graph import Graph, Link, Node, as_id, check_count
+from .graph import Graph, GraphNode, Link, as_id, check_count
 
 MAX_BYTES = 8 << 20
 _ADVICE = "Export it again from ComfyUI."
@@ -59,7 +59,7 @@ def _graph(document: Any) -> Graph:
     nodes = {}
     for id, entry in prompt.items():
         inputs = {name: _value(value) for name, value in entry["inputs"].items()}
-        nodes[id] = Node(id, str(entry["class_type"]), str(entry.get("_meta", {}).get("title") or ""), inputs)
+        nodes[id] = GraphNode(id, str(entry["class_type"]), str(entry.get("_meta", {}).get("title") or ""), inputs)
     return Graph(nodes)
 
 

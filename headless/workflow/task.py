@@ -10,12 +10,12 @@ from typing import Any
 import torch
 
 from ...nodes.host import hosted_by
+from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
 from ...wct_core.images.picture import Picture, as_integers
-from ...wct_core.pipeline.engine import Engine
 from ..batch.jobs import Product, Source, Variant
 from .check import ends, literal, picture_outputs
-from .graph import CLASSES, Graph, Link, Node, declared
+from .graph import CLASSES, Graph, GraphNode, Link, declared
 from .sandbox import Sandbox
 
 Values = dict[str, tuple[Any, ...]]
@@ -27,7 +27,7 @@ class WorkflowTask:
     """One variant per picture output. What does not depend on the content is computed once, and kept."""
 
     graph: Graph
-    content: Node
+    content: GraphNode
     sandbox: Sandbox
     variants: Sequence[Variant]
     _fixed: Values | None = field(default=None, init=False)
@@ -87,7 +87,7 @@ class WorkflowTask:
         return values
 
 
-def _inputs(node: Node, values: Values) -> dict[str, Any]:
+def _inputs(node: GraphNode, values: Values) -> dict[str, Any]:
     """In declared order. A value that arrives by link is checked as a typed one would be."""
     inputs = {}
     for name, spec in declared(node.kind).items():

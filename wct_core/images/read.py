@@ -15,8 +15,8 @@ import torch
 from PIL import ExifTags, Image, UnidentifiedImageError
 from torch import Tensor
 
+from ..checks import MAX_PIXELS
 from ..errors import WCTError
-from ..settings import MAX_PIXELS
 from ..storage import unreadable
 from .formats import FORMATS, NAMES
 from .metadata import read_tags

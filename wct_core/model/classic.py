@@ -45,15 +45,8 @@ def import_classic(folder: Path) -> Model:
         ):
             raise WCTError(f"{path} and {deepest} are not parts of the same encoder. Take all files from one source.")
     for level, path in decoders.items():
-        found = _convolutions(path)
-        tensors |= _named(
-            f"decoder.{level}",
-            layers[level].layers,
-            architecture.channels(level),
-            found,
-            path,
-            f"a level-{level} decoder",
-        )
+        found, what = _convolutions(path), f"a level-{level} decoder"
+        tensors |= _named(f"decoder.{level}", layers[level].layers, architecture.channels(level), found, path, what)
         if found:
             raise WCTError(f"{path} has too many layers for a level-{level} decoder. Check that it has its right name.")
     name = "li-vgg19" if any("invertor" in path.name.lower() for path in decoders.values()) else "adain-vgg19"

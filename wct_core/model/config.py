@@ -9,10 +9,11 @@ from typing import Any
 
 from ..errors import WCTError
 from ..settings import MAX_LEVEL
+from ..versions import Versions
 from .architecture import OPS, PADDINGS, PICTURE_CHANNELS, POOLS, Architecture, Decoder, Layer, stride
 from .model import Borrowed
 
-FORMAT, VERSION = "comfy-wct-model", 1
+FORMAT, VERSIONS = "comfy-wct-model", Versions()
 MAX_LAYERS, MAX_CHANNELS = 64, 2048
 
 
@@ -38,7 +39,7 @@ class Config:
         decoders = sorted(self.architecture.decoders.items())
         document = {
             "format": FORMAT,
-            "version": VERSION,
+            "version": VERSIONS.current,
             "name": self.name,
             "sha256": self.sha256,
             "fingerprint": self.fingerprint,
@@ -61,11 +62,7 @@ class Config:
             raise ForeignModel(
                 f"{source} is not a WCT model: its config.json describes something else. See docs/models.md."
             )
-        if document.get("version") != VERSION:
-            raise WCTError(
-                f"{source} is in model format {document.get('version')!r}, and this release reads format {VERSION}. "
-                "Upgrade comfy-wct."
-            )
+        document = VERSIONS.upgraded(document, source)
         try:
             return _config(document)
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:

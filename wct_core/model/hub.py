@@ -11,19 +11,17 @@ import huggingface_hub as hf
 import safetensors.torch
 import torch
 from huggingface_hub import constants, errors
-from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status  # type: ignore[attr-defined]
 from torch import Tensor
 from tqdm import tqdm
 
 from ..errors import WCTError
 from ..storage import read_bytes, write_bytes
 from .config import Config, ForeignModel
-from .folder import CARD, CONFIG, WEIGHTS, own_tensors
+from .folder import CARD, CONFIG, WEIGHTS, own_tensors, read_config
 from .model import Borrowed
 
 LIBRARY = "comfy-wct"
 _DTYPES = {"F32": torch.float32, "F16": torch.float16, "BF16": torch.bfloat16}
-_LONGEST_HEADER = 25_000_000
 
 
 def pull(repository: str, revision: str | None) -> Path:
@@ -69,12 +67,12 @@ def cached(repository: str, revision: str | None = None) -> Path | None:
 def cached_models() -> dict[str, Path]:
     """The pulled models, by `owner/repo@commit`."""
     found = {}
-    for weights in sorted(Path(constants.HF_HUB_CACHE).glob(f"models--*/snapshots/*/{WEIGHTS}")):
-        with contextlib.suppress(WCTError):
-            Config.parse(read_bytes(weights.with_name(CONFIG)), "")
-            repository = weights.parents[2].name.removeprefix("models--").replace("--", "/")
-            found[f"{repository}@{weights.parent.name}"] = weights.parent
-    return found
+    for repository in hf.scan_cache_dir(constants.HF_HUB_CACHE).repos if os.path.isdir(constants.HF_HUB_CACHE) else ():
+        for revision in repository.revisions:
+            with contextlib.suppress(WCTError):
+                if (revision.snapshot_path / WEIGHTS).exists() and read_config(revision.snapshot_path):
+                    found[f"{repository.repo_id}@{revision.commit_hash}"] = revision.snapshot_path
+    return dict(sorted(found.items()))
 
 
 def commit_of(repository: str, file: str, revision: str | None = None) -> str:
@@ -103,35 +101,18 @@ def _borrowed_path(borrowed: Borrowed) -> Path:
 
 
 def _read_tensors(borrowed: Borrowed) -> dict[str, Tensor]:
-    if constants.HF_HUB_OFFLINE:
-        raise errors.OfflineModeIsEnabled
-    url = hf.hf_hub_url(borrowed.repository, borrowed.file, revision=borrowed.revision)
-
-    def read(start: int, stop: int) -> bytes:
-        headers = build_hf_headers(library_name=LIBRARY) | {"Range": f"bytes={start}-{stop - 1}"}
-        response = get_session().get(url, headers=headers, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT)
-        hf_raise_for_status(response)
-        data = response.content if response.status_code == 206 else response.content[start:stop]
-        if len(data) != stop - start:
-            raise OSError("Consistency check failed")
-        return data
-
-    try:
-        start = 8 + min(int.from_bytes(read(0, 8), "little"), _LONGEST_HEADER)
-        header = json.loads(read(8, start))
-        entries = {ours: header[theirs] for ours, theirs in borrowed.tensors.items()}
-        sizes = {name: entry["data_offsets"][1] - entry["data_offsets"][0] for name, entry in entries.items()}
-        tensors = {}
-        with tqdm(desc=borrowed.repository, total=sum(sizes.values()), unit="B", unit_scale=True, disable=None) as bar:
-            for name, entry in entries.items():
-                data = bytearray(read(*(start + offset for offset in entry["data_offsets"])))
-                tensors[name] = torch.frombuffer(data, dtype=_DTYPES[entry["dtype"]]).reshape(entry["shape"])
-                bar.update(sizes[name])
-    except (KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise WCTError(
-            f"{borrowed.file} in {borrowed.repository} lacks the tensors that are needed ({error}). "
-            "Check the repository."
-        ) from None
+    repository, revision = borrowed.repository, borrowed.revision
+    listed = hf.HfApi().parse_safetensors_file_metadata(repository, borrowed.file, revision=revision).tensors
+    if any(name not in listed or listed[name].dtype not in _DTYPES for name in borrowed.tensors.values()):
+        raise WCTError(f"{borrowed.file} in {repository} lacks the tensors that are needed. Check the repository.")
+    files, tensors = hf.HfFileSystem(skip_instance_cache=True), {}
+    with files.open(f"{repository}/{borrowed.file}", revision=revision, cache_type="none") as file:
+        first = file.size - max(entry.data_offsets[1] for entry in listed.values())  # the data ends with the file
+        for ours, theirs in tqdm(borrowed.tensors.items(), repository, unit="tensor", disable=None):
+            entry, (start, stop) = listed[theirs], listed[theirs].data_offsets
+            file.seek(first + start)
+            data = bytearray(file.read(stop - start))
+            tensors[ours] = torch.frombuffer(data, dtype=_DTYPES[entry.dtype]).reshape(entry.shape)
     return tensors
 
 
@@ -142,8 +123,7 @@ def _evicting(path: Path) -> Iterator[None]:
     except ForeignModel:
         raise  # that file is sound, and other programs may be using it
     except WCTError:
-        Path(os.path.realpath(path)).unlink(missing_ok=True)
-        path.unlink(missing_ok=True)
+        hf.scan_cache_dir(constants.HF_HUB_CACHE).delete_revisions(path.parent.name).execute()
         raise
 
 
@@ -162,22 +142,22 @@ def _explained(name: str, writing: bool = False) -> Iterator[None]:
 
 
 def _explanation(name: str, chain: list[BaseException], writing: bool) -> str:
-    kinds = {kind.__name__ for error in chain for kind in type(error).__mro__}  # names outlive the client's versions
+    def caused_by(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(error, kinds) for error in chain)
+
     responses = (getattr(error, "response", None) for error in chain)
     status = next((response.status_code for response in responses if response is not None), None)
-    if constants.HF_HUB_OFFLINE or "OfflineModeIsEnabled" in kinds:
+    if constants.HF_HUB_OFFLINE:
         return f"Cannot reach {name}: the Hub is switched to offline, and the cache lacks it. Unset HF_HUB_OFFLINE."
-    if writing and (status in (401, 403) or "LocalTokenNotFoundError" in kinds):
+    if writing and (status in (401, 403) or caused_by(errors.LocalTokenNotFoundError)):
         return f"The Hub does not let you write to {name}. Run `hf auth login` with a write token of its owner."
-    if "GatedRepoError" in kinds:
+    if caused_by(errors.GatedRepoError):
         return f"{name} is gated. Ask for access on its Hub page, then run `hf auth login`."
-    if "RevisionNotFoundError" in kinds:
+    if caused_by(errors.RevisionNotFoundError):
         return f"The revision of {name} does not exist. Check what follows the @."
-    if "RemoteEntryNotFoundError" in kinds or (
-        status == 404 and "EntryNotFoundError" in kinds and "LocalEntryNotFoundError" not in kinds
-    ):
+    if caused_by(errors.EntryNotFoundError) and not caused_by(errors.LocalEntryNotFoundError):
         return f"{name} is not a WCT model: it lacks {CONFIG} or {WEIGHTS}. See docs/models.md."
-    if "RepositoryNotFoundError" in kinds or "HFValidationError" in kinds or status == 404:
+    if caused_by(errors.RepositoryNotFoundError, errors.HFValidationError) or status == 404:
         return (
             f"{name} was not found, as a folder or on the Hub. Check the name; if it is private, run `hf auth login`."
         )
@@ -185,13 +165,9 @@ def _explanation(name: str, chain: list[BaseException], writing: bool) -> str:
         return f"Access to {name} is forbidden ({status}). Check your token with `hf auth whoami`, and any proxy."
     if status:
         return f"The Hub answered {status} for {name}. Try again later."
-    if kinds & {
-        "RemoteProtocolError",
-        "ReadError",
-        "ReadTimeout",
-        "ChunkedEncodingError",
-    } or "Consistency check" in str(chain[0]):
-        return f"The transfer of {name} was cut short. Try again."
     if isinstance(chain[0], OSError) and chain[0].errno and not isinstance(chain[0], ConnectionError):
         return f"Cannot store {name} in the Hub cache: {chain[0].strerror}. Free some space, or set HF_HOME."
-    return f"Cannot reach the Hub for {name} ({chain[-1]}). Check the network, HF_ENDPOINT and any proxy."
+    return (
+        f"Cannot reach the Hub for {name}, or the transfer was cut short ({chain[-1]}). "
+        "Check the network, HF_ENDPOINT and any proxy, and try again."
+    )

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .architecture import GRAIN_PLANES, OPS, PICTURE_CHANNELS, POOLS, Architecture, Layer
 
-Grain = Callable[[Tensor], Tensor]  # from features [B, k, h, w] to planes [B, GRAIN_PLANES, h, w]
+GrainPlanes = Callable[[Tensor], Tensor]  # from features [B, k, h, w] to planes [B, GRAIN_PLANES, h, w]
 
 
 def pad(x: Tensor, sides: Sequence[int], padding: str) -> Tensor:
@@ -47,7 +47,7 @@ class Unit(nn.Module):
         if layer.grain:
             self.grain = nn.Parameter(torch.empty(layer.channels, GRAIN_PLANES))
 
-    def forward(self, x: Tensor, grain: Grain | None = None) -> Tensor:
+    def forward(self, x: Tensor, grain: GrainPlanes | None = None) -> Tensor:
         op = self.layer.op
         if op in POOLS:
             return pool(x, op)
@@ -75,7 +75,7 @@ class Block(nn.ModuleList):
     def units(self) -> list[Unit]:
         return [unit for unit in self if isinstance(unit, Unit)]
 
-    def forward(self, x: Tensor, grain: Grain | None = None) -> Tensor:
+    def forward(self, x: Tensor, grain: GrainPlanes | None = None) -> Tensor:
         for unit in self:
             x = unit(x, grain)
         return x
@@ -102,7 +102,7 @@ class Network(nn.Module):
             features.append(self.encoder[str(n)](features[-1]))
         return features
 
-    def decode(self, features: Tensor, level: int, grain: Grain | None = None) -> Tensor:
+    def decode(self, features: Tensor, level: int, grain: GrainPlanes | None = None) -> Tensor:
         """The picture, unclamped, with sides a multiple of the level's stride."""
         while level:
             features, level = self.decoder[str(level)](features, grain), self.architecture.decoders[level].to

@@ -1,1 +1,1 @@
-"""From picture to picture: levels, masks, tiles, devices and precision."""
+"""What is done to a picture: the ways of painting, and the stages around them."""

@@ -11,14 +11,15 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from ..checks import MAX_PIXELS
 from ..errors import WCTError
 from ..images.picture import from_image, to_image
-from ..settings import MAX_PIXELS
-from ..storage import read_bytes, write_bytes
+from ..storage import unreadable, write_bytes
 from ..transform.moments import Moments
-from .style import Source, Style
+from ..versions import Versions
+from .style import Pool, Style
 
-FORMAT, VERSION = "comfy-wct-style", 1
+FORMAT, VERSIONS = "comfy-wct-style", Versions()
 SUFFIX = ".safetensors"
 PRESETS = Path(__file__).resolve().parents[2] / "weights" / "styles"
 _KEY = "comfy_wct"  # one key, since safetensors writes several in no fixed order
@@ -60,7 +61,7 @@ def style_bytes(style: Style, pictures: bool = True) -> bytes:
             )
     header = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSIONS.current,
         "name": style.name,
         "fingerprint": style.fingerprint,
         "levels": sorted(style.moments),
@@ -77,34 +78,25 @@ def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:
 
 
 def read_style(path: Path) -> Style:
-    data = read_bytes(path)
     try:
-        tensors = safetensors.torch.load(data)
-        metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
-        header = json.loads(metadata.get(_KEY, "{}"))
-        if header.get("format") != FORMAT:
-            raise WCTError(f"{path} is not a WCT style. Make one with `wct style PICTURE -o NAME{SUFFIX}`.")
-        if header["version"] != VERSION:
-            raise WCTError(
-                f"{path} is in style format {header['version']!r}; this release reads {VERSION}. Upgrade comfy-wct."
-            )
-        if header.pop("sha256") != _checksum(header, tensors):
+        path.open("rb").close()  # safetensors does not say why a file cannot be opened
+    except OSError as error:
+        raise unreadable(path, error) from None
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            stored = json.loads((file.metadata() or {}).get(_KEY, "{}"))
+            if stored.get("format") != FORMAT:
+                raise WCTError(f"{path} is not a WCT style. Make one with `wct style PICTURE -o NAME{SUFFIX}`.")
+            header = VERSIONS.upgraded(dict(stored), path)
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118, it is no dict
+        if stored.pop("sha256") != _checksum(stored, tensors):
             raise ValueError("its SHA-256 does not match")
         moments = {int(level): _moments(tensors, level) for level in header["levels"]}
         sources = tuple(_source(tensors, index, entry) for index, entry in enumerate(header["sources"]))
         return Style(str(header["name"]), str(header["fingerprint"]), moments, sources)
-    except WCTError:
+    except (WCTError, MemoryError):
         raise
-    except (
-        safetensors.SafetensorError,
-        AttributeError,
-        KeyError,
-        TypeError,
-        ValueError,
-        OSError,
-        SyntaxError,
-        Image.DecompressionBombError,
-    ) as error:
+    except Exception as error:  # safetensors, JSON and PNG decoders raise nearly anything on damaged data
         raise WCTError(f"The style file {path} is damaged ({error}). Make it again with `wct style`.") from None
 
 
@@ -119,11 +111,11 @@ def _moments(tensors: dict[str, Tensor], level: int) -> Moments:
     return Moments(count, mean, covariance)
 
 
-def _source(tensors: dict[str, Tensor], index: int, entry: dict[str, Any]) -> Source:
+def _source(tensors: dict[str, Tensor], index: int, entry: dict[str, Any]) -> Pool:
     pictures = []
     for number in range(entry["pictures"]):
         image = Image.open(io.BytesIO(tensors[f"source{index}.picture{number}"].numpy().tobytes()), formats=["PNG"])
         if image.width * image.height > MAX_PIXELS:
             raise ValueError("a source picture is too large")
         pictures.append(from_image(image.convert("RGBA"))[0])
-    return Source(tuple(pictures), float(entry["weight"]))
+    return Pool(tuple(pictures), float(entry["weight"]))

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 
 import torch
 from torch import Tensor
 
+from ..engine.engine import Engine
 from ..errors import WCTError
 from ..model.model import Model
-from ..pipeline.canvas import Canvas, Pixels
-from ..pipeline.engine import Engine
-from ..pipeline.features import encode, move
+from ..steps.canvas import Canvas
+from ..steps.features import encode, move
+from ..steps.pixels import Pixels
 from ..transform.barycentre import barycentre
 from ..transform.moments import Moments
 
@@ -22,7 +23,7 @@ MOST_PICTURES = 64  # a larger pool keeps its statistics only, so that memory an
 
 
 @dataclass(frozen=True)
-class Source:
+class Pool:
     """Pictures that were pooled, each uint8 [H, W, 4] with its mask as alpha, and their weight in a blend."""
 
     pictures: tuple[Tensor, ...]
@@ -39,7 +40,7 @@ class Style:
     name: str
     fingerprint: str
     moments: Mapping[int, Moments] = field(repr=False)
-    sources: tuple[Source, ...] = field(default=(), repr=False)
+    sources: tuple[Pool, ...] = field(default=(), repr=False)
     parts: tuple[tuple[Style, float], ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
@@ -47,6 +48,12 @@ class Style:
 
     def __reduce__(self) -> tuple[type[Style], tuple[object, ...]]:
         return Style, (self.name, self.fingerprint, dict(self.moments), self.sources, self.parts)
+
+    def frames(self, frames: slice) -> Style:
+        """What goes with some frames of a batch, if this holds a style for each."""
+        if len(self.moments[0]) == 1:
+            return self
+        return replace(self, moments={level: each[frames] for level, each in self.moments.items()})
 
     def for_model(self, model: Model, engine: Engine) -> Style:
         """This style in the model's features."""
@@ -59,8 +66,12 @@ class Style:
                 f"The style {self.name!r} holds statistics for another encoder than that of {model.name!r}, and no "
                 "picture to analyse again. Use the model that it was made with, or a style picture."
             )
-        parts = [analyse(map(_unpacked, source.pictures), model, engine, self.name, 0) for source in self.sources]
+        parts = [analyse(map(_unpacked, source.pictures), model, engine, self.name, True) for source in self.sources]
         return blend(parts, [source.weight for source in self.sources], model, engine)
+
+
+def _canvas(pixels: Pixels, mask: Tensor | None, full_size: bool, engine: Engine) -> Canvas:
+    return Canvas.of(pixels, None if mask is None else pixels.mask(mask, engine), 0 if full_size else 1, engine)
 
 
 def _packed(canvas: Canvas, engine: Engine) -> Tensor:
@@ -80,33 +91,33 @@ def measure(canvas: Canvas, model: Model, engine: Engine, name: str) -> dict[int
     if not canvas.colours.count.all():
         raise WCTError(f"Nothing of the style {name!r} is left: it is all transparent or masked out. Check its mask.")
     moments, features = {0: canvas.colours}, encode(model, canvas, 0, engine)
-    for index, level in enumerate(sorted(model.levels)):
-        features = move(features, level, engine.part(2 * index, 2 * len(model.levels)))
-        moments[level] = features.moments(engine.part(2 * index + 1, 2 * len(model.levels)))
+    for level in engine.progress.each(sorted(model.levels)):
+        features = move(features, level, engine)
+        moments[level] = features.moments
     return moments
 
 
 def analyse(
-    pictures: Iterable[tuple[Pixels, Tensor | None]], model: Model, engine: Engine, name: str, stroke_size: float = 1.0
+    pictures: Iterable[tuple[Pixels, Tensor | None]], model: Model, engine: Engine, name: str, full_size: bool = False
 ) -> Style:
     """One style pooled from pictures, each with a mask [B, h, w] or None. Every pixel counts equally."""
     pooled: dict[int, Moments] = {}
     kept: list[Tensor] = []
     count = 0
     for pixels, mask in pictures:
-        canvas = pixels.canvas(None if mask is None else pixels.mask(mask, engine), stroke_size, engine)
+        canvas = _canvas(pixels, mask, full_size, engine)
         for level, moments in measure(canvas, model, engine, name).items():
             pooled[level] = Moments.merged([pooled[level], moments.pooled()]) if level in pooled else moments.pooled()
         count += len(pixels)
         kept = [*kept, *_packed(canvas, engine)] if count <= MOST_PICTURES else []
     if not pooled:
         raise WCTError("No style picture was given. Name at least one.")
-    return Style(name, model.fingerprint, pooled, (Source(tuple(kept)),) if kept else ())
+    return Style(name, model.fingerprint, pooled, (Pool(tuple(kept)),) if kept else ())
 
 
-def paired(pixels: Pixels, mask: Tensor | None, model: Model, engine: Engine, stroke_size: float = 1.0) -> Style:
+def paired(pixels: Pixels, mask: Tensor | None, model: Model, engine: Engine, full_size: bool = False) -> Style:
     """One style for each picture of a batch, to go with as many content pictures."""
-    canvas = pixels.canvas(None if mask is None else pixels.mask(mask, engine), stroke_size, engine)
+    canvas = _canvas(pixels, mask, full_size, engine)
     return Style("style", model.fingerprint, measure(canvas, model, engine, "style"))
 
 
@@ -122,7 +133,7 @@ def blend(styles: Sequence[Style], weights: Sequence[float], model: Model, engin
     parts = [(part, share * inner) for style, share in parts for part, inner in style.parts or [(style, 1.0)]]
     shares = [share for _, share in parts]
     moments = {level: barycentre([s.moments[level] for s, _ in parts], shares) for level in (0, *model.levels)}
-    sources = [Source(source.pictures, source.weight * share) for style, share in parts for source in style.sources]
+    sources = [Pool(source.pictures, source.weight * share) for style, share in parts for source in style.sources]
     complete = all(style.sources for style, _ in parts)
     name = " + ".join(style.name for style, _ in parts)
     return Style(name, model.fingerprint, moments, tuple(sources) if complete else (), tuple(parts))

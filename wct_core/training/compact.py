@@ -16,7 +16,7 @@ from ..model.architecture import GRAIN_PLANES, PICTURE_CHANNELS, compact
 from ..model.network import Network
 from ..storage import atomic
 from ..training_options import CompactOptions
-from ..transform import restraint
+from ..transform import limits
 from ..transform.moments import Moments
 from ..transform.transfer import transfer
 from .data import Pictures, roughness
@@ -151,20 +151,20 @@ class CompactRecipe(nn.Module):
         method = "optimal" if rng.random() < 0.1 else "zca"
         noisiness = rng.choice((0, rng.random())) if rng.random() < 0.08 else 1.0
         noise = torch.Generator().manual_seed(rng.getrandbits(32))
-        lively = restraint.liveliness(Moments.of(samples(content[0])))
-        gain, paint = restraint.max_gain(self.network.architecture.max_gain, lively), 0.0
+        contrast = limits.contrast(Moments.of(samples(content[0])))
+        gain, brushwork = limits.max_gain(self.network.architecture.max_gain, contrast), 0.0
 
         def grain(x: Tensor) -> Tensor:
             planes = torch.randn(1, GRAIN_PLANES, *x.shape[-2:], generator=noise) * noisiness
             planes[:, 0] = 1
-            return planes.to(x) * paint
+            return planes.to(x) * brushwork
 
         x = content[levels[0]]
         for level in range(levels[0], 0, -1):
             if level in levels:
                 own, wanted = Moments.of(samples(x)), Moments.of(samples(style[level]))
                 affine = transfer(own, wanted, method, max_gain=gain)
-                paint = max(0.0 if cascade else paint, float(restraint.paint(affine, own) * lively))
+                brushwork = max(0.0 if cascade else brushwork, float(limits.brushwork(affine, own) * contrast))
                 x = affine(samples(x)).mT.unflatten(2, x.shape[2:])
             if cascade and level > 1:
                 x = self.network.encode(self.network.decode(x, level, grain).clamp(0, 1), level - 1)[-1]

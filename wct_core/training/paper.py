@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
+from ..checks import MAX_SIDE
 from ..errors import WCTError
 from ..images.files import pictures_in
 from ..images.read import read_rgb
@@ -20,7 +21,6 @@ from ..model.folder import assemble
 from ..model.model import Borrowed, Model
 from ..model.network import Network
 from ..model.sources import HUB_NAME, load_model
-from ..settings import MAX_SIDE
 from ..training_options import PaperOptions
 from .data import as_tensor
 from .loop import Figures, Stage

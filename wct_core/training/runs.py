@@ -9,18 +9,17 @@ from pathlib import Path
 import torch
 from PIL import Image
 
+from ..api import stylize
+from ..engine.engine import Engine
 from ..errors import WCTError
 from ..images.picture import from_image, to_image
 from ..images.sheets import sheet
 from ..images.write import write_image
 from ..model.folder import CONFIG, save_model
 from ..model.model import Model
-from ..pipeline.canvas import Pixels
-from ..pipeline.engine import Engine
-from ..pipeline.features import decode, encode
-from ..pipeline.stylizer import Region, Stylizer
-from ..settings import Settings
-from ..styles.style import paired
+from ..steps.canvas import Canvas
+from ..steps.features import decode, encode
+from ..steps.pixels import Pixels
 from ..training_options import CompactOptions, PaperOptions
 from . import loop
 from .compact import CompactRecipe
@@ -90,8 +89,8 @@ def _save(model: Model, output: Path, contents: Pictures, styles: Pictures) -> N
     for _ in range(SAMPLES):
         images = [pictures.crop(rng, SAMPLE_SIDE, (0.8, 1)) for pictures in (contents, styles)]
         content, style = (Pixels(from_image(image)) for image in images)
-        decoded = decode(encode(model, content.canvas(None, 1, engine), deepest, engine), engine)
-        painted = Stylizer(model, [Region(paired(style, None, model, engine).moments)], Settings())(content, engine)
+        decoded = decode(encode(model, Canvas.of(content, None, 1, engine), deepest, engine), engine).picture
+        painted = stylize(content.tensor, style.tensor, model=model, device="cpu")
         images += [to_image(content.repainted(decoded, engine)[0]), to_image(painted[0])]
         cells += zip(images, ("content", "style", f"decoded from level {deepest}", "stylized"), strict=True)
     write_image(sheet(cells, 4), output / "samples.png")

@@ -13,7 +13,7 @@ from torch import Tensor
 from ..model.architecture import GRAIN_PLANES, OPS, POOLS
 from ..model.network import pad, pool
 from ..transform.transfer import Affine
-from .fields import Field, Pointwise, Size, Window
+from .fields import Field, Size, Window
 from .kernels import Kernel
 
 NOISE_PERIOD = 251  # each level repeats at its own scale, so their sum does not visibly repeat
@@ -21,9 +21,9 @@ NOISE_PERIOD = 251  # each level repeats at its own scale, so their sum does not
 
 @dataclass(frozen=True)
 class Grain:
-    """The decoder's noise, fixed to the picture's grid. `paint` [B] scales every plane, `amount` the noisy ones."""
+    """The decoder's noise, fixed to the picture's grid. `brushwork` [B] scales every plane, `amount` the noisy ones."""
 
-    paint: Tensor
+    brushwork: Tensor
     amount: float
     seed: int
 
@@ -34,7 +34,7 @@ class Grain:
         columns = torch.arange(window.left, window.right, device=x.device) % NOISE_PERIOD
         planes = table.index_select(0, rows).index_select(1, columns).flatten(0, 1)
         mix = weight.T * weight.new_tensor([1, *[self.amount] * (GRAIN_PLANES - 1)])[:, None]
-        mixes = (window.of(self.paint).float().view(-1, 1, 1) * mix).to(x).expand(len(x), -1, -1)
+        mixes = (window.of(self.brushwork).float().view(-1, 1, 1) * mix).to(x).expand(len(x), -1, -1)
         x = x.permute(0, 2, 3, 1).contiguous()
         x.view(len(x), -1, x.shape[-1]).baddbmm_(planes.expand(len(x), -1, -1), mixes)
         return x.permute(0, 3, 1, 2)
@@ -48,26 +48,27 @@ def _noise(seed: int, salt: int, device: torch.device, dtype: torch.dtype) -> Te
     return torch.from_numpy(table).to(dtype).to(device)
 
 
-def mapped(source: Field, affine: Affine | None) -> Field:
-    """`source` after `affine`, in float32."""
-    if affine is None:
-        return source
+class Mapped(Field):
+    """`source` after `affine`, in float32. Further maps compose with it, and a convolution absorbs it."""
 
-    def apply(window: Window, tile: Tensor) -> Tensor:
+    def __init__(self, source: Field, affine: Affine) -> None:
+        if isinstance(source, Mapped):
+            affine, source = affine.after(source.affine), source.source
+        super().__init__(source.batch, source.channels, source.size, source.footprint, source.reach)
+        self.source: Field = source
+        self.affine: Affine = affine
+
+    def read(self, window: Window) -> Tensor:
+        tile = self.source.read(window)
         samples = tile.float().permute(0, 2, 3, 1).flatten(1, 2)
-        moved = Affine(window.of(affine.matrix), window.of(affine.offset))(samples)
+        moved = Affine(window.of(self.affine.matrix), window.of(self.affine.offset))(samples)
         return moved.view(-1, *tile.shape[2:], tile.shape[1]).permute(0, 3, 1, 2)
 
-    return Pointwise(apply, source)
 
-
-def through(
-    source: Field, affine: Affine | None, block: list[Kernel], picture: Size, stride: int, grain: Grain | None
-) -> Field:
-    """`source`, which has one position per `stride` pixels of `picture`, after `affine` and then `block`."""
-    if affine is not None:
-        first = block[0].absorbing(affine)
-        source, block = (source, [first, *block[1:]]) if first else (mapped(source, affine), block)
+def through(source: Field, block: list[Kernel], picture: Size, stride: int, grain: Grain | None) -> Field:
+    """`source`, which has one position per `stride` pixels of `picture`, after `block`."""
+    if isinstance(source, Mapped) and (first := block[0].absorbing(source.affine)):
+        source, block = source.source, [first, *block[1:]]
     step = float(stride)
     for kernel in block:
         step /= OPS[kernel.layer.op][1]

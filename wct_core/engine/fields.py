@@ -6,11 +6,13 @@ tile holds the very numbers that the whole picture would.
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 Size = tuple[int, int]  # height, width
@@ -43,7 +45,7 @@ class Field(ABC):
     def read(self, window: Window) -> Tensor:
         """Values [frames, channels, h, w]. They may be a view of stored data: never change them."""
 
-    def whole(self) -> Tensor:
+    def read_all(self) -> Tensor:
         return self.read(Window(slice(0, self.batch), 0, self.size[0], 0, self.size[1]))
 
 
@@ -114,3 +116,38 @@ class _Resized(Field):
 def resized(source: Field, size: Size, smooth: bool = False) -> Field:
     """Antialiased Lanczos resampling, in float32. `smooth` is bilinear instead, which never overshoots."""
     return source if size == source.size else _Resized(source, size, smooth)
+
+
+class _Pooled(Field):
+    def __init__(self, source: Field, stride: int) -> None:
+        size = math.ceil(source.size[0] / stride), math.ceil(source.size[1] / stride)
+        super().__init__(source.batch, source.channels, size)
+        self.source, self.stride = source, stride
+
+    def read(self, window: Window) -> Tensor:
+        frames, *edges = window
+        top, bottom, left, right = (edge * self.stride for edge in edges)
+        inside = Window(frames, top, min(bottom, self.source.size[0]), left, min(right, self.source.size[1]))
+        tile = self.source.read(inside)
+        return F.avg_pool2d(F.pad(tile, (0, right - inside.right, 0, bottom - inside.bottom), "replicate"), self.stride)
+
+
+def pooled(source: Field, stride: int) -> Field:
+    """The mean of each square of `stride` positions."""
+    return source if stride == 1 else _Pooled(source, stride)
+
+
+def clamped(source: Field) -> Field:
+    return Pointwise(lambda _, tile: tile.float().clamp(0, 1), source)
+
+
+def beside(first: Field, second: Field) -> Field:
+    return Pointwise(lambda _, a, b: torch.cat([a, b], 1), first, second, channels=first.channels + second.channels)
+
+
+def product(first: Field, second: Field | None) -> Field:
+    return Pointwise(lambda _, a, b: a * b, first, second) if second else first
+
+
+def scaled(size: Size, scale: float) -> Size:
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))

@@ -6,8 +6,9 @@ from pathlib import Path
 import psutil
 import torch
 
+from ..checks import choice
 from ..errors import WCTError
-from ..settings import PRECISIONS, choice
+from ..settings import PRECISIONS
 
 LARGEST_CPU_BUDGET = 4 << 30  # more buys little speed
 

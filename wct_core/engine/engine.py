@@ -12,62 +12,52 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..checks import byte_count
 from ..errors import WCTError
-from ..settings import byte_count
 from ..transform.moments import Moments
 from .devices import choose_device, choose_dtype, default_budget
 from .fields import Field, Stored, Window
+from .progress import Listener, Progress
 
 T = TypeVar("T")
-Progress = Callable[[float], None]
 CACHE_BYTES = 8 << 20  # on a CPU, tiles this small stay in cache and reuse their memory
-SHELF_BYTES = 64 << 20
+OFFLOAD_BYTES = 64 << 20
 LEAST_BUDGET = 1 << 20
 LEAST_SIDE = 8
-
-
-def _silent(share: float) -> None:
-    pass
+CHEAP = 12  # values per position
 
 
 @dataclass
 class Engine:
     """Where and how the work runs.
 
-    `budget` bounds the bytes of features and tiles; the pictures themselves come on top. `progress` hears the share
-    done after each tile, and may raise to cancel. Large stored fields go to `shelf`, if there is one.
+    `budget` bounds the bytes of features and tiles; the pictures themselves come on top. `progress` moves on
+    with each tile. Large stored fields wait on the `offload` device, if there is one.
     """
 
     device: torch.device
     dtype: torch.dtype
     budget: int
-    progress: Progress = _silent
-    shelf: torch.device | None = None
-    squeezed: list[int] = dataclasses.field(default_factory=list)  # smaller budgets, learnt by all parts together
+    progress: Progress = dataclasses.field(default_factory=Progress)
+    offload: torch.device | None = None
+    squeezed: list[int] = dataclasses.field(default_factory=list)  # smaller budgets, shared with its copies
 
     @staticmethod
     def on(
         device: str | torch.device = "auto",
         precision: str = "auto",
         max_memory: int | str | None = None,
-        progress: Progress | None = None,
+        progress: Listener | None = None,
     ) -> Engine:
         chosen = choose_device(device)
         budget = default_budget(chosen) if max_memory is None else byte_count(max_memory)
-        return Engine(chosen, choose_dtype(precision, chosen), budget, progress or _silent)
-
-    def part(self, index: int, count: int) -> Engine:
-        """This engine, reporting its progress as one of `count` equal parts of the whole."""
-        return self.span(index / count, (index + 1) / count)
-
-    def span(self, start: float, stop: float) -> Engine:
-        return replace(self, progress=lambda share: self.progress(start + share * (stop - start)))
+        return Engine(chosen, choose_dtype(precision, chosen), budget, Progress(progress))
 
     def quiet(self) -> Engine:
         """This engine for work that counts for no progress, but can still be cancelled."""
-        return self.span(0, 0)
+        return replace(self, progress=self.progress.paused())
 
-    def settle(self, field: Field, dtype: torch.dtype = torch.float32) -> Field:
+    def store(self, field: Field, dtype: torch.dtype = torch.float32) -> Field:
         """`field`, computed and stored if it fits the budget; otherwise as it is, to be computed again when read."""
         shape = (field.batch, *field.size, field.channels)
         size = math.prod(shape) * dtype.itemsize
@@ -75,9 +65,10 @@ class Engine:
         def attempt() -> Field:
             if isinstance(field, Stored) or size > self._room // 2:
                 return field
-            home = self.shelf if self.shelf and size > SHELF_BYTES else self.device
+            home = self.offload if self.offload and size > OFFLOAD_BYTES else self.device
             if len(list(self._windows(field))) == 1:
-                return Stored(next(self._tiles(field))[1].to(home, dtype), self.device, dtype)
+                [(_, tile)] = self._tiles(field)
+                return Stored(tile.to(home, dtype), self.device, dtype)
             store = empty(shape, dtype, home).permute(0, 3, 1, 2)
             for window, tile in self._tiles(field):
                 window.cut(store).copy_(tile)
@@ -139,10 +130,9 @@ class Engine:
         return min([self.budget, *self.squeezed])
 
     def _tiles(self, field: Field) -> Iterator[tuple[Window, Tensor]]:
-        windows = list(self._windows(field))
-        for done, window in enumerate(windows, 1):
+        # A pass cannot know how many follow it, so it takes a share of what is left: little, if it is cheap.
+        for window in self.progress.each(list(self._windows(field)), 0.4 if field.footprint > CHEAP else 0.03):
             yield window, field.read(window)
-            self.progress(done / len(windows))
 
     def _windows(self, field: Field) -> Iterator[Window]:
         height, width = field.size

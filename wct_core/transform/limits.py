@@ -8,22 +8,22 @@ from .scores import content_loss
 from .spectral import mean_variance, trace
 from .transfer import Affine
 
-FLAT, LIVELY = 2 / 255, 12 / 255  # pixel deviations at which a picture counts as noise alone, and as a real subject
+FLAT, ORDINARY = 2 / 255, 12 / 255  # pixel deviations at which a picture counts as noise alone, and as a real subject
 FULL_MOVE = 0.02  # of the variance: a map that moves features this far is a real change of style
 
 
-def liveliness(pixels: Moments) -> Tensor:
+def contrast(pixels: Moments) -> Tensor:
     """From 0 for a flat picture to 1 for an ordinary one, [B], given the moments of its pixels in 0..1."""
     deviation = mean_variance(pixels.covariance).squeeze(-1).clamp(min=0).sqrt()
-    return ((deviation - FLAT) / (LIVELY - FLAT)).clamp(0, 1)
+    return ((deviation - FLAT) / (ORDINARY - FLAT)).clamp(0, 1)
 
 
-def max_gain(most: float, lively: Tensor) -> Tensor:
+def max_gain(most: float, contrast: Tensor) -> Tensor:
     """The cap on each level's gain. Gains multiply across levels, so a flat picture gets none at all."""
-    return torch.pow(most, lively)
+    return torch.pow(most, contrast)
 
 
-def paint(affine: Affine, content: Moments) -> Tensor:
+def brushwork(affine: Affine, content: Moments) -> Tensor:
     """How freely the decoder may add brushwork after this map, [B] in 0..1: not at all if nothing moved."""
     moved = content_loss(affine, content) / (trace(content.covariance) + 1e-12)
     return (moved.detach() / FULL_MOVE).clamp(0, 1)

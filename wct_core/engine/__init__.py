@@ -1,0 +1,1 @@
+"""How pictures are computed: fields, tiles, kernels, devices, memory and progress."""

@@ -1,0 +1,108 @@
+"""The stages around any way of painting: batches, regions and masks, working size, kept colours and photo mode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+from torch import Tensor
+
+from ..engine.engine import Engine
+from ..engine.fields import Field, Pointwise, product
+from ..model.model import Model
+from ..settings import Settings
+from ..steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite
+from ..steps.features import Whitening
+from ..steps.pixels import Pixels, check_pairing
+from ..styles.style import Style
+from .finish import keep_colours, photo
+
+PHOTO_PIXELS = 1 << 18  # photo mode keeps only broad colour and light, which a small painting has too
+GPU_BATCH = 8  # megapixels painted together
+
+
+class Painting(Protocol):
+    def __call__(self, canvas: Canvas, engine: Engine) -> Draft: ...
+
+    def whitenings(self, clip: Canvas, engine: Engine) -> Sequence[Whitening]:
+        """What `steady` must be for later pictures to be treated as `clip` is."""
+
+
+Way = Callable[[Model, Style, Settings, Sequence[Whitening]], Painting]
+
+
+class Region(NamedTuple):
+    """A style, and the mask [B, h, w] within which it applies; None is everywhere. `steady` fixes its whitenings."""
+
+    style: Style
+    mask: Tensor | None = None
+    steady: Sequence[Whitening] = ()
+
+    def frames(self, frames: slice) -> Region:
+        mask = self.mask if self.mask is None or len(self.mask) == 1 else self.mask[frames]
+        return Region(self.style.frames(frames), mask, self.steady)
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """Paints pictures in one way. Later regions cover earlier ones."""
+
+    way: Way
+    model: Model
+    regions: Sequence[Region]
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        for level, _ in self.settings.steps(self.model.levels):
+            self.model.check_level(level)
+
+    def __call__(self, pixels: Pixels, engine: Engine) -> Tensor:
+        """The painted pictures [B, H, W, 3 or 4], with the input's dtype, device and alpha."""
+        for region in self.regions:
+            check_pairing(len(pixels), len(region.style.moments[0]), "styles")
+            check_pairing(len(pixels), 1 if region.mask is None else len(region.mask), "masks")
+        independent = self.settings.statistics == "frame" or any(region.steady for region in self.regions)
+        room = PREVIEW_PIXELS * (1 if engine.device.type == "cpu" else GPU_BATCH)
+        together = max(1, room // (pixels.size[0] * pixels.size[1])) if independent else len(pixels)
+        result = pixels.blank()
+        for start in engine.progress.each(range(0, len(pixels), together), share=1):
+            frames = slice(start, start + together)
+            group = Pixels(pixels.tensor[frames])
+            pipeline = replace(self, regions=[region.frames(frames) for region in self.regions])
+            layers = [(pipeline._layer(*each, engine), each[1].mask) for each in pipeline._canvases(group, engine)]
+            engine.draw(composite(group.rgb(engine), layers), result[frames, ..., :3])
+        return result
+
+    def steadied(self, clip: Pixels, engine: Engine) -> Pipeline:
+        """A pipeline that treats every later picture by the statistics pooled over `clip`."""
+        pooled = replace(self, settings=replace(self.settings, statistics="pooled"))
+        steady = [
+            region._replace(steady=pooled._painting(region).whitenings(canvas, engine))
+            for region, canvas in self._canvases(clip, engine)
+        ]
+        return replace(self, regions=steady[::-1])
+
+    def _canvases(self, pixels: Pixels, engine: Engine) -> Iterator[tuple[Region, Canvas]]:
+        """Each region that shows, topmost first, with a canvas whose mask is the part that shows."""
+        if not any(strength for _, strength in self.settings.steps(self.model.levels)):
+            return
+        stroke_size = self.settings.stroke_size
+        if self.settings.photo:
+            stroke_size = max(1, min(pixels.size[0] * pixels.size[1], PREVIEW_PIXELS) / PHOTO_PIXELS) ** 0.5
+        uncovered: Field | None = None
+        for region in engine.progress.each(self.regions[::-1]):
+            own = None if region.mask is None else pixels.mask(region.mask, engine)
+            yield region, Canvas.of(pixels, product(own, uncovered) if own else uncovered, stroke_size, engine)
+            if own is None:
+                return
+            uncovered = product(Pointwise(lambda _, mask: 1 - mask, own), uncovered)
+
+    def _painting(self, region: Region) -> Painting:
+        settings = replace(self.settings, grain=0) if self.settings.photo else self.settings
+        return self.way(self.model, region.style, settings, region.steady)
+
+    def _layer(self, region: Region, canvas: Canvas, engine: Engine) -> Field:
+        draft = self._painting(region)(canvas, engine)
+        painted = photo(draft.picture, canvas, engine) if self.settings.photo else draft.enlarged(engine)
+        return keep_colours(painted, canvas, engine) if self.settings.keep_colors else painted

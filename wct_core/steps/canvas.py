@@ -1,0 +1,103 @@
+"""The reduced copy of a picture that is actually painted, and the way back to its full size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+from ..engine.engine import Engine
+from ..engine.fields import Field, Pointwise, Size, Stored, beside, clamped, pooled, product, resized, scaled
+from ..engine.layers import Mapped
+from ..transform.moments import Moments
+from ..transform.spectral import mean_variance
+from ..transform.transfer import Affine
+from .pixels import Pixels
+
+PREVIEW_PIXELS = 1 << 20
+
+
+def working_size(size: Size, stroke_size: float) -> Size:
+    """The size at which a picture is painted. The model's strokes are a fixed number of these pixels."""
+    if not stroke_size:
+        return size
+    return scaled(size, min(1, math.sqrt(PREVIEW_PIXELS / (size[0] * size[1]))) / stroke_size)
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    """`full` and `working` are RGB in 0..1. `mask` says where to paint, and `weights`, at the working size, which
+    pixels the statistics count. `colours` are the moments of those pixels.
+    """
+
+    full: Field
+    mask: Field | None
+    working: Field
+    weights: Field | None
+    colours: Moments
+
+    @staticmethod
+    def of(pixels: Pixels, mask: Field | None, stroke_size: float, engine: Engine) -> Canvas:
+        """Statistics count what is both opaque and inside `mask`."""
+        rgb, weights = pixels.rgb(engine), mask
+        if pixels.alpha is not None:
+            alpha = Stored(pixels.alpha.permute(0, 3, 1, 2), engine.device)
+            # Whatever colour hides under full transparency must not reach visible pixels through the convolutions.
+            mean = engine.moments(rgb, alpha).mean.float().to(engine.device)[..., None, None]
+            rgb = Pointwise(lambda window, colour, a: torch.where(a > 0, colour, window.of(mean)), rgb, alpha)
+            weights = product(alpha, mask)
+        return Canvas.at(working_size(pixels.size, stroke_size), rgb, mask, weights, engine)
+
+    @staticmethod
+    def at(size: Size, full: Field, mask: Field | None, weights: Field | None, engine: Engine) -> Canvas:
+        working = engine.store(resized(full, size)) if size != full.size else full
+        weights = weights and engine.store(resized(weights, size, smooth=True))
+        return Canvas(full, mask, working, weights, engine.moments(working, weights))
+
+    def weights_at(self, stride: int) -> Field | None:
+        return self.weights and pooled(self.weights, stride)
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A picture painted on `canvas`, at the working size and not yet clamped."""
+
+    picture: Field
+    canvas: Canvas
+
+    def as_canvas(self, engine: Engine) -> Canvas:
+        """The canvas with this painted on it, to be painted on again."""
+        old = self.canvas
+        picture = engine.store(clamped(composite(old.full, [(self.enlarged(engine), old.mask)])))
+        return Canvas.at(old.working.size, picture, old.mask, old.weights, engine)
+
+    def enlarged(self, engine: Engine) -> Field:
+        """At the full size, with the detail that the reduction left out."""
+        painted, canvas = self.picture, self.canvas
+        if painted.size == canvas.full.size:
+            return painted
+        painted = engine.store(clamped(painted))
+        if painted.size > canvas.full.size:
+            return resized(painted, canvas.full.size)
+        # The detail is coloured by the linear map that best explains the painting from the picture.
+        both = engine.moments(beside(canvas.working, painted), canvas.weights).covariance
+        ridge = (1e-3 * mean_variance(both[:, :3, :3]) + 1e-5).unsqueeze(-1) * torch.eye(3)
+        spread = mean_variance(both[:, 3:, 3:]) / (mean_variance(both[:, :3, :3]) + 1e-5)
+        matrix = torch.linalg.solve(
+            both[:, :3, :3] + ridge, both[:, :3, 3:] + ridge * spread.sqrt().clamp(max=1).unsqueeze(-1)
+        ).mT
+        tint = Affine(matrix, matrix.new_zeros(len(matrix), 3))
+        rest = engine.store(Pointwise(lambda _, a, b: a - b, painted, Mapped(canvas.working, tint)))
+        return Pointwise(lambda _, a, b: a + b, resized(rest, canvas.full.size), Mapped(canvas.full, tint))
+
+
+def composite(base: Field, layers: Sequence[tuple[Field, Field | None]]) -> Field:
+    """Each picture shown where its mask is; the masks add up to 1 at most, and `base` has what is left."""
+    result = base
+    for picture, mask in layers:
+        if mask is None:
+            return picture
+        result = Pointwise(lambda _, total, b, p, m: total + m * (p - b), result, base, clamped(picture), mask)
+    return result
