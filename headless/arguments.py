@@ -21,7 +21,7 @@ def parser() -> Parser:
     root = Parser(prog="wct", description="Whitening-and-colouring style transfer.", allow_abbrev=False)
     root.add_argument("--version", action="version", version=f"wct {__version__}")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for declare in (_stylize, _run, _score, _compare, _style, _texture, _whiten, _models, _train):
+    for declare in (_paint, _stylize, _run, _score, _compare, _style, _texture, _whiten, _models, _train):
         summary = declare.__doc__ or ""
         declare(commands.add_parser(declare.__name__[1:], help=summary, description=summary, allow_abbrev=False))
     return root
@@ -91,7 +91,7 @@ def _settings(command: Parser, name: str) -> None:
 
 def _batch(command: Parser) -> None:
     group = command.add_argument_group("files")
-    group.add_argument("--format", type=_suffix, help=f"{NAMES} (default: the input's for stylize, png for run)")
+    group.add_argument("--format", type=_suffix, help=f"{NAMES} (default: the input's, but png for run)")
     _valued(group, "--quality", _ranged(int, 1, 100), DEFAULT_QUALITY, "of lossy formats")
     group.add_argument("--max-size", type=_count, metavar="PIXELS", help="reduce pictures to this long side first")
     _valued(group, "--max-pixels", _ranged(float, 1), MAX_PIXELS, "refuse larger files")
@@ -104,17 +104,28 @@ def _batch(command: Parser) -> None:
     _valued(group, "--ray-cores", _count, 4, "cores per Ray worker without a GPU")
 
 
+def _paint(command: Parser) -> None:
+    """paint pictures, or whole folders, with a style's own strokes and motifs"""
+    _pictures(command, "paint")
+
+
 def _stylize(command: Parser) -> None:
-    """paint pictures, or whole folders, in a style"""
-    command.usage = "wct stylize INPUT... --style STYLE... -o OUTPUT [options]"
+    """give pictures, or whole folders, a style's palette and grain, at once"""
+    _pictures(command, "stylize")
+
+
+def _pictures(command: Parser, name: str) -> None:
+    command.usage = f"wct {name} INPUT... --style STYLE... -o OUTPUT [options]"
     command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="pictures, or folders to search")
     command.add_argument(
         "--style", nargs="+", action="extend", default=[], help=f"{STYLE_HELP}; several give a subfolder each"
     )
     _output(command, "OUTPUT", "a folder, or a file name for a single picture")
-    _settings(command, "stylize")
+    _settings(command, name)
     group = command.add_argument_group("masks and blends")
     group.add_argument("--mask", type=Path, help="paint only where this picture is white")
+    if name == "paint":
+        group.add_argument("--faithful", type=Path, metavar="MASK", help="keep to the photo where this is white")
     help = "another style within a mask; may be repeated"
     group.add_argument("--region", nargs=2, **REPEATED, dest="regions", metavar=("MASK", "STYLE"), help=help)
     group.add_argument("--style-mask", type=Path, metavar="MASK", help="take the style only from where this is white")

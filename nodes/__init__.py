@@ -4,11 +4,13 @@ from . import host
 from .base import Node
 from .insight import WCTCompare, WCTScore, WCTViewFeatures
 from .models import WCTLoadModel
-from .painting import WCTStylize, WCTTexture
+from .painting import WCTPaint, WCTStylize, WCTTexture
 from .steps import WCTColor, WCTDecode, WCTDescend, WCTEncode, WCTWhiten
+from .strokes import WCTMatch, WCTRefine
 from .styles import WCTAnalyzeStyle, WCTBlendStyles, WCTLoadStyle, WCTSaveStyle
 
 _NODES: tuple[type[Node], ...] = (
+    WCTPaint,
     WCTStylize,
     WCTTexture,
     WCTLoadModel,
@@ -17,6 +19,8 @@ _NODES: tuple[type[Node], ...] = (
     WCTColor,
     WCTDescend,
     WCTDecode,
+    WCTMatch,
+    WCTRefine,
     WCTLoadStyle,
     WCTAnalyzeStyle,
     WCTBlendStyles,

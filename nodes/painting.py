@@ -4,9 +4,10 @@ from typing import Any
 
 from torch import Tensor
 
-from ..wct_core.inputs import regions_of
+from ..wct_core.inputs import pipeline_of
 from ..wct_core.pipeline.levels import Stylizer
-from ..wct_core.pipeline.stages import Pipeline
+from ..wct_core.pipeline.passes import Painter
+from ..wct_core.pipeline.stages import Way
 from ..wct_core.pipeline.texture import grow_texture
 from ..wct_core.settings import DECLARED, MIN_STROKE_SIZE, Settings, offered_by
 from ..wct_core.styles.style import Style
@@ -15,30 +16,71 @@ from .base import Inputs, Node
 from .wires import ModelWire, image_out, mask_in, model_in, pixels_in, style_in
 
 LARGEST_SIDE = 16384
+PICTURE = base.socket("IMAGE", "The picture to paint, or a batch.")
+
+
+def _painted(
+    way: Way,
+    image: Tensor,
+    style: Style | Tensor,
+    mask: Tensor | None = None,
+    faithful: Tensor | None = None,
+    model: ModelWire | None = None,
+    **values: Any,
+) -> tuple[Tensor]:
+    settings, model, pixels = base.settings_in(**values), model_in(model), pixels_in(image)
+    engine, mask, faithful = model.engine(pixels), mask_in(mask), mask_in(faithful)
+    pipeline = pipeline_of(way, [style_in(style)], model.model, settings, engine, mask=mask, faithful=faithful)
+    return (image_out(pipeline(pixels, engine)),)
+
+
+def _widgets(command: str, main: str, order: str) -> Inputs:
+    """`order` is fixed, since workflows store values by position. Settings declared later follow by themselves."""
+    return base.widgets(*order.split(), *(name for name in offered_by(command) if name not in (main, *order.split())))
+
+
+class WCTPaint(Node):
+    TITLE = "Paint"
+    DESCRIPTION = "Paints a picture with the style's own strokes and motifs. The result contains pieces of the style."
+    OUTPUTS = (("IMAGE", "image", "The painting, at the original size and with its alpha."),)
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {"image": PICTURE, "style": base.ANY_STYLE, **base.widgets("abstraction")}
+
+    @classmethod
+    def optional(cls) -> Inputs:
+        return {
+            "mask": base.socket("MASK", "Paints the white region only. Chain Paint nodes for a style per region."),
+            "faithful": base.socket("MASK", "Keeps to the photo in the white region, whatever the abstraction."),
+            "model": base.MODEL_INPUT,
+            **_widgets(
+                "paint", "abstraction", "refine strength stroke_size style_scale keep_colors method seed statistics"
+            ),
+        }
+
+    def run(self, image: Tensor, style: Style | Tensor, **inputs: Any) -> tuple[Tensor]:
+        return _painted(Painter, image, style, **inputs)
 
 
 class WCTStylize(Node):
     TITLE = "Stylize"
-    DESCRIPTION = "Paints a picture in a style: Encode, Whiten, Color and Decode at every level, in one node."
+    DESCRIPTION = (
+        "Gives a picture a style's palette and grain: Encode, Whiten, Color and Decode at every level, in one."
+    )
     OUTPUTS = (("IMAGE", "image", "The painted picture, at the original size and with its alpha."),)
-    # As released. Settings that are declared later follow by themselves.
-    ORDER = "stroke_size keep_colors photo method levels level_strengths chain grain seed statistics".split()  # noqa: SIM905
 
     @classmethod
     def required(cls) -> Inputs:
-        return {
-            "image": base.socket("IMAGE", "The picture to paint, or a batch."),
-            "style": base.ANY_STYLE,
-            **base.widgets("strength"),
-        }
+        return {"image": PICTURE, "style": base.ANY_STYLE, **base.widgets("strength")}
 
     @classmethod
     def optional(cls) -> Inputs:
-        later = [name for name in offered_by("stylize") if name not in ("strength", *cls.ORDER)]
+        order = "stroke_size keep_colors photo method levels level_strengths chain grain seed statistics style_scale"
         return {
             "mask": base.socket("MASK", "Paints the white region only. Chain Stylize nodes for a style per region."),
             "model": base.MODEL_INPUT,
-            **base.widgets(*cls.ORDER, *later),
+            **_widgets("stylize", "strength", order),
         }
 
     def run(
@@ -49,10 +91,7 @@ class WCTStylize(Node):
         model: ModelWire | None = None,
         **values: Any,
     ) -> tuple[Tensor]:
-        settings, model, pixels = base.settings_in(**values), model_in(model), pixels_in(image)
-        engine = model.engine(pixels)
-        regions = regions_of([style_in(style)], model.model, settings, engine, mask=mask_in(mask))
-        return (image_out(Pipeline(Stylizer, model.model, regions, settings)(pixels, engine)),)
+        return _painted(Stylizer, image, style, mask, None, model, **values)
 
 
 class WCTTexture(Node):
@@ -76,6 +115,7 @@ class WCTTexture(Node):
             "stroke_size": base.number(
                 1.0, MIN_STROKE_SIZE, DECLARED["stroke_size"].range[1], "Magnifies the texture."
             ),
+            **base.widgets("strokes", "seamless", "style_scale"),
         }
 
     def run(
@@ -84,4 +124,5 @@ class WCTTexture(Node):
         settings, model = Settings(**options), model_in(model)
         host.current().check_size(1, height, width)
         engine = model.engine()
-        return (image_out(grow_texture(model.model, model.style(style, engine), (height, width), settings, engine)),)
+        analysed = model.style(style, engine, settings.strokes)
+        return (image_out(grow_texture(model.model, analysed, (height, width), settings, engine)),)

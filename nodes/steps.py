@@ -79,7 +79,7 @@ class WCTWhiten(Node):
 class WCTColor(Node):
     TITLE, CATEGORY = "Color", CATEGORY
     DESCRIPTION = "Gives whitened features the mean and covariance of a style."
-    OUTPUTS = ((FEATURES, "features", "For Decode, Descend or Score."),)
+    OUTPUTS = ((FEATURES, "features", "For Decode, Match, Descend or Score."),)
 
     @classmethod
     def required(cls) -> Inputs:

@@ -18,7 +18,7 @@ from .wires import ModelWire, mask_in, model_in, pixels_in
 
 CATEGORY = "WCT/styles"
 DEFAULT_PRESET = "starry-night"
-STYLE_OUTPUT = ((STYLE, "style", "For Stylize, Color, Blend Styles or Save Style."),)
+STYLE_OUTPUT = ((STYLE, "style", "For Paint, Stylize, Color, Match, Blend Styles or Save Style."),)
 SLOTS = 4
 
 
@@ -31,7 +31,9 @@ class WCTLoadStyle(Node):
     def required(cls) -> Inputs:
         return {
             "style": base.combo(
-                [*preset_names(), *host.current().styles()], "Presets work with the bundled model only.", DEFAULT_PRESET
+                [*preset_names(), *host.current().styles()],
+                "A preset, or a style file. Those with a picture paint best.",
+                DEFAULT_PRESET,
             )
         }
 
@@ -41,7 +43,11 @@ class WCTLoadStyle(Node):
         return path.stat().st_mtime_ns if path else 0
 
     def run(self, style: str = DEFAULT_PRESET) -> tuple[Style]:
-        return (read_style(host.current().styles().get(style) or preset_path(style)),)
+        path = host.current().styles().get(style) or preset_path(style)
+        if path.suffix.lower() == SUFFIX:
+            return (read_style(path),)
+        model = model_in(None)
+        return (style_of(path, model.model, model.engine(), originals=True),)
 
 
 class WCTAnalyzeStyle(Node):
@@ -68,7 +74,7 @@ class WCTAnalyzeStyle(Node):
     ) -> tuple[Style]:
         model, pixels = model_in(model), pixels_in(image)
         engine, max_size = model.engine(pixels), integer("max_size", max_size, 0, MAX_SIDE)
-        return (style_of(pixels.tensor, model.model, engine, mask_in(mask), max_size=max_size),)
+        return (style_of(pixels.tensor, model.model, engine, mask_in(mask), max_size=max_size, originals=True),)
 
 
 class WCTBlendStyles(Node):
@@ -95,7 +101,7 @@ class WCTBlendStyles(Node):
     def run(self, model: ModelWire | None = None, **slots: Any) -> tuple[Style]:
         model = model_in(model)
         engine, used = model.engine(), [n for n in range(1, SLOTS + 1) if slots.get(f"style_{n}") is not None]
-        styles = [model.style(slots[f"style_{n}"], engine) for n in used]
+        styles = [model.style(slots[f"style_{n}"], engine, originals=True) for n in used]
         return (blend(styles, [slots.get(f"weight_{n}", 1.0) for n in used], model.model, engine),)
 
 

@@ -32,9 +32,9 @@ class ModelWire:
     def engine(self, pixels: Pixels | None = None) -> Engine:
         return host.current().engine(self.precision, self.max_memory, pixels.tensor[..., 0].numel() if pixels else 0)
 
-    def style(self, style: Style | Tensor, engine: Engine) -> Style:
+    def style(self, style: Style | Tensor, engine: Engine, originals: bool = False) -> Style:
         """A batch of pictures is pooled."""
-        return style_of(style_in(style), self.model, engine.quiet())
+        return style_of(style_in(style), self.model, engine.quiet(), originals=originals)
 
 
 def style_in(style: Style | Tensor) -> Style | Tensor:

@@ -6,14 +6,17 @@ from comfy_wct import NODE_CLASS_MAPPINGS
 
 PAGES = Path(__file__).resolve().parents[1] / "web" / "docs"
 ADVICE = {
+    "WCTPaint": "Connect a photo, and a Load Style or a painting. For a face, connect its mask to `faithful`.",
     "WCTStylize": "Connect a photo, and a Load Style or a second picture. One style serves a whole batch.",
-    "WCTTexture": "The same seed and size always give the same texture. It does not tile seamlessly.",
-    "WCTLoadModel": "Put a model folder in `models/wct/` and refresh. Presets fit the bundled model only.",
+    "WCTTexture": "The same seed and size always give the same texture.",
+    "WCTLoadModel": "Put a model folder in `models/wct/` and refresh. A style needs its picture to fit another model.",
     "WCTEncode": "Wire Encode, Whiten, Color and Decode in a row. Rows at levels 4, 3, 2, 1 are the paper's cascade.",
     "WCTWhiten": "It costs almost nothing: the map is applied together with Color's. To bypass it, bypass Color too.",
     "WCTColor": "The features must come from Whiten. The gain is capped, so flat pictures stay flat.",
     "WCTDescend": "Put it between one level's Color and the next level's Whiten, in place of Decode and Encode.",
     "WCTDecode": "Whitened features are shown with their own mean and a uniform spread, which the decoder can draw.",
+    "WCTMatch": "Chain rows at levels 4, 3 and 2, and connect the photo to `content` on all but the first.",
+    "WCTRefine": "A few steps join the pieces of a painting. Many give the look of optimisation, and dull the strokes.",
     "WCTLoadStyle": "Files from Save Style or `wct style` carry their picture, so they work with any model.",
     "WCTAnalyzeStyle": "The result is cached, so changing anything downstream does not analyse the picture again.",
     "WCTBlendStyles": "A weight of 0 leaves a style out. A blend that is blended again counts as its parts.",

@@ -15,12 +15,14 @@ from .engine.engine import Engine
 from .errors import WCTError
 from .images.metadata import as_exif
 from .images.picture import to_image
-from .inputs import PictureLike, StyleLike, laid_out_like, mask_of, picture_of, regions_of, style_of
+from .inputs import PictureLike, StyleLike, laid_out_like, mask_of, picture_of, pipeline_of, style_of
+from .model.model import Model
 from .model.sources import ModelLike, load_model
 from .pipeline.levels import Stylizer
-from .pipeline.stages import Pipeline
+from .pipeline.passes import Painter
+from .pipeline.stages import Way
 from .pipeline.texture import grow_texture
-from .settings import DEFAULT_MODEL, Settings, offered_by
+from .settings import DEFAULT_MODEL, Settings, offered_by, settings_for
 from .steps.pixels import Pixels
 from .styles.style import Style, blend
 
@@ -70,17 +72,58 @@ def stylize(
     `mask`, and is taken from within `style_mask`. `regions` are (mask, style) pairs laid over it; with them, a
     `style` of None leaves the rest alone. `progress` hears the share done, and may raise to cancel.
     """
-    chosen = Settings(**settings)
-    loaded, engine = load_model(model), Engine.on(device, precision, max_memory, progress)
+    machine = Engine.on(device, precision, max_memory, progress)
+    masks = {"mask": mask, "style_mask": style_mask, "regions": regions}
+    return _painted(Stylizer, content, style, settings_for("stylize", settings), load_model(model), machine, masks)
+
+
+@overload
+def paint(content: Tensor, style: StyleLike | None, **options: Any) -> Tensor: ...
+@overload
+def paint(content: str | os.PathLike[str] | Image.Image, style: StyleLike | None, **options: Any) -> Image.Image: ...
+@_spelt_out
+def paint(
+    content: PictureLike,
+    style: StyleLike | None,
+    *,
+    mask: PictureLike | None = None,
+    style_mask: PictureLike | None = None,
+    regions: Sequence[tuple[PictureLike, StyleLike]] = (),
+    faithful: PictureLike | None = None,
+    model: ModelLike = DEFAULT_MODEL,
+    device: Device = "auto",
+    precision: str = "auto",
+    max_memory: int | str | None = None,
+    progress: Callable[[float], None] | None = None,
+    **settings: Any,
+) -> Image.Image | Tensor:
+    """Paints `content` with the strokes and motifs of `style`. The result contains pieces of the style's picture.
+
+    Pictures go in and come out as for `stylize`. Where the mask `faithful` is white, the painting keeps to the photo.
+    """
+    machine = Engine.on(device, precision, max_memory, progress)
+    masks = {"mask": mask, "style_mask": style_mask, "regions": regions, "faithful": faithful}
+    return _painted(Painter, content, style, settings_for("paint", settings), load_model(model), machine, masks)
+
+
+def _painted(
+    way: Way,
+    content: PictureLike,
+    style: StyleLike | None,
+    settings: Settings,
+    model: Model,
+    engine: Engine,
+    masks: dict[str, Any],
+) -> Image.Image | Tensor:
     picture = picture_of(content, "content")
     if len(picture.pixels) > 1 and not isinstance(content, Tensor):
+        command = "paint" if way is Painter else "stylize"
         raise WCTError(
-            f"{content} has {len(picture.pixels)} frames. Use `wct stylize`, or pass the frames as a tensor."
+            f"{content} has {len(picture.pixels)} frames. Use `wct {command}`, or pass the frames as a tensor."
         )
-
-    styles = [] if style is None else [style]
-    layers = regions_of(styles, loaded, chosen, engine, mask=mask, style_mask=style_mask, regions=regions)
-    result = Pipeline(Stylizer, loaded, layers, chosen)(Pixels(picture.pixels), engine)
+    result = pipeline_of(way, [] if style is None else [style], model, settings, engine, **masks)(
+        Pixels(picture.pixels), engine
+    )
     if isinstance(content, Tensor):
         return laid_out_like(result, content)
     image = to_image(result[0])
@@ -118,7 +161,7 @@ def compare(
     """A labelled sheet of every method with its score. `settings` are painting options, as for `stylize`."""
     loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
     pixels = Pixels(picture_of(content, "content").pixels[:1])
-    return compare_methods(pixels, style_of(style, loaded, engine), loaded, Settings(**settings), engine)
+    return compare_methods(pixels, style_of(style, loaded, engine), loaded, settings_for("compare", settings), engine)
 
 
 def load_style(
@@ -134,7 +177,12 @@ def load_style(
     """Analyses a style once, for many calls. `max_size` reduces its pictures first, which makes their motifs finer."""
     max_size = None if max_size is None else integer("max_size", max_size, 1, MAX_SIDE)
     return style_of(
-        style, load_model(model), Engine.on(device, precision, max_memory), mask_of(mask), max_size=max_size
+        style,
+        load_model(model),
+        Engine.on(device, precision, max_memory),
+        mask_of(mask),
+        max_size=max_size,
+        originals=True,
     )
 
 
@@ -149,7 +197,7 @@ def blend_styles(
 ) -> Style:
     """The Wasserstein barycentre of styles. Weights are proportions, equal if left out."""
     loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
-    parts = [style_of(style, loaded, engine) for style in styles]
+    parts = [style_of(style, loaded, engine, originals=True) for style in styles]
     return blend(parts, [1.0] * len(parts) if weights is None else weights, loaded, engine)
 
 
@@ -166,6 +214,6 @@ def texture(
 ) -> Image.Image:
     """The style's texture, grown from seeded noise. `settings` are painting options, such as `seed`."""
     loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
-    return to_image(
-        grow_texture(loaded, style_of(style, loaded, engine), (height, width), Settings(**settings), engine)[0]
-    )
+    chosen = settings_for("texture", settings)
+    analysed = style_of(style, loaded, engine, originals=chosen.strokes)
+    return to_image(grow_texture(loaded, analysed, (height, width), chosen, engine)[0])

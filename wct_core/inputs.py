@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,7 +17,9 @@ from .images.files import pictures_in
 from .images.picture import Picture, as_float
 from .images.read import as_mask, from_pillow, noted, read_picture
 from .model.model import Model
-from .pipeline.stages import Region
+from .pipeline.passes import Painter
+from .pipeline.stages import Pipeline, Region, Way
+from .pipeline.stand_in import with_pictures
 from .settings import Settings
 from .steps.pixels import Pixels
 from .styles.files import SUFFIX, preset_names, preset_path, read_style
@@ -78,12 +81,13 @@ def style_of(
     *,
     full_size: bool = False,
     pair: bool = False,
+    originals: bool = False,
     max_size: int | None = None,
     max_pixels: int = MAX_PIXELS,
 ) -> Style:
     """A folder or a list is pooled. So is a tensor batch, unless `pair` keeps a style for each entry.
 
-    Pictures above a megapixel are reduced to that, unless `full_size`.
+    Pictures above a megapixel are reduced to that, unless `full_size`. `originals` keeps more of them as well.
     """
     name = "style"
     if isinstance(value, str | os.PathLike):
@@ -97,12 +101,15 @@ def style_of(
             )
         return value.for_model(model, engine)
     if pair and isinstance(value, Tensor | Image.Image):
-        return paired(Pixels(picture_of(value, "style").pixels), mask, model, engine, full_size)
+        return paired(Pixels(picture_of(value, "style").pixels), mask, model, engine, full_size, originals)
     pictures = (Pixels(picture_of(each, "style", max_pixels).pixels) for each in _expanded(value))
-    return analyse(((each.shrunk(max_size, engine), mask) for each in pictures), model, engine, name, full_size)
+    return analyse(
+        ((each.shrunk(max_size, engine), mask) for each in pictures), model, engine, name, full_size, originals
+    )
 
 
-def regions_of(
+def pipeline_of(
+    way: Way,
     styles: Sequence[StyleLike],
     model: Model,
     settings: Settings,
@@ -112,22 +119,26 @@ def regions_of(
     mask: PictureLike | None = None,
     style_mask: PictureLike | None = None,
     regions: Sequence[tuple[PictureLike, StyleLike]] = (),
+    faithful: PictureLike | None = None,
     max_pixels: int = MAX_PIXELS,
-) -> list[Region]:
-    """The blend of `styles`, taken from within `style_mask` and applied within `mask`, and then `regions`."""
+) -> Pipeline:
+    """Paints the blend of `styles`, taken from within `style_mask` and applied within `mask`, and then `regions`."""
     if not styles and not regions:
         raise WCTError("No style was given. Name a picture or a preset, such as starry-night.")
     if not styles and (mask is not None or style_mask is not None):
         raise WCTError("A mask and a style mask belong to the main style. Add that, or leave them out.")
+    engine, pieces = engine.quiet(), way is Painter
     # Only here is a style analysed at full size: pixel for pixel holds for both pictures, or their scales would part.
-    full_size, engine = not settings.stroke_size, engine.quiet()
-
-    def analysed(style: StyleLike, within: Tensor | None = None) -> Style:
-        return style_of(style, model, engine, within, full_size=full_size, pair=True, max_pixels=max_pixels)
-
-    parts = [analysed(style, mask_of(style_mask, max_pixels)) for style in styles]
-    base = [Region(blend(parts, weights or [1.0], model, engine), mask_of(mask, max_pixels))] if parts else []
-    return base + [Region(analysed(style), mask_of(where, max_pixels)) for where, style in regions]
+    options: dict[str, Any] = {"full_size": not settings.stroke_size, "originals": pieces, "max_pixels": max_pixels}
+    parts = [style_of(style, model, engine, mask_of(style_mask, max_pixels), pair=True, **options) for style in styles]
+    layers = [(mask, blend(parts, weights or [1.0], model, engine))] if parts else []
+    layers += [(where, style_of(style, model, engine, pair=True, **options)) for where, style in regions]
+    if pieces:
+        layers = [(where, with_pictures(style, model, engine)) for where, style in layers]
+    closely = mask_of(faithful, max_pixels)
+    return Pipeline(
+        way, model, [Region(style, mask_of(where, max_pixels), closely) for where, style in layers], settings
+    )
 
 
 def style_files(name: str) -> list[Path]:
@@ -137,8 +148,15 @@ def style_files(name: str) -> list[Path]:
 
 
 def _style_path(name: str | os.PathLike[str]) -> Path:
-    """A preset's bare name always means the preset, or a folder of results named after it would take its place."""
-    return Path(name) if os.path.exists(name) and name not in preset_names() else preset_path(str(name))
+    """A preset's bare name means the preset, or a folder of results named after it would take its place.
+
+    Presets with pictures are younger than some users' own files of the same name, which therefore come first.
+    """
+    if name in preset_names():
+        preset = preset_path(str(name))
+        own = preset.suffix != SUFFIX and os.path.exists(name) and not any(Path(name).glob("wct-record.*"))
+        return Path(name) if own else preset
+    return Path(name) if os.path.exists(name) else preset_path(str(name))
 
 
 def _expanded(value: PictureLike | Sequence[PictureLike]) -> Iterator[PictureLike]:

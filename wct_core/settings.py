@@ -74,13 +74,24 @@ def _statistics(value: Any) -> str | int:
 class Settings:
     """How a picture is painted. Values are checked, and spelt canonically, on construction."""
 
-    strength: float = _main(1.0, "stylize compare")("0 changes nothing; 1 matches the style fully.")
-    stroke_size: float = _main(1.0, "stylize texture", range=(0, 16.0), parse=_stroke_size)(
+    strength: float = _main(1.0, "stylize paint compare")("0 changes nothing; 1 matches the style fully.")
+    abstraction: float = _main(0.3, "paint")(
+        "0 is a faithful painting, in which faces stay themselves; 1 is a free one, made of the style's motifs."
+    )
+    refine: int = _main(1, "paint", range=(0, 200))(
+        "Steps of descent that join the pieces, and bring the painting nearer to the style's statistics."
+    )
+    stroke_size: float = _main(1.0, "stylize paint texture", range=(0, 16.0), parse=_stroke_size)(
         "Scales the strokes. At 1, a large picture looks like its one-megapixel preview. 0 paints pixel for pixel."
     )
-    keep_colors: bool = _main(False, "stylize")("Paints in light and shade only, and keeps the picture's colors.")
+    style_scale: float = _main(1.0, "stylize paint texture", range=(0.25, 4.0))(
+        "Scales the style's motifs, and leaves the picture's detail as it is."
+    )
+    keep_colors: bool = _main(False, "stylize paint")("Paints in light and shade only, and keeps the picture's colors.")
     photo: bool = _main(False, "stylize")("Takes color and light, with no distortion. Overrides stroke_size and grain.")
-    method: str = _advanced("zca", "stylize texture", choices=METHODS, parse=method_name)(
+    strokes: bool = _main(False, "texture")("Paints the texture with pieces of the style, as paint does.")
+    seamless: bool = _main(False, "texture")("Makes a texture that tiles.")
+    method: str = _advanced("zca", "stylize paint texture", choices=METHODS, parse=method_name)(
         "zca, zca-std and optimal keep the most of the picture; the pca methods scramble it."
     )
     levels: tuple[int, ...] | None = _advanced(None, "stylize compare texture score", parse=_levels)(
@@ -95,8 +106,10 @@ class Settings:
     grain: float = _advanced(1.0, "stylize compare texture", range=(0, 2.0))(
         "Noise from which smooth areas get their brushwork. It is fixed to the frame, so it shimmers on a pan."
     )
-    seed: int = _advanced(0, "stylize compare texture", range=(0, MAX_SEED))("Chooses the noise.")
-    statistics: str | int = _advanced("frame", "stylize", choices=STATISTICS, parse=_statistics)(
+    seed: int = _advanced(0, "stylize paint compare texture", range=(0, MAX_SEED))(
+        "Chooses the noise, and among pieces that serve equally well."
+    )
+    statistics: str | int = _advanced("frame", "stylize paint", choices=STATISTICS, parse=_statistics)(
         "For the frames of a clip: measure each frame, all of them pooled (no flicker), or one frame for all."
     )
 
@@ -121,3 +134,11 @@ DECLARED: dict[str, Setting] = {each.name: each.metadata["setting"] for each in 
 
 def offered_by(command: str) -> dict[str, Setting]:
     return {name: setting for name, setting in DECLARED.items() if command in setting.commands.split()}
+
+
+def settings_for(command: str, values: dict[str, Any]) -> Settings:
+    """Refuses a setting that the command would ignore. Those of `stylize` hold for the commands that build on it."""
+    known = offered_by(command) | ({} if command == "paint" else offered_by("stylize"))
+    if foreign := [name for name in values if name in DECLARED and name not in known]:
+        raise WCTError(f"{command} has no setting {foreign[0]}. Its settings are: {', '.join(known)}.")
+    return Settings(**values)

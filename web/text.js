@@ -1,8 +1,8 @@
-// Shows the text of Score and Save Style on the node. The widget is never saved, so workflows do not depend on it.
+// Shows the text of Score, Refine and Save Style on the node. The widget is never saved, so workflows do not depend on it.
 import { app } from "../../scripts/app.js";
 
 const LINE_HEIGHT = 15;
-const LINES = { WCTScore: 14, WCTSaveStyle: 1 };
+const LINES = { WCTScore: 14, WCTRefine: 2, WCTSaveStyle: 1 };
 
 app.registerExtension({
   name: "comfy-wct.text",

@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from pathlib import Path
 
 from PIL import Image
@@ -11,7 +10,7 @@ from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
 from ...wct_core.images.formats import format_of
 from ...wct_core.images.write import write_image
-from ..arguments import settings_of
+from ...wct_core.settings import offered_by
 from ..batch.destination import Destination
 
 
@@ -25,8 +24,8 @@ def write_picture(draw: Callable[..., Image.Image], arguments: argparse.Namespac
     """Checks the output's name, and only then calls `draw` with the settings and the machine."""
     format_of(arguments.output)
     check_free(arguments.output, arguments.overwrite, inputs)
-    machine = {name: getattr(arguments, name) for name in ("model", "device", "precision", "max_memory")}
-    write_image(draw(**asdict(settings_of(arguments)), **machine), arguments.output)
+    names = (*offered_by(arguments.command), "model", "device", "precision", "max_memory")
+    write_image(draw(**{name: getattr(arguments, name) for name in names}), arguments.output)
     print(arguments.output)
 
 

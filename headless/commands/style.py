@@ -21,7 +21,7 @@ def main(arguments: argparse.Namespace) -> None:
     check_free(arguments.output, arguments.overwrite, [*inputs, arguments.mask])
     model, engine, mask = load_model(arguments.model), engine_of(arguments), mask_of(arguments.mask)
     groups = arguments.pictures if arguments.blend or len(arguments.pictures) == 1 else [arguments.pictures]
-    styles = [style_of(group, model, engine, mask, max_size=arguments.max_size) for group in groups]
+    styles = [style_of(group, model, engine, mask, max_size=arguments.max_size, originals=True) for group in groups]
     style = blend(styles, arguments.blend or [1.0], model, engine)
     save_style(replace(style, name=arguments.output.stem), arguments.output, pictures=not arguments.no_pictures)
     print(arguments.output)

@@ -59,20 +59,35 @@ class Engine:
 
     def store(self, field: Field, dtype: torch.dtype = torch.float32) -> Field:
         """`field`, computed and stored if it fits the budget; otherwise as it is, to be computed again when read."""
-        shape = (field.batch, *field.size, field.channels)
-        size = math.prod(shape) * dtype.itemsize
+        return self._retrying(lambda: self._stored(field, dtype) if _bytes(field, dtype) <= self._room // 2 else field)
 
-        def attempt() -> Field:
-            if isinstance(field, Stored) or size > self._room // 2:
-                return field
-            home = self.offload if self.offload and size > OFFLOAD_BYTES else self.device
-            if len(list(self._windows(field))) == 1:
-                [(_, tile)] = self._tiles(field)
-                return Stored(tile.to(home, dtype), self.device, dtype)
-            store = empty(shape, dtype, home).permute(0, 3, 1, 2)
-            for window, tile in self._tiles(field):
-                window.cut(store).copy_(tile)
-            return Stored(store, self.device, dtype)
+    def keep(self, field: Field) -> Field:
+        """`field`, computed and stored whatever the budget. For what is small, or is read at random."""
+        return self._retrying(lambda: self._stored(field, torch.float32))
+
+    def _stored(self, field: Field, dtype: torch.dtype) -> Field:
+        if isinstance(field, Stored):
+            return field
+        home = self.offload if self.offload and _bytes(field, dtype) > OFFLOAD_BYTES else self.device
+        if len(list(self._windows(field))) == 1:
+            [(_, tile)] = self._tiles(field)
+            return Stored(tile.to(home, dtype), self.device, dtype)
+        store = empty((field.batch, *field.size, field.channels), dtype, home).permute(0, 3, 1, 2)
+        for window, tile in self._tiles(field):
+            window.cut(store).copy_(tile)
+        return Stored(store, self.device, dtype)
+
+    def sample(self, field: Field, count: int) -> Tensor:
+        """The first frame's values [count, C] at positions that are scattered over it, and always the same."""
+        random = np.random.RandomState(0)
+        rows, columns = (torch.from_numpy(random.randint(side, size=count)).long() for side in field.size)
+
+        def attempt() -> Tensor:
+            values = torch.empty(count, field.channels, device=self.device)
+            for (_, top, bottom, left, right), tile in self._tiles(field):
+                inside = ((top <= rows) & (rows < bottom) & (left <= columns) & (columns < right)).nonzero()[:, 0]
+                values[inside] = tile[0].float().permute(1, 2, 0)[rows[inside] - top, columns[inside] - left]
+            return values
 
         return self._retrying(attempt)
 
@@ -148,6 +163,10 @@ class Engine:
             for top, bottom in rows:
                 for left, right in columns:
                     yield Window(slice(first, min(first + frames, field.batch)), top, bottom, left, right)
+
+
+def _bytes(field: Field, dtype: torch.dtype) -> int:
+    return field.batch * math.prod(field.size) * field.channels * dtype.itemsize
 
 
 def _cuts(length: int, longest: float) -> list[tuple[int, int]]:

@@ -33,6 +33,29 @@ class Window(NamedTuple):
         """This window's entries of a tensor [B, ...]. A batch of one serves every frame."""
         return per_frame if len(per_frame) == 1 else per_frame[self.frames]
 
+    def widened(self, margin: int, size: Size) -> Window:
+        """With a margin, as far as a field of `size` has one."""
+        rows = max(self.top - margin, 0), min(self.bottom + margin, size[0])
+        return Window(self.frames, *rows, max(self.left - margin, 0), min(self.right + margin, size[1]))
+
+    def within(self, outer: Window) -> Window:
+        """This window's place in a tile that was read for `outer`."""
+        top, left = outer.top, outer.left
+        return Window(slice(None), self.top - top, self.bottom - top, self.left - left, self.right - left)
+
+    def shrunk(self, factor: int) -> Window:
+        """What covers this window on a grid that is `factor` times as coarse."""
+        return Window(
+            self.frames, self.top // factor, -(-self.bottom // factor), self.left // factor, -(-self.right // factor)
+        )
+
+    def grown(self, factor: int) -> Window:
+        return Window(self.frames, self.top * factor, self.bottom * factor, self.left * factor, self.right * factor)
+
+    def positions(self, device: torch.device) -> tuple[Tensor, Tensor]:
+        """The numbers of its rows and of its columns."""
+        return torch.arange(self.top, self.bottom, device=device), torch.arange(self.left, self.right, device=device)
+
 
 class Field(ABC):
     """`footprint` is the most values alive at once per position read; `reach` is the overlap, in positions."""
@@ -121,20 +144,35 @@ def resized(source: Field, size: Size, smooth: bool = False) -> Field:
 class _Pooled(Field):
     def __init__(self, source: Field, stride: int) -> None:
         size = math.ceil(source.size[0] / stride), math.ceil(source.size[1] / stride)
-        super().__init__(source.batch, source.channels, size)
+        super().__init__(source.batch, source.channels, size, source.footprint * stride**2, source.reach / stride)
         self.source, self.stride = source, stride
 
     def read(self, window: Window) -> Tensor:
-        frames, *edges = window
-        top, bottom, left, right = (edge * self.stride for edge in edges)
+        frames, top, bottom, left, right = window.grown(self.stride)
         inside = Window(frames, top, min(bottom, self.source.size[0]), left, min(right, self.source.size[1]))
         tile = self.source.read(inside)
-        return F.avg_pool2d(F.pad(tile, (0, right - inside.right, 0, bottom - inside.bottom), "replicate"), self.stride)
+        if (right, bottom) != (inside.right, inside.bottom):
+            tile = F.pad(tile, (0, right - inside.right, 0, bottom - inside.bottom), "replicate")
+        return F.avg_pool2d(tile, self.stride)
 
 
 def pooled(source: Field, stride: int) -> Field:
     """The mean of each square of `stride` positions."""
     return source if stride == 1 else _Pooled(source, stride)
+
+
+class _Frame(Field):
+    def __init__(self, source: Field, number: int) -> None:
+        super().__init__(1, source.channels, source.size, source.footprint, source.reach)
+        self.source, self.frames = source, slice(number, number + 1)
+
+    def read(self, window: Window) -> Tensor:
+        return self.source.read(window._replace(frames=self.frames))
+
+
+def frame(source: Field, number: int) -> Field:
+    """One frame of a batch. A batch of one serves every frame."""
+    return source if source.batch == 1 else _Frame(source, number)
 
 
 def clamped(source: Field) -> Field:

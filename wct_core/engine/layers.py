@@ -30,8 +30,7 @@ class Grain:
     def add(self, x: Tensor, window: Window, weight: Tensor) -> Tensor:
         """Adds the planes, mixed by `weight` [channels, planes], to the tile `x` in place."""
         table = _noise(self.seed, x.shape[1], x.device, x.dtype)
-        rows = torch.arange(window.top, window.bottom, device=x.device) % NOISE_PERIOD
-        columns = torch.arange(window.left, window.right, device=x.device) % NOISE_PERIOD
+        rows, columns = (each % NOISE_PERIOD for each in window.positions(x.device))
         planes = table.index_select(0, rows).index_select(1, columns).flatten(0, 1)
         mix = weight.T * weight.new_tensor([1, *[self.amount] * (GRAIN_PLANES - 1)])[:, None]
         mixes = (window.of(self.brushwork).float().view(-1, 1, 1) * mix).to(x).expand(len(x), -1, -1)

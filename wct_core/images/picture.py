@@ -8,6 +8,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+LUMA = (0.299, 0.587, 0.114)
+
 
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -43,3 +45,8 @@ def to_image(frame: Tensor) -> Image.Image:
 def from_image(image: Image.Image) -> Tensor:
     """An RGB or RGBA Pillow image as uint8 [1, H, W, 3 or 4]."""
     return torch.from_numpy(np.array(image))[None]
+
+
+def luma(rgb: Tensor) -> Tensor:
+    """The brightness [B, 1, H, W] of [B, 3, H, W]."""
+    return (rgb[:, :1] * LUMA[0]).add_(rgb[:, 1:2], alpha=LUMA[1]).add_(rgb[:, 2:], alpha=LUMA[2])

@@ -6,11 +6,11 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Stored, Window, beside, clamped, resized
+from ..images.picture import luma
 from ..steps.canvas import Canvas
 from ..transform.moments import Moments
 from ..transform.transfer import transfer
 
-LUMA = (0.299, 0.587, 0.114)
 PHOTO_SIDE = 192  # of a square with the area at which local colour maps are fitted
 PHOTO_RADIUS = 28  # smaller windows follow the painting more closely, and show as blotches
 PHOTO_RIDGE = 0.01
@@ -19,14 +19,11 @@ PHOTO_RIDGE = 0.01
 def keep_colours(painted: Field, canvas: Canvas, engine: Engine) -> Field:
     """The canvas's own colours, with the painting's light and shade about the canvas's own mean brightness."""
     painted = engine.store(clamped(painted))
-    luma = torch.tensor(LUMA, dtype=torch.float64)
-    shift = (
-        canvas.colours.mean - engine.moments(resized(painted, canvas.working.size, True), canvas.weights).mean
-    ) @ luma
-    weights, shift = luma.float().to(engine.device).view(3, 1, 1), shift.float().to(engine.device).view(-1, 1, 1, 1)
+    mean = engine.moments(resized(painted, canvas.working.size, True), canvas.weights).mean
+    shift = luma((canvas.colours.mean - mean)[..., None, None]).float().to(engine.device)
 
     def relight(window: Window, own: Tensor, paint: Tensor) -> Tensor:
-        return own + ((paint - own) * weights).sum(1, keepdim=True) + window.of(shift)
+        return own + luma(paint - own) + window.of(shift)
 
     return Pointwise(relight, canvas.full, painted)
 

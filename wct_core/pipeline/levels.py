@@ -1,25 +1,14 @@
 """The paper's algorithm: whiten and colour at each level, then decode."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from ..engine.engine import Engine
-from ..model.model import Model
-from ..settings import Settings
 from ..steps.canvas import Canvas, Draft
 from ..steps.features import Colouring, Features, Whitening, colour, decode, encode, move, whiten
-from ..styles.style import Style
+from .stages import Painting
 
 
-@dataclass(frozen=True, eq=False)
-class Stylizer:
-    """`steady` fixes the whitening of each step."""
-
-    model: Model
-    style: Style
-    settings: Settings
-    steady: Sequence[Whitening] = ()
-
+class Stylizer(Painting):
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:
         for coloured in self._levels(canvas, engine):
             last = coloured
@@ -27,6 +16,7 @@ class Stylizer:
 
     def _levels(self, canvas: Canvas, engine: Engine) -> Iterator[Features]:
         model, settings = self.model, self.settings
+        style = self.style.scaled(settings.style_scale, model, engine.quiet())
         features = encode(model, canvas, 0, engine)
         steps = [(level, strength) for level, strength in settings.steps(model.levels) if strength]
         for step, (level, strength) in enumerate(engine.progress.each(steps)):
@@ -36,7 +26,7 @@ class Stylizer:
             else:
                 features = move(features, level, engine, settings.grain, settings.seed)
             features = whiten(features, settings.method, self.steady[step] if self.steady else settings.statistics)
-            features = colour(features, self.style.moments[level], strength)
+            features = colour(features, style.moments[level], strength)
             yield features
 
     def whitenings(self, clip: Canvas, engine: Engine) -> list[Whitening]:

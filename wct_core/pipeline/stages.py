@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple
 
 from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, product
 from ..model.model import Model
-from ..settings import Settings
+from ..settings import MIN_STROKE_SIZE, Settings
 from ..steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite
 from ..steps.features import Whitening
 from ..steps.pixels import Pixels, check_pairing
@@ -22,26 +24,42 @@ PHOTO_PIXELS = 1 << 18  # photo mode keeps only broad colour and light, which a 
 GPU_BATCH = 8  # megapixels painted together
 
 
-class Painting(Protocol):
+@dataclass(frozen=True, eq=False)
+class Painting(ABC):
+    """A way of painting, in one style. `steady` fixes its whitenings."""
+
+    model: Model
+    style: Style
+    settings: Settings
+    steady: Sequence[Whitening] = ()
+    BATCHES: ClassVar[bool] = True  # whether a canvas may hold several frames
+
+    @abstractmethod
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft: ...
 
+    @abstractmethod
     def whitenings(self, clip: Canvas, engine: Engine) -> Sequence[Whitening]:
         """What `steady` must be for later pictures to be treated as `clip` is."""
 
 
-Way = Callable[[Model, Style, Settings, Sequence[Whitening]], Painting]
+Way = type[Painting]
 
 
 class Region(NamedTuple):
-    """A style, and the mask [B, h, w] within which it applies; None is everywhere. `steady` fixes its whitenings."""
+    """A style, and the mask [B, h, w] within which it applies; None is everywhere. Within `faithful`, another mask,
+    the painting keeps to the photo. `steady` fixes its whitenings.
+    """
 
     style: Style
     mask: Tensor | None = None
+    faithful: Tensor | None = None
     steady: Sequence[Whitening] = ()
 
     def frames(self, frames: slice) -> Region:
-        mask = self.mask if self.mask is None or len(self.mask) == 1 else self.mask[frames]
-        return Region(self.style.frames(frames), mask, self.steady)
+        mask, faithful = (
+            each if each is None or len(each) == 1 else each[frames] for each in (self.mask, self.faithful)
+        )
+        return Region(self.style.frames(frames), mask, faithful, self.steady)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +79,16 @@ class Pipeline:
         """The painted pictures [B, H, W, 3 or 4], with the input's dtype, device and alpha."""
         for region in self.regions:
             check_pairing(len(pixels), len(region.style.moments[0]), "styles")
-            check_pairing(len(pixels), 1 if region.mask is None else len(region.mask), "masks")
-        independent = self.settings.statistics == "frame" or any(region.steady for region in self.regions)
-        room = PREVIEW_PIXELS * (1 if engine.device.type == "cpu" else GPU_BATCH)
-        together = max(1, room // (pixels.size[0] * pixels.size[1])) if independent else len(pixels)
+            for mask in (region.mask, region.faithful):
+                check_pairing(len(pixels), 1 if mask is None else len(mask), "masks")
+        if self.settings.statistics == "frame" or any(region.steady for region in self.regions):
+            room = PREVIEW_PIXELS * (1 if engine.device.type == "cpu" else GPU_BATCH) * self.way.BATCHES
+            return self._painted(pixels, max(1, room // (pixels.size[0] * pixels.size[1])), engine)
+        if self.way.BATCHES:
+            return self._painted(pixels, len(pixels), engine)
+        return self._fixed(pixels, engine.quiet())._painted(pixels, 1, engine)
+
+    def _painted(self, pixels: Pixels, together: int, engine: Engine) -> Tensor:
         result = pixels.blank()
         for start in engine.progress.each(range(0, len(pixels), together), share=1):
             frames = slice(start, start + together)
@@ -77,8 +101,11 @@ class Pipeline:
     def steadied(self, clip: Pixels, engine: Engine) -> Pipeline:
         """A pipeline that treats every later picture by the statistics pooled over `clip`."""
         pooled = replace(self, settings=replace(self.settings, statistics="pooled"))
+        return replace(self, regions=pooled._fixed(clip, engine).regions)
+
+    def _fixed(self, clip: Pixels, engine: Engine) -> Pipeline:
         steady = [
-            region._replace(steady=pooled._painting(region).whitenings(canvas, engine))
+            region._replace(steady=self._painting(region).whitenings(canvas, engine))
             for region, canvas in self._canvases(clip, engine)
         ]
         return replace(self, regions=steady[::-1])
@@ -87,16 +114,28 @@ class Pipeline:
         """Each region that shows, topmost first, with a canvas whose mask is the part that shows."""
         if not any(strength for _, strength in self.settings.steps(self.model.levels)):
             return
-        stroke_size = self.settings.stroke_size
-        if self.settings.photo:
-            stroke_size = max(1, min(pixels.size[0] * pixels.size[1], PREVIEW_PIXELS) / PHOTO_PIXELS) ** 0.5
         uncovered: Field | None = None
         for region in engine.progress.each(self.regions[::-1]):
             own = None if region.mask is None else pixels.mask(region.mask, engine)
-            yield region, Canvas.of(pixels, product(own, uncovered) if own else uncovered, stroke_size, engine)
+            mask = product(own, uncovered) if own else uncovered
+            canvas = Canvas.of(pixels, mask, self._stroke_size(region.style, pixels.size[0] * pixels.size[1]), engine)
+            yield (
+                region,
+                replace(canvas, faithful=None if region.faithful is None else pixels.mask(region.faithful, engine)),
+            )
             if own is None:
                 return
             uncovered = product(Pointwise(lambda _, mask: 1 - mask, own), uncovered)
+
+    def _stroke_size(self, style: Style, area: int) -> float:
+        settings = self.settings
+        if settings.photo:
+            return math.sqrt(max(1, min(area, PREVIEW_PIXELS) / PHOTO_PIXELS))
+        if style.sources or settings.style_scale == 1:
+            return settings.stroke_size
+        # A style without pictures cannot be scaled, so the photo is scaled the other way.
+        own = settings.stroke_size or math.sqrt(min(1, PREVIEW_PIXELS / area))
+        return max(own * settings.style_scale, min(own, MIN_STROKE_SIZE))
 
     def _painting(self, region: Region) -> Painting:
         settings = replace(self.settings, grain=0) if self.settings.photo else self.settings

@@ -1,4 +1,4 @@
-"""Texture synthesis: stylizing noise, several times over."""
+"""Texture synthesis: stylizing noise several times over, or painting it."""
 
 from dataclasses import replace
 
@@ -14,29 +14,47 @@ from ..settings import MAX_SEED, Settings
 from ..steps.pixels import Pixels
 from ..styles.style import Style
 from .levels import Stylizer
+from .passes import Painter
+from .seamless import quilted, repeating
 from .stages import Pipeline, Region
+from .stand_in import with_pictures
 
 ROUNDS = 3
 MARGIN = 40  # painted and cut off again, since repeated rounds comb the borders into streaks
+OVERLAP = 64  # painted twice, for a seamless texture to be joined in
 OCTAVES = (2, 8, 32)  # pixels per noise value; the coarse ones seed patches of colour
 
 
 def grow_texture(model: Model, style: Style, size: Size, settings: Settings, engine: Engine) -> Tensor:
     """Float32 [1, H, W, 3] in 0..1. `settings.stroke_size` magnifies the texture, whatever the size."""
     size = checked_size(*size)
-    scale = settings.stroke_size or 1.0
+    scale, overlap = settings.stroke_size or 1.0, OVERLAP * settings.seamless
+    if settings.strokes:
+        style = with_pictures(style, model, engine.quiet())
+    elif not style.sources:  # it cannot be scaled, but the texture can
+        scale, settings = scale * settings.style_scale, replace(settings, style_scale=1)
     painted = checked_size(*(max(1, round(side / scale)) for side in size))
-    grown = painted[0] + 2 * MARGIN, painted[1] + 2 * MARGIN
-    rng = np.random.RandomState(settings.seed)
-    shapes = [(1, 3, grown[0] // step + 2, grown[1] // step + 2) for step in OCTAVES]
+    pixels = _noise((painted[0] + overlap + 2 * MARGIN, painted[1] + overlap + 2 * MARGIN), settings.seed, engine)
+    if settings.seamless:
+        pixels = Pixels(repeating(pixels.tensor[0], painted, overlap)[None])
+    for index in engine.progress.each(range(1, 2 if settings.strokes else ROUNDS + 1)):
+        each = replace(settings, stroke_size=0, abstraction=1, seed=(settings.seed + index) % MAX_SEED)
+        pixels = Pixels(
+            Pipeline(Painter if settings.strokes else Stylizer, model, [Region(style)], each)(pixels, engine)
+        )
+    pixels = Pixels(pixels.tensor[:, MARGIN:-MARGIN, MARGIN:-MARGIN])
+    if painted != size:
+        pixels = pixels.resized((size[0] + round(overlap * scale), size[1] + round(overlap * scale)), engine)
+    return quilted(pixels.tensor[0], size)[None] if settings.seamless else pixels.tensor
+
+
+def _noise(size: Size, seed: int, engine: Engine) -> Pixels:
+    rng = np.random.RandomState(seed)
+    shapes = [(1, 3, size[0] // step + 2, size[1] // step + 2) for step in OCTAVES]
     octaves = [Stored(torch.from_numpy(rng.standard_normal(shape)).float(), engine.device) for shape in shapes]
     noise = Pointwise(
-        lambda _, *tiles: 0.5 + 0.09 * torch.stack(tiles).sum(0), *(resized(octave, grown) for octave in octaves)
+        lambda _, *tiles: 0.5 + 0.09 * torch.stack(tiles).sum(0), *(resized(octave, size) for octave in octaves)
     )
-    pixels = Pixels(torch.empty(1, *grown, 3))
+    pixels = Pixels(torch.empty(1, *size, 3))
     engine.draw(noise, pixels.tensor)
-    for index in engine.progress.each(range(1, ROUNDS + 1)):
-        each = replace(settings, stroke_size=0, seed=(settings.seed + index) % MAX_SEED)
-        pixels = Pixels(Pipeline(Stylizer, model, [Region(style)], each)(pixels, engine))
-    pixels = Pixels(pixels.tensor[:, MARGIN:-MARGIN, MARGIN:-MARGIN])
-    return (pixels if painted == size else pixels.resized(size, engine)).tensor
+    return pixels

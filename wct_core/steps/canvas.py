@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import torch
 
 from ..engine.engine import Engine
-from ..engine.fields import Field, Pointwise, Size, Stored, beside, clamped, pooled, product, resized, scaled
+from ..engine.fields import Field, Pointwise, Size, Stored, beside, clamped, frame, pooled, product, resized, scaled
 from ..engine.layers import Mapped
 from ..transform.moments import Moments
 from ..transform.spectral import mean_variance
@@ -29,7 +29,8 @@ def working_size(size: Size, stroke_size: float) -> Size:
 @dataclass(frozen=True, eq=False)
 class Canvas:
     """`full` and `working` are RGB in 0..1. `mask` says where to paint, and `weights`, at the working size, which
-    pixels the statistics count. `colours` are the moments of those pixels.
+    pixels the statistics count. `colours` are the moments of those pixels. `faithful`, at the full size like `mask`,
+    says where to keep to the photo.
     """
 
     full: Field
@@ -37,6 +38,7 @@ class Canvas:
     working: Field
     weights: Field | None
     colours: Moments
+    faithful: Field | None = None
 
     @staticmethod
     def of(pixels: Pixels, mask: Field | None, stroke_size: float, engine: Engine) -> Canvas:
@@ -55,6 +57,12 @@ class Canvas:
         working = engine.store(resized(full, size)) if size != full.size else full
         weights = weights and engine.store(resized(weights, size, smooth=True))
         return Canvas(full, mask, working, weights, engine.moments(working, weights))
+
+    def frame(self, number: int) -> Canvas:
+        mask, weights, faithful = (each and frame(each, number) for each in (self.mask, self.weights, self.faithful))
+        return Canvas(
+            frame(self.full, number), mask, frame(self.working, number), weights, self.colours[number], faithful
+        )
 
     def weights_at(self, stride: int) -> Field | None:
         return self.weights and pooled(self.weights, stride)

@@ -25,17 +25,19 @@ PRESETS = Path(__file__).resolve().parents[2] / "weights" / "styles"
 _KEY = "comfy_wct"  # one key, since safetensors writes several in no fixed order
 
 
+def _presets() -> dict[str, Path]:
+    return {path.stem: path for suffix in (".webp", SUFFIX) for path in PRESETS.glob(f"*{suffix}")}
+
+
 def preset_names() -> list[str]:
-    return sorted(path.stem for path in PRESETS.glob(f"*{SUFFIX}"))
+    return sorted(_presets())
 
 
 def preset_path(name: str) -> Path:
-    preset = name.lower().replace("_", "-")
-    if preset not in preset_names():
-        raise WCTError(
-            f"There is no style file, picture or preset named {name!r}. Presets: {', '.join(preset_names())}."
-        )
-    return PRESETS / f"{preset}{SUFFIX}"
+    """A picture, or a style file that holds statistics only."""
+    if path := _presets().get(name.lower().replace("_", "-")):
+        return path
+    raise WCTError(f"There is no style file, picture or preset named {name!r}. Presets: {', '.join(preset_names())}.")
 
 
 def save_style(style: Style, path: str | Path, *, pictures: bool = True) -> None:
@@ -53,12 +55,8 @@ def style_bytes(style: Style, pictures: bool = True) -> bytes:
         for part in ("count", "mean", "covariance")
     }
     for index, source in enumerate(sources):
-        for number, picture in enumerate(source.pictures):
-            buffer = io.BytesIO()
-            to_image(picture).save(buffer, "PNG")
-            tensors[f"source{index}.picture{number}"] = torch.frombuffer(
-                bytearray(buffer.getvalue()), dtype=torch.uint8
-            )
+        for kind, held in (("picture", source.pictures), ("original", source.originals)):
+            tensors |= {f"source{index}.{kind}{number}": _png(picture) for number, picture in enumerate(held)}
     header = {
         "format": FORMAT,
         "version": VERSIONS.current,
@@ -68,6 +66,12 @@ def style_bytes(style: Style, pictures: bool = True) -> bytes:
         "sources": [{"weight": source.weight, "pictures": len(source.pictures)} for source in sources],
     }
     return safetensors.torch.save(tensors, {_KEY: json.dumps(header | {"sha256": _checksum(header, tensors)})})
+
+
+def _png(picture: Tensor) -> Tensor:
+    buffer = io.BytesIO()
+    to_image(picture).save(buffer, "PNG")
+    return torch.frombuffer(bytearray(buffer.getvalue()), dtype=torch.uint8)
 
 
 def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:
@@ -112,10 +116,15 @@ def _moments(tensors: dict[str, Tensor], level: int) -> Moments:
 
 
 def _source(tensors: dict[str, Tensor], index: int, entry: dict[str, Any]) -> Pool:
-    pictures = []
-    for number in range(entry["pictures"]):
-        image = Image.open(io.BytesIO(tensors[f"source{index}.picture{number}"].numpy().tobytes()), formats=["PNG"])
-        if image.width * image.height > MAX_PIXELS:
-            raise ValueError("a source picture is too large")
-        pictures.append(from_image(image.convert("RGBA"))[0])
-    return Pool(tuple(pictures), float(entry["weight"]))
+    def pictures(kind: str) -> tuple[Tensor, ...]:
+        return tuple(_picture(tensors[f"source{index}.{kind}{number}"]) for number in range(entry["pictures"]))
+
+    originals = pictures("original") if f"source{index}.original0" in tensors else ()
+    return Pool(pictures("picture"), float(entry["weight"]), originals)
+
+
+def _picture(png: Tensor) -> Tensor:
+    image = Image.open(io.BytesIO(png.numpy().tobytes()), formats=["PNG"])
+    if image.width * image.height > MAX_PIXELS:
+        raise ValueError("a source picture is too large")
+    return from_image(image.convert("RGBA"))[0]

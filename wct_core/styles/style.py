@@ -3,31 +3,43 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
 from ..engine.engine import Engine
+from ..engine.fields import scaled
 from ..errors import WCTError
 from ..model.model import Model
-from ..steps.canvas import Canvas
+from ..steps.canvas import PREVIEW_PIXELS, Canvas
 from ..steps.features import encode, move
 from ..steps.pixels import Pixels
 from ..transform.barycentre import barycentre
 from ..transform.moments import Moments
 
-MOST_PICTURES = 64  # a larger pool keeps its statistics only, so that memory and files stay bounded
+T = TypeVar("T")
+MOST_PICTURES = 64  # a larger pool keeps only cut-outs, so that memory and files stay bounded
+CUT_OUT, MOST_CUT_OUTS = 128, 384
+ORIGINAL_PIXELS = 9 << 20  # of a pool's originals together
 
 
 @dataclass(frozen=True)
 class Pool:
-    """Pictures that were pooled, each uint8 [H, W, 4] with its mask as alpha, and their weight in a blend."""
+    """Pictures that were pooled, each uint8 [H, W, 4] with its mask as alpha, and their weight in a blend.
+
+    `originals`, if there are any, are the same pictures with more of their resolution, for painting at print size.
+    """
 
     pictures: tuple[Tensor, ...]
     weight: float = 1.0
+    originals: tuple[Tensor, ...] = ()
+
+    def frames(self, frames: slice) -> Pool:
+        return Pool(self.pictures[frames], self.weight, self.originals[frames])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +54,7 @@ class Style:
     moments: Mapping[int, Moments] = field(repr=False)
     sources: tuple[Pool, ...] = field(default=(), repr=False)
     parts: tuple[tuple[Style, float], ...] = field(default=(), repr=False)
+    derived: dict[Any, Any] = field(default_factory=dict, repr=False, init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "moments", MappingProxyType(dict(self.moments)))
@@ -53,7 +66,8 @@ class Style:
         """What goes with some frames of a batch, if this holds a style for each."""
         if len(self.moments[0]) == 1:
             return self
-        return replace(self, moments={level: each[frames] for level, each in self.moments.items()})
+        moments = {level: each[frames] for level, each in self.moments.items()}
+        return replace(self, moments=moments, sources=tuple(pool.frames(frames) for pool in self.sources))
 
     def for_model(self, model: Model, engine: Engine) -> Style:
         """This style in the model's features."""
@@ -66,8 +80,33 @@ class Style:
                 f"The style {self.name!r} holds statistics for another encoder than that of {model.name!r}, and no "
                 "picture to analyse again. Use the model that it was made with, or a style picture."
             )
-        parts = [analyse(map(_unpacked, source.pictures), model, engine, self.name, True) for source in self.sources]
-        return blend(parts, [source.weight for source in self.sources], model, engine)
+        return self._analysed_again(model, 1.0, engine)
+
+    def scaled(self, scale: float, model: Model, engine: Engine) -> Style:
+        """This style as if its pictures were `scale` times as large. Without pictures, it stays as it is."""
+        return self._analysed_again(model, scale, engine) if scale != 1 and self.sources else self
+
+    def _analysed_again(self, model: Model, scale: float, engine: Engine) -> Style:
+        def pooled(pictures: Sequence[Tensor]) -> Style:
+            return analyse((_unpacked(each, scale, engine) for each in pictures), model, engine, self.name, True)
+
+        def moments() -> Mapping[int, Moments]:
+            if len(self.moments[0]) > 1:
+                each = [pooled([picture]).moments for picture in self.sources[0].pictures]
+                return {level: Moments.joined([one[level] for one in each]) for level in each[0]}
+            parts = [pooled(pool.pictures) for pool in self.sources]
+            return blend(parts, [pool.weight for pool in self.sources], model, engine).moments
+
+        return self.once(
+            ("again", model.fingerprint, scale), lambda: Style(self.name, model.fingerprint, moments(), self.sources)
+        )
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """What derives from this style is computed once, and lives as long as it does."""
+        if key not in self.derived:
+            self.derived[key] = compute()
+        value: T = self.derived[key]
+        return value
 
 
 def _canvas(pixels: Pixels, mask: Tensor | None, full_size: bool, engine: Engine) -> Canvas:
@@ -82,8 +121,19 @@ def _packed(canvas: Canvas, engine: Engine) -> Tensor:
     return pictures
 
 
-def _unpacked(picture: Tensor) -> tuple[Pixels, Tensor]:
-    return Pixels(picture[None, ..., :3]), picture[None, ..., 3]
+def _originals(pixels: Pixels, mask: Tensor | None, engine: Engine) -> Tensor:
+    stroke_size = math.sqrt(PREVIEW_PIXELS / min(math.prod(pixels.size), ORIGINAL_PIXELS))
+    return _packed(Canvas.of(pixels, None if mask is None else pixels.mask(mask, engine), stroke_size, engine), engine)
+
+
+def _cut_out(picture: Tensor) -> Tensor:
+    top, left = (max(side - CUT_OUT, 0) // 2 for side in picture.shape[:2])
+    return picture[top : top + CUT_OUT, left : left + CUT_OUT].clone()
+
+
+def _unpacked(picture: Tensor, scale: float, engine: Engine) -> tuple[Pixels, Tensor]:
+    pixels = Pixels(picture[None, ..., :3])
+    return pixels if scale == 1 else pixels.resized(scaled(pixels.size, scale), engine), picture[None, ..., 3]
 
 
 def measure(canvas: Canvas, model: Model, engine: Engine, name: str) -> dict[int, Moments]:
@@ -98,27 +148,42 @@ def measure(canvas: Canvas, model: Model, engine: Engine, name: str) -> dict[int
 
 
 def analyse(
-    pictures: Iterable[tuple[Pixels, Tensor | None]], model: Model, engine: Engine, name: str, full_size: bool = False
+    pictures: Iterable[tuple[Pixels, Tensor | None]],
+    model: Model,
+    engine: Engine,
+    name: str,
+    full_size: bool = False,
+    originals: bool = False,
 ) -> Style:
     """One style pooled from pictures, each with a mask [B, h, w] or None. Every pixel counts equally."""
     pooled: dict[int, Moments] = {}
     kept: list[Tensor] = []
-    count = 0
+    large: list[Tensor] = []
     for pixels, mask in pictures:
         canvas = _canvas(pixels, mask, full_size, engine)
         for level, moments in measure(canvas, model, engine, name).items():
             pooled[level] = Moments.merged([pooled[level], moments.pooled()]) if level in pooled else moments.pooled()
-        count += len(pixels)
-        kept = [*kept, *_packed(canvas, engine)] if count <= MOST_PICTURES else []
+        kept += _packed(canvas, engine)
+        if originals:
+            large += kept[-len(pixels) :] if canvas.working.size == pixels.size else _originals(pixels, mask, engine)
+            originals = sum(each[..., 0].numel() for each in large) < 1.1 * ORIGINAL_PIXELS
+        if len(kept) > MOST_PICTURES:
+            kept = [_cut_out(each) for each in kept[:: math.ceil(len(kept) / MOST_CUT_OUTS)]]
+            originals = False
     if not pooled:
         raise WCTError("No style picture was given. Name at least one.")
-    return Style(name, model.fingerprint, pooled, (Pool(tuple(kept)),) if kept else ())
+    larger = originals and any(a is not b for a, b in zip(kept, large, strict=True))
+    return Style(name, model.fingerprint, pooled, (Pool(tuple(kept), 1.0, tuple(large) if larger else ()),))
 
 
-def paired(pixels: Pixels, mask: Tensor | None, model: Model, engine: Engine, full_size: bool = False) -> Style:
+def paired(
+    pixels: Pixels, mask: Tensor | None, model: Model, engine: Engine, full_size: bool = False, originals: bool = False
+) -> Style:
     """One style for each picture of a batch, to go with as many content pictures."""
     canvas = _canvas(pixels, mask, full_size, engine)
-    return Style("style", model.fingerprint, measure(canvas, model, engine, "style"))
+    large = tuple(_originals(pixels, mask, engine)) if originals and canvas.working.size != pixels.size else ()
+    pool = Pool(tuple(_packed(canvas, engine)), 1.0, large)
+    return Style("style", model.fingerprint, measure(canvas, model, engine, "style"), (pool,))
 
 
 def blend(styles: Sequence[Style], weights: Sequence[float], model: Model, engine: Engine) -> Style:
@@ -133,7 +198,7 @@ def blend(styles: Sequence[Style], weights: Sequence[float], model: Model, engin
     parts = [(part, share * inner) for style, share in parts for part, inner in style.parts or [(style, 1.0)]]
     shares = [share for _, share in parts]
     moments = {level: barycentre([s.moments[level] for s, _ in parts], shares) for level in (0, *model.levels)}
-    sources = [Pool(source.pictures, source.weight * share) for style, share in parts for source in style.sources]
+    sources = [replace(pool, weight=pool.weight * share) for style, share in parts for pool in style.sources]
     complete = all(style.sources for style, _ in parts)
     name = " + ".join(style.name for style, _ in parts)
     return Style(name, model.fingerprint, moments, tuple(sources) if complete else (), tuple(parts))

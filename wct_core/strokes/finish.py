@@ -1,0 +1,62 @@
+"""Finishing band by band: the photo's edges and tones go back in, and the style's contrast too."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from ..engine.engine import Engine
+from ..engine.fields import Field, Pointwise, Window
+from ..engine.local import OCTAVES, bands, stretched
+from ..images.picture import luma
+from ..settings import Settings
+from ..transform.moments import Moments
+from ..transform.spectral import power
+from ..transform.transfer import Affine, transfer
+from .atlas import Atlas
+from .render import Pieces
+from .search import Matches
+from .sketch import Sketch
+from .traits import STRIDE
+
+# The photo's share of each band, finest first.
+EDGES = (0.45, 0.75, 0.75, 0.6, 0.2)  # at a fidelity of 1
+TONES = (0, 0, 0, 0.2, 0.5)  # everywhere; less in an abstract painting
+HUES = (0, 0, 0.1, 0.3, 0.45)  # of what is left, if the style has every colour
+MOST_GAIN, LEAST_GAIN = 1.6, 0.9
+
+
+def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> Field:
+    """Mixes the `sketch` into the matched pieces. That, and their overlaps, cost contrast, so each band is then
+    whitened and coloured like the style's. A style of every colour leaves the photo more of its colours.
+    """
+    photo, breadth = sketch.picture, atlas.breadth
+    pieces = Pieces(matches, atlas.pixels, photo.size)
+    edges, tones, hues = torch.tensor([EDGES, TONES, HUES], device=engine.device)[..., None, None, None]
+    tones, hues = tones * min(1, 1 + Settings.abstraction - sketch.abstraction), hues * breadth
+
+    def mix(_: Window, own: Tensor, other: Tensor, fidelity: Tensor) -> Tensor:
+        own = own.view(-1, 3, *own.shape[2:])
+        change, share = other.view_as(own) - own, torch.addcmul(tones, edges, fidelity.square()).clamp_(max=0.95)
+        if not breadth:
+            return torch.addcmul(own, change, share).flatten(0, 1)[None]
+        hue = hues * (1 - share)
+        return torch.addcmul(own, change, share + hue).addcmul_(luma(change), hue, value=-1).flatten(0, 1)[None]
+
+    mixed = engine.store(Pointwise(mix, bands(pieces), bands(photo), stretched(sketch.fidelity, STRIDE, photo.size)))
+    own, wanted = _each(engine.moments(mixed, sketch.canvas.weights)), _each(sketch.bands)
+    matrix = power(transfer(own, wanted, "optimal", max_gain=torch.tensor([MOST_GAIN])).matrix, 1, LEAST_GAIN)
+    broad = Affine.between(matrix, own.mean, wanted.mean).scaled(1 - 0.6 * breadth)
+    weight = torch.cat([*matrix[:-1], broad.matrix[-1]], 1).float().to(engine.device)
+    offset = broad.offset[-1].float().to(engine.device)
+
+    def add_up(_: Window, tile: Tensor) -> Tensor:
+        return torch.addmm(offset, tile[0].flatten(1).T, weight.T).view(1, *tile.shape[2:], 3).permute(0, 3, 1, 2)
+
+    return Pointwise(add_up, mixed, channels=3)
+
+
+def _each(moments: Moments) -> Moments:
+    """The moments of all bands together, as a batch with one entry for each."""
+    blocks = moments.covariance.view(OCTAVES + 1, 3, OCTAVES + 1, 3).diagonal(dim1=0, dim2=2).permute(2, 0, 1)
+    return Moments(moments.count.expand(OCTAVES + 1), moments.mean.view(-1, 3), blocks)

@@ -1,0 +1,99 @@
+"""What a painting is made from besides the style: the photo in the style's palette, its flow, and what must stay."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..engine.engine import Engine
+from ..engine.fields import Field, Pointwise, Window, pooled, resized
+from ..engine.layers import Mapped
+from ..engine.local import Local, blurred, stretched
+from ..images.picture import luma
+from ..settings import Settings
+from ..steps.canvas import Canvas
+from ..steps.features import Whitening
+from ..transform import limits
+from ..transform.moments import Moments
+from ..transform.spectral import trace
+from ..transform.transfer import transfer
+from . import traits
+from .atlas import Atlas
+
+GREY = torch.ones(1, 3, 3, dtype=torch.float64) / 3
+DARKEST, LIGHTEST = 0.03, 0.88  # broad areas are kept between these, so that what is in them is not clipped
+LEAST_CONTRAST = 0.6  # of the photo's
+LONGEST_SHIFT = 0.2  # of the mean brightness; half of the rest is left undone, so that a night stays darker
+MOST_GAIN = 2.5
+SOFTNESS, PULL = 0.07, 0.7  # how far a colour of the palette attracts, and how strongly
+MOST_FIDELITY = 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """`canvas` holds the photo in the style's palette. At `traits.STRIDE`, `flow` is the direction for strokes, and
+    `fidelity` how closely each place keeps to the photo: 0 is free, and from 1 on its edges stay. `bands`
+    are the moments that the painting's bands should have.
+    """
+
+    canvas: Canvas
+    flow: Field
+    fidelity: Field
+    bands: Moments
+    abstraction: float
+
+    @staticmethod
+    def of(canvas: Canvas, whitening: Whitening, atlas: Atlas, abstraction: float, engine: Engine) -> Sketch:
+        """`whitening` is that of the photo's pixels."""
+        flow = traits.flow(traits.slopes(canvas.working, engine), engine)
+        detail = traits.detail(canvas.working, canvas.weights, engine)
+
+        def fidelity(_: Window, detail: Tensor, faithful: Tensor | None = None) -> Tensor:
+            free = 1.4 * (1 - abstraction) * detail + max(Settings.abstraction - abstraction, 0)
+            return (free if faithful is None else free + faithful * MOST_FIDELITY).clamp(max=MOST_FIDELITY)
+
+        masks = [resized(canvas.faithful, detail.size, smooth=True)] if canvas.faithful else []
+        colours, bands = (_tempered(each, whitening, atlas) for each in (atlas.colours, atlas.bands))
+        recoloured = replace(canvas, working=_recoloured(canvas.working, whitening, colours, atlas, engine))
+        return Sketch(recoloured, flow, engine.keep(Pointwise(fidelity, detail, *masks)), bands, abstraction)
+
+    @property
+    def picture(self) -> Field:
+        return self.canvas.working
+
+
+def _tempered(moments: Moments, photo: Whitening, atlas: Atlas) -> Moments:
+    """The last three channels of `moments`, lent some of the photo's contrast and brightness where they are far from
+    those. A pale style would otherwise swallow the subject.
+    """
+    own, style, before = photo.moments, atlas.colours, (moments.mean.shape[1] - 3, 0)
+    lacking = LEAST_CONTRAST**2 * trace(own.covariance @ GREY) - trace(style.covariance @ GREY)
+    shift = F.softshrink((own.mean - style.mean) @ GREY[0], LONGEST_SHIFT) / 2
+    return Moments(
+        moments.count,
+        moments.mean + F.pad(shift, before),
+        moments.covariance + F.pad(lacking.clamp(min=0) * GREY, before * 2),
+    )
+
+
+def _recoloured(photo: Field, whitening: Whitening, wanted: Moments, atlas: Atlas, engine: Engine) -> Field:
+    """Moved to the `wanted` colours, but less so if the style has every colour."""
+    own = whitening.moments
+    affine = transfer(own, wanted, "optimal", max_gain=limits.max_gain(MOST_GAIN, whitening.contrast))
+    moved, palette = Mapped(photo, affine.scaled(1 - 0.4 * atlas.breadth)), atlas.palette
+
+    def towards_palette(_: Window, rgb: Tensor, broad: Tensor) -> Tensor:
+        excess = luma(broad) - luma(broad).clamp(DARKEST, LIGHTEST)
+        colours = (rgb - excess).permute(0, 2, 3, 1)
+        nearness = (2 * colours @ palette.T - palette.square().sum(1)) / (2 * SOFTNESS**2)
+        step = (nearness.softmax(-1) @ palette - colours).permute(0, 3, 1, 2)
+        return PULL * (1 - atlas.breadth) * (step - 0.7 * luma(step)) - excess  # the step is mostly in hue
+
+    small = engine.keep(pooled(moved, traits.STRIDE))
+    steps = engine.keep(
+        Local(towards_palette, small, blurred(small, 2), channels=3, reach=0, footprint=2 * len(palette))
+    )
+    return engine.store(Pointwise(lambda _, a, b: a + b, moved, stretched(steps, traits.STRIDE, moved.size)))

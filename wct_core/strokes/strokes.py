@@ -1,0 +1,76 @@
+"""All that painting needs of one style, built once: its atlas, its palette and an index for each stride."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections.abc import Hashable, Sequence
+
+from ..engine.engine import Engine
+from ..engine.fields import Size, pooled
+from ..model.architecture import stride as stride_of
+from ..model.model import Model
+from ..steps.canvas import PREVIEW_PIXELS, Canvas
+from ..steps.features import Features, encode, move
+from ..styles.style import Pool, Style
+from .atlas import Atlas
+from .index import Index
+
+DEEPEST = 4
+MOST_BUILT = 8  # among all living styles, which bounds their memory
+_BUILT: list[tuple[weakref.ref[Style], Hashable]] = []
+Scale = tuple[int, int]  # a level, and the factor by which the picture is reduced before it is encoded
+
+
+def scale_for(stride: int, model: Model) -> Scale:
+    """How this model describes places that are `stride` pixels apart."""
+    level = max(level for level in (0, *model.levels) if level <= DEEPEST and stride_of(level) <= stride)
+    return level, stride // stride_of(level)
+
+
+def encoded(canvas: Canvas, scales: Sequence[Scale], model: Model, engine: Engine) -> dict[Scale, Features]:
+    """The canvas's features at each scale, with one pass through the encoder for each reduction."""
+    found: dict[Scale, Features] = {}
+    for reduction in engine.progress.each(sorted({reduction for _, reduction in scales}), share=0.6):
+        small = pooled(canvas.working, reduction)
+        reduced = Canvas.at(
+            small.size, engine.store(small), None, canvas.weights and pooled(canvas.weights, reduction), engine
+        )
+        features = encode(model, reduced, 0, engine)
+        for level in sorted({level for level, each in scales if each == reduction}):
+            features = found[level, reduction] = move(features, level, engine)
+    return found
+
+
+class Strokes:
+    def __init__(self, pools: Sequence[Pool], scale: float, model: Model, engine: Engine) -> None:
+        self.pools, self.scale, self.model, self.atlas = pools, scale, model, Atlas(pools, scale, engine)
+        self._indices: dict[Scale, Index] = {}
+        self._smaller: dict[float, Strokes] = {}
+
+    @staticmethod
+    def of(style: Style, photo: Size, scale: float, model: Model, engine: Engine) -> Strokes:
+        """For a photo of this size. One that is smaller than the style's pictures gets them at down to half size."""
+        largest = max(picture[..., 0].numel() for pool in style.sources for picture in pool.pictures)
+        scale *= math.sqrt(2) ** min(max(round(math.log2(min(math.prod(photo), PREVIEW_PIXELS) / largest)), -2), 0)
+        key = "strokes", model.fingerprint, scale, engine.device, engine.dtype
+        if key not in style.derived:
+            _BUILT[:] = [(holder, old) for holder, old in _BUILT if holder()] + [(weakref.ref(style), key)]
+            if len(_BUILT) > MOST_BUILT:
+                holder, oldest = _BUILT.pop(0)
+                (holder() or style).derived.pop(oldest, None)
+        return style.once(key, lambda: Strokes(style.sources, scale, model, engine))
+
+    def rescaled(self, factor: float, engine: Engine) -> Strokes:
+        """The same style at another size. The last one is kept, since a batch mostly has one size of picture."""
+        if factor not in self._smaller:
+            self._smaller = {factor: Strokes(self.pools, self.scale * factor, self.model, engine)}
+        return self._smaller[factor]
+
+    def indices(self, scales: Sequence[Scale], engine: Engine) -> list[Index]:
+        atlas = self.atlas
+        canvas = Canvas(atlas.picture, None, atlas.picture, atlas.shown, atlas.colours)
+        missing = [scale for scale in scales if scale not in self._indices]
+        for (level, reduction), features in encoded(canvas, missing, self.model, engine).items():
+            self._indices[level, reduction] = Index.of(atlas, features, stride_of(level) * reduction, engine)
+        return [self._indices[scale] for scale in scales]

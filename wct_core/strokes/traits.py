@@ -1,0 +1,80 @@
+"""What a painter sees of a place besides its features: its direction, how busy it is, and its detail."""
+
+from __future__ import annotations
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..engine.engine import Engine
+from ..engine.fields import Field, Pointwise, Window, pooled
+from ..engine.local import Local, blurred, grid, softened, stretched
+from ..images.picture import luma
+
+STRIDE = 4  # of the maps that are made here
+FAINT = 0.01  # a step in brightness that is hardly seen
+
+
+def slopes(picture: Field, engine: Engine) -> Field:
+    """The structure tensor of the brightness, at STRIDE: xx - yy, 2xy and xx + yy."""
+
+    def products(_: Window, rgb: Tensor) -> Tensor:
+        light = F.pad(luma(rgb), (1, 1, 1, 1), "replicate")
+        x, y = light[..., 1:-1, 2:] - light[..., 1:-1, :-2], light[..., 2:, 1:-1] - light[..., :-2, 1:-1]
+        xx, yy = x * x, y * y
+        return torch.cat([xx - yy, 2 * x * y, xx + yy], 1)
+
+    return engine.keep(pooled(Local(products, picture, channels=3, reach=1, footprint=9), STRIDE))
+
+
+def stroke_traits(slopes: Field, engine: Engine) -> Field:
+    """For a style: the direction of its strokes as a doubled angle (2 channels), and how busy they are, in 0..1."""
+
+    def traits(_: Window, tensor: Tensor) -> Tensor:
+        energy = tensor[:, 2:]
+        return torch.cat([tensor[:, :2] / (energy + FAINT**2), energy.sqrt()], 1)
+
+    return engine.keep(Pointwise(traits, blurred(slopes, 1)))
+
+
+def flow(slopes: Field, engine: Engine) -> Field:
+    """For a photo: the direction that strokes should take. Plain areas borrow it from the nearest forms."""
+    near = engine.keep(blurred(slopes, 2))
+    far = stretched(engine.keep(blurred(pooled(near, 4), 3)), 4, near.size)
+
+    def direction(_: Window, close: Tensor, distant: Tensor) -> Tensor:
+        tensor = close + 0.3 * distant
+        level = torch.cat([tensor[:, :1] - FAINT**2 / 4, tensor[:, 1:2]], 1)  # an empty sky is brushed sideways
+        return level / (level.square().sum(1, keepdim=True).sqrt() + 0.15 * tensor[:, 2:] + 1e-9)
+
+    return engine.keep(Pointwise(direction, near, far, channels=2))
+
+
+def detail(photo: Field, weights: Field | None, engine: Engine) -> Field:
+    """Where a photo has something to say, in 0..1 at STRIDE: edges, and the faint ones too on what may be skin."""
+
+    def edges(_: Window, rgb: Tensor) -> Tensor:
+        fine = softened(rgb.contiguous())
+        band = (fine - softened(softened(fine, 2), 3)).square().sum(1, keepdim=True).sqrt()
+        return band * (1 + 1.2 * _skin(fine))
+
+    def spread(_: Window, tile: Tensor) -> Tensor:
+        return softened(F.max_pool2d(tile, 3, 1, 1))
+
+    half = Local(edges, pooled(photo, 2), channels=1, reach=6, footprint=12)
+    found = engine.keep(Local(spread, pooled(half, STRIDE // 2), channels=1, reach=2, footprint=3))
+    usual = 1.3 * float(engine.moments(found, weights and pooled(weights, STRIDE)).mean) + FAINT
+    return Pointwise(lambda _, tile: (tile / usual).clamp(max=1), found)
+
+
+def _skin(rgb: Tensor) -> Tensor:
+    """Skin of every shade has much the same hue. So have wood and sand, which only stay a little more faithful."""
+    red, green = (rgb[:, n : n + 1] / (rgb.sum(1, keepdim=True).clamp(min=0) + 0.05) for n in (0, 1))
+    return (1.5 - ((red - 0.44) / 0.07).square() - ((green - 0.305) / 0.03).square()).clamp(0, 1)
+
+
+def at_stride(source: Field, stride: int, picture: Field) -> Field:
+    """A map made here, on the grid of another stride."""
+    if stride >= STRIDE:
+        return pooled(source, stride // STRIDE)
+    return stretched(source, STRIDE // stride, grid(picture.size, stride))
