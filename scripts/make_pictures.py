@@ -5,16 +5,21 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageOps
 
-from comfy_wct import blend_styles, compare, preset_names, stylize, texture
+from comfy_wct import blend_styles, compare, load_style, paint, preset_names, stylize, texture
 from comfy_wct.headless.cli import main
 from comfy_wct.wct_core.images.sheets import sheet
+from comfy_wct.wct_core.styles.files import PRESETS
 
 ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"
 COFFEE, CAT, ASTRONAUT, BRUSHWORK, MASK = (
     ROOT / f"samples/wct-{name}.png" for name in ("coffee", "cat", "astronaut", "brushwork", "astronaut-mask")
+)
+GALLERY = (
+    ["night-swirls", "stone-mosaic", "bold-woodcut", "pen-hatching", "thick-oil", "wet-watercolor", "soft-pastel", "painted-dots"]
 )
 
 
@@ -22,21 +27,43 @@ def save(name: str, cells: list[tuple[Image.Image, str]], columns: int) -> None:
     sheet(cells, columns).save(IMAGES / f"{name}.jpg", quality=88)
 
 
+def enlarged(path: Path, side: int = 1024) -> Image.Image:
+    return ImageOps.contain(Image.open(path), (side, side), Image.Resampling.LANCZOS)
+
+
 def gallery() -> None:
-    hero = Image.new("RGB", (908, 400), "white")
-    hero.paste(Image.open(COFFEE).resize((300, 196), Image.Resampling.LANCZOS, (0, 4, 600, 396)))
-    hero.paste(ImageOps.fit(Image.open(BRUSHWORK), (300, 196)), (0, 204))
-    hero.paste(stylize(COFFEE, BRUSHWORK), (308, 0))
-    hero.save(IMAGES / "hero.jpg", quality=92)
-    photos = [
-        ImageOps.fit(Image.open(path), (450, 300), Image.Resampling.LANCZOS, centering=(0.5, 0))
-        for path in (COFFEE, CAT, ASTRONAUT)
-    ]
-    save(
-        "gallery",
-        [(stylize(photos[(index + index // 3) % 3], name), name) for index, name in enumerate(preset_names())],
-        3,
+    hero = Image.new("RGB", (1364, 683), "white")
+    hero.paste(ImageOps.fit(Image.open(COFFEE), (332, 338)))
+    hero.paste(ImageOps.fit(Image.open(PRESETS / "thick-oil.webp"), (332, 338), Image.Resampling.LANCZOS), (0, 345))
+    hero.paste(paint(enlarged(COFFEE), "thick-oil", abstraction=0.45), (340, 0))
+    hero.save(IMAGES / "hero.jpg", quality=88)
+    photos = [ImageOps.fit(enlarged(path), (900, 600), centering=(0.5, 0)) for path in (COFFEE, ASTRONAUT, CAT)]
+    styles = [*GALLERY, BRUSHWORK]
+    cells = [(paint(photos[(n + n // 3) % 3], each), Path(each).name) for n, each in enumerate(styles)]
+    save("gallery", [(picture.resize((600, 400), Image.Resampling.LANCZOS), name) for picture, name in cells], 3)
+    names = [name for name in preset_names() if name not in GALLERY]
+    save("stylized", [(stylize(photos[(n + n // 4) % 3].reduce(2), name), name) for n, name in enumerate(names)], 4)
+
+
+def painting() -> None:
+    photo, style = enlarged(ASTRONAUT, 768), load_style("thick-oil")
+    cells = [(paint(photo, style, abstraction=value), f"abstraction {value}") for value in (0, 0.3, 0.6, 1)]
+    cells += [(paint(photo, style, abstraction=1, faithful=MASK), "abstraction 1, with a faithful mask")]
+    cells += [(paint(photo, "stone-mosaic", style_scale=value), f"style_scale {value}") for value in (0.7, 2)]
+    cells += [(paint(photo, "night-swirls", keep_colors=True), "night-swirls, keep_colors")]
+    save("painting", [(picture.resize((420, 420), Image.Resampling.LANCZOS), label) for picture, label in cells], 4)
+    large, box = enlarged(COFFEE, 4242), (1950, 1500, 2650, 2100)
+    preview = paint(large.resize((1254, 836), Image.Resampling.LANCZOS), style).resize(
+        large.size, Image.Resampling.LANCZOS
     )
+    save(
+        "print-size",
+        [(preview.crop(box), "a megapixel, enlarged"), (paint(large, style).crop(box), "12 megapixels")],
+        2,
+    )
+    tiles = [(texture("night-swirls", 300, 300, strokes=True, seamless=True), "strokes, seamless: 2x2")]
+    tiles += [(texture("starry-night", 300, 300, seamless=True), "seamless: 2x2")]
+    save("textures", [(Image.fromarray(np.tile(tile, (2, 2, 1))), label) for tile, label in tiles], 2)
 
 
 def controls() -> None:
@@ -89,7 +116,13 @@ def whitening() -> None:
 
 
 def thumbnails() -> None:
-    contents = {"masks": ASTRONAUT, "single-pass": CAT, "blend-and-texture": CAT, "see-the-mathematics": CAT}
+    contents = {
+        "masks": ASTRONAUT,
+        "paint": ASTRONAUT,
+        "single-pass": CAT,
+        "blend-and-texture": CAT,
+        "see-the-mathematics": CAT,
+    }
     for workflow in sorted(ROOT.glob("workflows/*.json")):
         with tempfile.TemporaryDirectory() as scratch:
             main(["run", str(workflow), str(contents.get(workflow.stem, COFFEE)), "-o", scratch])
@@ -102,6 +135,7 @@ def thumbnails() -> None:
 
 if __name__ == "__main__":
     gallery()
+    painting()
     controls()
     method(sys.argv[1] if sys.argv[1:] else None)
     thumbnails()

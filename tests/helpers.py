@@ -46,6 +46,14 @@ def distance(first, second):
     return float((first - second).abs().mean())
 
 
+def likeness(first, second, block=4):
+    """The correlation of two pictures' brightness, [..., H, W, C], in blocks."""
+    light = [
+        torch.nn.functional.avg_pool2d(x[..., :3].float().mean(-1)[None], block).flatten() for x in (first, second)
+    ]
+    return float(torch.corrcoef(torch.stack(light))[0, 1])
+
+
 def decibels(first, second):
     return float(-10 * (first - second).square().mean().log10())
 

@@ -65,7 +65,7 @@ def test_the_host_and_wct_run_give_the_same_pictures(host, wct, tmp_path, path):
 
 def test_own_models_and_saved_styles(host):
     save_model(random_vgg(), host.base / "models/wct/vgg")
-    prompt = api(ROOT / "workflows/quick-start.json")
+    prompt = api(ROOT / "workflows/stylize.json")
     prompt["8"] = {"class_type": "WCTAnalyzeStyle", "inputs": {"image": ["1", 0]}}
     host.run(
         {
@@ -89,15 +89,18 @@ def test_mistakes_reach_the_user(host):
         host.queue(prompt)
 
 
-def test_cancel(host):
-    prompt = api(ROOT / "workflows/quick-start.json")
-    prompt["3"]["inputs"] |= {"stroke_size": 0.25, "levels": "4," * 30, "chain": "cascade"}
+@pytest.mark.parametrize(
+    ("name", "slow"), [("stylize", {"levels": "4," * 30, "chain": "cascade"}), ("quick-start", {"refine": 200})]
+)
+def test_cancel(host, name, slow):
+    prompt = api(ROOT / f"workflows/{name}.json")
+    prompt["3"]["inputs"] |= {"stroke_size": 0.25, **slow}
     id = host.queue(prompt)
     until(lambda: host.json("/queue")["queue_running"], 30)
-    time.sleep(1)
+    time.sleep(4)
     host.request("/interrupt", {})
     kind, details = host.wait(id)["status"]["messages"][-1]
-    assert (kind, details["node_type"]) == ("execution_interrupted", "WCTStylize")
+    assert (kind, details["node_type"]) == ("execution_interrupted", prompt["3"]["class_type"])
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
@@ -115,12 +118,14 @@ def test_each_template_opens_and_runs_in_the_editor(host, page, path):
     )
     until(lambda: sorted(page.evaluate(shown)) == scores, 30)
     assert all("von Neumann" in text for text in scores)
+    losses = [outputs[id]["text"][0] for id, node in queued.items() if node["class_type"] == "WCTRefine"]
+    until(lambda: page.evaluate(shown.replace("WCTScore", "WCTRefine")) == losses, 30)
 
 
 def test_a_png_from_wct_run_opens_in_the_editor(page, wct, tmp_path):
     wct(
         "run",
-        ROOT / "workflows/quick-start.json",
+        ROOT / "workflows/stylize.json",
         EXAMPLES / "wct-cat.png",
         "--set",
         "3.strength=0.35",

@@ -7,9 +7,9 @@ import sys
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import EXACT, ROOT, STEP, decibels, distance, example, gap, random_vgg, tensor
+from helpers import EXACT, ROOT, STEP, decibels, distance, example, gap, likeness, random_vgg, tensor
 
-from comfy_wct import NODE_CLASS_MAPPINGS, compare, score, stylize, texture
+from comfy_wct import NODE_CLASS_MAPPINGS, compare, paint, score, stylize, texture
 from comfy_wct.wct_core.model.folder import save_model
 from comfy_wct.wct_core.transform.methods import METHODS
 
@@ -67,10 +67,11 @@ def test_declarations_are_complete(pack):
 
 
 @pytest.mark.parametrize("name", [name[3:] for name in NODE_CLASS_MAPPINGS if name != "WCTSaveStyle"])
-def test_a_widget_that_is_left_out_means_its_default(node, photo, name):
-    style, plain = node("LoadStyle", style="udnie"), node("Encode", image=photo[:, :40, :40], level=2)
+def test_a_widget_that_is_left_out_means_its_default(node, photo, painting, name):
+    style, plain = node("AnalyzeStyle", image=painting[:, :64, :64]), node("Encode", image=photo[:, :40, :40], level=2)
     features = node("Whiten", features=plain) if name == "Color" else coloured(node, plain, style)
     wired = {"image": photo[:, :40, :40], "features": features, "width": 24, "height": 16}
+    wired |= {"content": photo[:, :40, :40]}
     wired |= {"style_1": style, "style_2": photo} | ({} if name == "LoadStyle" else {"style": style})
     inputs = {
         key: spec for group in NODE_CLASS_MAPPINGS[f"WCT{name}"].INPUT_TYPES().values() for key, spec in group.items()
@@ -81,6 +82,8 @@ def test_a_widget_that_is_left_out_means_its_default(node, photo, name):
     def shown(result):
         if hasattr(result, "features"):
             return shown(node("Decode", features=coloured(node, result, style) if name == "Whiten" else result))
+        if name == "Refine" and isinstance(result, dict):
+            return shown(result["result"][0])
         if hasattr(result, "moments"):
             return shown(result.moments[4].covariance)
         return result.tolist() if isinstance(result, torch.Tensor) else result
@@ -251,3 +254,48 @@ def test_the_view_shows_a_covariance_that_becomes_diagonal(node):
     cells = [F.adaptive_avg_pool2d(each[None], 16)[0] > 0.5 for each in (before, after)]
     assert cells[0].sum() > 48
     assert cells[1].equal(torch.eye(16, dtype=torch.bool))
+
+
+def test_the_paint_node_is_the_function(node, exact, photo, painting):
+    options = {"abstraction": 0.6, "seed": 3, "faithful": torch.ones(1, 101, 150).triu()}
+    result = node("Paint", image=photo, style=painting, model=exact, **options)
+    assert gap(result, paint(photo, painting, **options, **EXACT)) < STEP
+
+
+def test_matches_in_a_row_give_a_painting_that_content_keeps_true(node, photo, painting):
+    style, frames = node("AnalyzeStyle", image=painting), torch.cat([photo, photo.flip(2)])
+
+    def chain(**content):
+        picture = frames
+        for level in (4, 3, 2):
+            features = coloured(node, node("Encode", image=picture, level=level), style)
+            picture = node("Match", features=features, style=style, **(content if level < 4 else {}))
+        return picture
+
+    true, free = chain(content=frames), chain()
+    assert all(likeness(true[n], frames[n]) > likeness(free[n], frames[n]) > 0.3 for n in range(2))
+    assert likeness(true[0], frames[0]) > likeness(true[0], frames[1]) + 0.2
+    assert distance(true.mean((1, 2)), painting.mean((1, 2))) < distance(photo.mean((1, 2)), painting.mean((1, 2))) / 2
+
+
+def test_match_and_refine_name_what_is_miswired(pack, node, photo, painting):
+    style, features = node("AnalyzeStyle", image=painting), node("Encode", image=photo, level=3)
+    for name, inputs, message in [
+        ("Match", {"features": node("Whiten", features=features)}, "Color node"),
+        ("Match", {"features": node("Encode", image=photo, level=1)}, "level 2 or deeper"),
+        ("Match", {"features": features, "content": painting}, "160x160 and the picture 150x101"),
+        ("Refine", {"image": photo, "content": painting}, "160x160 and the picture 150x101"),
+    ]:
+        with pytest.raises(pack.WCTError, match=message):
+            node(name, style=style, **inputs)
+
+
+def test_refine_lowers_the_loss_that_it_shows_in_inference_mode(node, photo, painting):
+    start = node("Stylize", image=photo, style=painting)
+    shown = node("Refine", image=start, content=photo, style=painting, steps=6)
+    picture, before, after = shown["result"]
+    assert after < 0.7 * before
+    assert f"{after:.4g}" in shown["ui"]["text"][0]
+    same, again, _ = node("Refine", image=picture, content=photo, style=painting, steps=0)["result"]
+    assert again == pytest.approx(after, rel=1e-3)
+    assert same.equal(picture)

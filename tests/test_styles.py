@@ -5,7 +5,7 @@ import json
 import pytest
 import safetensors.torch
 import torch
-from helpers import EXACT, STEP, distance, example, gap, random_vgg, save
+from helpers import EXACT, ROOT, STEP, distance, example, gap, random_vgg, save
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -45,11 +45,14 @@ def test_a_folder_is_pooled(painting, tmp_path):
     assert same(load_style(tmp_path, **EXACT), load_style(torch.cat(pictures), **EXACT))
 
 
-def test_presets_fit_the_bundled_model_and_hold_no_picture():
-    styles = [load_style(name) for name in comfy_wct.preset_names()]
-    assert len(styles) >= 8
+def test_presets_fit_the_bundled_model_and_only_our_own_hold_a_picture():
+    styles = [load_style(name, max_size=64) for name in comfy_wct.preset_names()]
+    assert all(style.fingerprint == comfy_wct.load_model().fingerprint for style in styles)
+    drawings = list((ROOT / "weights/styles").glob("*.webp"))
+    assert {style.name for style in styles if style.sources} == {path.stem for path in drawings}
+    assert len(drawings) >= 6
+    assert sum(path.stat().st_size for path in drawings) < 4e6
     assert "starry-night" in [style.name for style in styles]
-    assert all(style.fingerprint == comfy_wct.load_model().fingerprint and not style.sources for style in styles)
     with pytest.raises(TypeError):
         styles[0].moments[4] = None
 

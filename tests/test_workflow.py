@@ -17,7 +17,7 @@ from comfy_wct.wct_core.model.folder import save_model
 
 SHIPPED = sorted((ROOT / "workflows").glob("*.json"))
 EXPORTED = sorted((ROOT / "tests/workflows").glob("*.json"))
-QUICK, QUICK_API = ROOT / "workflows/quick-start.json", ROOT / "workflows/api/quick-start.json"
+QUICK, QUICK_API = ROOT / "workflows/stylize.json", ROOT / "workflows/api/stylize.json"
 
 
 @pytest.fixture

@@ -12,9 +12,11 @@ from ..engine.engine import Engine
 from ..engine.fields import Stored, beside, pooled
 from ..engine.local import bands, cropped
 from ..styles.style import Pool
+from ..transform.transfer import Affine
 from .swatches import swatches_of
 from .traits import STRIDE, slopes, stroke_traits
 
+GREY = torch.ones(1, 3, 3, dtype=torch.float64) / 3  # projects RGB on the greys
 PALETTE = 192
 # Light and dark skin, sky and foliage; red, yellow, grey, black and white.
 NATURAL = (
@@ -58,6 +60,12 @@ class Atlas:
         writing = rim.to(engine.device) * (busy / (busy.median() + 0.01)).clamp(0.5, 3)
         self.traits = Stored(torch.cat([direction, writing], 1), engine.device)
         self.parts = parts[None, None].to(engine.device)
+
+    def limited(self, move: Affine) -> Affine:
+        """A move of RGB to this style's colours. If it has every colour, hues hardly need to move, and tones less."""
+        identity = torch.eye(3, dtype=torch.float64)
+        share = identity - self.breadth * (0.4 * GREY + 0.9 * (identity - GREY))
+        return Affine(identity + share @ (move.matrix - identity), move.offset @ share[0])
 
     def drawn(self, zoom: float) -> Tensor:
         """Uint8 [H, W, 4], `zoom` times as large, from the best pictures that the style has."""

@@ -9,7 +9,6 @@ from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Window
 from ..engine.local import OCTAVES, bands, stretched
 from ..images.picture import luma
-from ..settings import Settings
 from ..transform.moments import Moments
 from ..transform.spectral import power
 from ..transform.transfer import Affine, transfer
@@ -33,20 +32,21 @@ def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> 
     photo, breadth = sketch.picture, atlas.breadth
     pieces = Pieces(matches, atlas.pixels, photo.size)
     edges, tones, hues = torch.tensor([EDGES, TONES, HUES], device=engine.device)[..., None, None, None]
-    tones, hues = tones * min(1, 1 + Settings.abstraction - sketch.abstraction), hues * breadth
+    calm = min(1, 1.2 * (1 - sketch.abstraction) + 0.16)
+    tones, hues = tones * calm, hues * calm * breadth
 
     def mix(_: Window, own: Tensor, other: Tensor, fidelity: Tensor) -> Tensor:
         own = own.view(-1, 3, *own.shape[2:])
         change, share = other.view_as(own) - own, torch.addcmul(tones, edges, fidelity.square()).clamp_(max=0.95)
         if not breadth:
             return torch.addcmul(own, change, share).flatten(0, 1)[None]
-        hue = hues * (1 - share)
+        hue = (hues * (1 + fidelity)).clamp_(max=1) * (1 - share)
         return torch.addcmul(own, change, share + hue).addcmul_(luma(change), hue, value=-1).flatten(0, 1)[None]
 
     mixed = engine.store(Pointwise(mix, bands(pieces), bands(photo), stretched(sketch.fidelity, STRIDE, photo.size)))
     own, wanted = _each(engine.moments(mixed, sketch.canvas.weights)), _each(sketch.bands)
     matrix = power(transfer(own, wanted, "optimal", max_gain=torch.tensor([MOST_GAIN])).matrix, 1, LEAST_GAIN)
-    broad = Affine.between(matrix, own.mean, wanted.mean).scaled(1 - 0.6 * breadth)
+    broad = atlas.limited(Affine.between(matrix[-1:], own.mean[-1:], wanted.mean[-1:]))
     weight = torch.cat([*matrix[:-1], broad.matrix[-1]], 1).float().to(engine.device)
     offset = broad.offset[-1].float().to(engine.device)
 

@@ -6,11 +6,12 @@ import math
 from dataclasses import dataclass, replace
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Size, Stored, Window, clamped, resized, scaled
-from ..engine.local import stretched
+from ..engine.local import Local, softened, stretched
 from ..images.picture import luma
 from ..steps.canvas import Draft
 from .atlas import Atlas
@@ -23,6 +24,8 @@ from .traits import STRIDE
 
 WORTHWHILE = 1.2  # a smaller enlargement loses nothing that can be seen
 FINER = Pass(1, 1, 0.15, Search(samples=256, steps=(1, 1), balanced=False))
+STEEPNESS = 0.5
+BRUSHWORK = 1.3  # the finer brushwork reaches this far into what the enlargement has, or it would look like noise
 PHOTO_DETAIL = 0.7  # the photo's share of the finest detail, in faithful places
 
 
@@ -50,22 +53,33 @@ class PaintedDraft(Draft):
             small = self.strokes.rescaled(own / zoom, engine)
             layers.append(
                 _detail(
-                    self._rematched(painted, small, engine), small.atlas, zoom, min(zoom, zoom / own), full.size, engine
+                    self._rematched(painted, small, engine),
+                    small.atlas,
+                    zoom,
+                    BRUSHWORK * min(zoom, zoom / own),
+                    full.size,
+                    engine,
                 )
             )
 
-        def without_photo(_: Window, rgb: Tensor, photo: Tensor, fidelity: Tensor) -> Tensor:
-            share = 1 - self.amount * (1 - PHOTO_DETAIL * (fidelity.clamp(max=1)) ** 3)
-            return torch.cat([rgb - share * luma(photo), share], 1)
+        def ingredients(_: Window, rgb: Tensor, photo: Tensor, fidelity: Tensor) -> Tensor:
+            share = 1 - self.amount * (1 - PHOTO_DETAIL * fidelity.clamp(max=1) ** 3)
+            light = luma(rgb)
+            darkest, lightest = softened(-F.max_pool2d(-light, 3, 1, 1)), softened(F.max_pool2d(light, 3, 1, 1))
+            return torch.cat([rgb - share * luma(photo), share, darkest, lightest - darkest], 1)
 
         def joined(_: Window, base: Tensor, photo: Tensor, *details: Tensor) -> Tensor:
-            light = base[:, 3:] * luma(photo)
+            rgb, share, darkest, span = base.split([3, 1, 1, 1], 1)
+            added = luma(photo).mul_(share)
             for detail in details:
-                light.addcmul_(detail, 1 - base[:, 3:], value=1 / 255)
-            return base[:, :3] + light
+                added.add_(detail, alpha=self.amount / 255)
+            # An enlarged edge is a ramp. Each pixel is drawn to the nearer end of its ramp, to make it a step again.
+            along = luma(rgb).add_(added).sub_(darkest).div_(span.clamp(min=0.02)).clamp_(0, 1).mul_(2).sub_(1)
+            return rgb + added.addcmul_(along.mul_(1 - along.abs()), span, value=steepness)
 
-        fidelity = stretched(self.sketch.fidelity, STRIDE, size)
-        base = engine.keep(Pointwise(without_photo, painted, self.canvas.working, fidelity, channels=4))
+        steepness = self.amount * STEEPNESS * min(1, (zoom - 1) / 2)
+        sources = painted, self.canvas.working, stretched(self.sketch.fidelity, STRIDE, size)
+        base = engine.keep(Local(ingredients, *sources, channels=6, reach=2, footprint=12))
         return Pointwise(joined, resized(base, full.size), full, *layers, channels=3)
 
     def _rematched(self, painted: Field, strokes: Strokes, engine: Engine) -> Matches:

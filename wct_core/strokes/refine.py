@@ -28,7 +28,7 @@ from ..transform.transfer import Affine, transfer
 
 STYLE = {1: 1.0, 2: 1.0, 3: 0.7, 4: 0.5}  # the paper's lambdas, for distances relative to the style's variance
 CONTENT = 0.1
-RATE, MOMENTUM = 0.035, 0.5  # the rate is a step's size in brightness, for a style of the usual spread
+RATE, MOMENTUM = 0.045, 0.5  # the rate is a step's size in brightness, for a style of the usual spread
 USUAL_SPREAD = 0.2
 MOST_GAIN = 4.0
 

@@ -13,7 +13,6 @@ from ..engine.fields import Field, Pointwise, Window, pooled, resized
 from ..engine.layers import Mapped
 from ..engine.local import Local, blurred, stretched
 from ..images.picture import luma
-from ..settings import Settings
 from ..steps.canvas import Canvas
 from ..steps.features import Whitening
 from ..transform import limits
@@ -21,9 +20,8 @@ from ..transform.moments import Moments
 from ..transform.spectral import trace
 from ..transform.transfer import transfer
 from . import traits
-from .atlas import Atlas
+from .atlas import GREY, Atlas
 
-GREY = torch.ones(1, 3, 3, dtype=torch.float64) / 3
 DARKEST, LIGHTEST = 0.03, 0.88  # broad areas are kept between these, so that what is in them is not clipped
 LEAST_CONTRAST = 0.6  # of the photo's
 LONGEST_SHIFT = 0.2  # of the mean brightness; half of the rest is left undone, so that a night stays darker
@@ -52,12 +50,17 @@ class Sketch:
         detail = traits.detail(canvas.working, canvas.weights, engine)
 
         def fidelity(_: Window, detail: Tensor, faithful: Tensor | None = None) -> Tensor:
-            free = 1.4 * (1 - abstraction) * detail + max(Settings.abstraction - abstraction, 0)
-            return (free if faithful is None else free + faithful * MOST_FIDELITY).clamp(max=MOST_FIDELITY)
+            freedom = abstraction * (torch.ones_like(detail) if faithful is None else 1 - faithful)
+            everywhere = (0.325 - freedom).clamp(min=0)
+            return ((1.48 * (1 - freedom) * detail).clamp(max=1.05) + everywhere).clamp(max=MOST_FIDELITY)
 
         masks = [resized(canvas.faithful, detail.size, smooth=True)] if canvas.faithful else []
         colours, bands = (_tempered(each, whitening, atlas) for each in (atlas.colours, atlas.bands))
-        recoloured = replace(canvas, working=_recoloured(canvas.working, whitening, colours, atlas, engine))
+        move = transfer(whitening.moments, colours, "optimal", max_gain=limits.max_gain(MOST_GAIN, whitening.contrast))
+        # Under a clip's statistics, a frame that is darker than the others stays so.
+        apart = move.moved(canvas.colours).mean - colours.mean
+        bands = replace(bands, mean=bands.mean + F.pad(apart, (bands.mean.shape[1] - 3, 0)))
+        recoloured = replace(canvas, working=_in_palette(Mapped(canvas.working, atlas.limited(move)), atlas, engine))
         return Sketch(recoloured, flow, engine.keep(Pointwise(fidelity, detail, *masks)), bands, abstraction)
 
     @property
@@ -79,11 +82,9 @@ def _tempered(moments: Moments, photo: Whitening, atlas: Atlas) -> Moments:
     )
 
 
-def _recoloured(photo: Field, whitening: Whitening, wanted: Moments, atlas: Atlas, engine: Engine) -> Field:
-    """Moved to the `wanted` colours, but less so if the style has every colour."""
-    own = whitening.moments
-    affine = transfer(own, wanted, "optimal", max_gain=limits.max_gain(MOST_GAIN, whitening.contrast))
-    moved, palette = Mapped(photo, affine.scaled(1 - 0.4 * atlas.breadth)), atlas.palette
+def _in_palette(moved: Field, atlas: Atlas, engine: Engine) -> Field:
+    """Drawn towards the colours that the style really has."""
+    palette = atlas.palette
 
     def towards_palette(_: Window, rgb: Tensor, broad: Tensor) -> Tensor:
         excess = luma(broad) - luma(broad).clamp(DARKEST, LIGHTEST)

@@ -52,6 +52,9 @@ class Swatch:
         drawn = F.interpolate(picture[None].permute(0, 3, 1, 2), size, mode="bicubic", antialias=True)[0]
         into[:, : size[1]] = drawn.permute(1, 2, 0)
         into[:, size[1] :] = into[:, : size[1]].flip(1)
+        into[0, :, 3] = into[:, [0, size[1] - 1, size[1]], 3] = (
+            0  # no piece may run across the mirror, or off the swatch
+        )
 
 
 def swatches_of(pools: Sequence[Pool], scale: float) -> tuple[list[Swatch], Size]:

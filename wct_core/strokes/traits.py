@@ -51,20 +51,20 @@ def flow(slopes: Field, engine: Engine) -> Field:
 
 
 def detail(photo: Field, weights: Field | None, engine: Engine) -> Field:
-    """Where a photo has something to say, in 0..1 at STRIDE: edges, and the faint ones too on what may be skin."""
+    """Where a photo has something to say, at STRIDE: from 0 to 1 on edges, and to 2 on those of what may be skin."""
 
     def edges(_: Window, rgb: Tensor) -> Tensor:
         fine = softened(rgb.contiguous())
-        band = (fine - softened(softened(fine, 2), 3)).square().sum(1, keepdim=True).sqrt()
-        return band * (1 + 1.2 * _skin(fine))
+        band, skin = (fine - softened(softened(fine, 2), 3)).square().sum(1, keepdim=True).sqrt(), _skin(fine)
+        return torch.cat([band * (1 + 1.2 * skin), skin], 1)
 
     def spread(_: Window, tile: Tensor) -> Tensor:
         return softened(F.max_pool2d(tile, 3, 1, 1))
 
-    half = Local(edges, pooled(photo, 2), channels=1, reach=6, footprint=12)
-    found = engine.keep(Local(spread, pooled(half, STRIDE // 2), channels=1, reach=2, footprint=3))
-    usual = 1.3 * float(engine.moments(found, weights and pooled(weights, STRIDE)).mean) + FAINT
-    return Pointwise(lambda _, tile: (tile / usual).clamp(max=1), found)
+    half = Local(edges, pooled(photo, 2), channels=2, reach=6, footprint=12)
+    found = engine.keep(Local(spread, pooled(half, STRIDE // 2), channels=2, reach=2, footprint=6))
+    usual = 1.3 * float(engine.moments(found, weights and pooled(weights, STRIDE)).mean[0, 0]) + FAINT
+    return Pointwise(lambda _, tile: (tile[:, :1] / usual).minimum(1 + tile[:, 1:]), found, channels=1)
 
 
 def _skin(rgb: Tensor) -> Tensor:

@@ -1,0 +1,270 @@
+"""`paint`, through its public surface."""
+
+import itertools
+import pickle
+import random
+
+import numpy as np
+import pytest
+import torch
+from helpers import EXACT, STEP, distance, example, files, gap, likeness, noise, random_vgg, save, tensor
+from PIL import Image
+
+import comfy_wct
+from comfy_wct import WCTError, blend_styles, load_style, paint, save_style, stylize
+from comfy_wct.wct_core.strokes.atlas import Atlas
+from comfy_wct.wct_core.transform.methods import METHODS
+
+RED, BLUE, GREEN = torch.tensor([[0.8, 0.15, 0.1], [0.1, 0.2, 0.8], [0.0, 1.0, 0.0]])
+
+
+@pytest.fixture(scope="module")
+def style(painting):
+    return load_style(painting, **EXACT)
+
+
+@pytest.fixture(scope="module")
+def painted(photo, style):
+    return paint(photo, style, **EXACT)
+
+
+def stripes(period, colour=RED, side=160, across=True):
+    wave = 0.6 + 0.4 * torch.sin(torch.arange(side) * 2 * torch.pi / period)
+    picture = (wave[:, None, None] * colour).expand(side, side, 3)
+    return ((picture if across else picture.transpose(0, 1))[None] + 0.02 * noise(1, side, side, 3)).clamp(0, 1)
+
+
+def main_period(picture):
+    power = torch.fft.rfft(picture[0].mean(-1), dim=0).abs().square().mean(1)
+    return len(picture[0]) / (int(power[6:].argmax()) + 6)
+
+
+def is_redder(picture):
+    return picture[..., 0] > picture[..., 2]
+
+
+def test_the_result_has_the_styles_motif_at_the_scale_that_is_asked_for():
+    photo = example("cat", (160, 160))
+    for scale in (1, 2):
+        result = paint(photo, stripes(8), abstraction=1, style_scale=scale)
+        assert main_period(result) == pytest.approx(8 * scale, rel=0.15)
+    assert main_period(paint(photo, stripes(8), abstraction=1, stroke_size=2)) == pytest.approx(16, rel=0.15)
+
+
+def test_abstraction_leaves_the_photo_step_by_step(photo, style):
+    kept = [likeness(paint(photo, style, abstraction=value), photo, 2) for value in (0, 0.25, 0.5, 0.75, 1)]
+    assert all(less < more - 0.01 for more, less in itertools.pairwise(kept))
+    assert kept[0] > likeness(stylize(photo, style), photo, 2)
+
+
+def test_a_faithful_mask_holds_its_part_only(photo, style):
+    left = torch.zeros(101, 150)
+    left[:, :75] = 1
+    free, held = (paint(photo, style, abstraction=1, faithful=mask) for mask in (None, left))
+    gains = [
+        likeness(held[:, :, s], photo[:, :, s], 2) - likeness(free[:, :, s], photo[:, :, s], 2)
+        for s in (slice(70), slice(90, None))
+    ]
+    assert gains[0] > 0.15 + max(gains[1], 0)
+
+
+def test_a_seed_repeats_and_the_global_random_state_is_left_alone(photo, painting, painted):
+    def states():
+        return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()
+
+    before = states()
+    assert paint(photo, painting, **EXACT).equal(painted)
+    assert distance(paint(photo, painting, seed=1, **EXACT), painted) > 0.01
+    assert states() == before
+
+
+def test_strength_leaves_the_photo_smoothly(photo, style, painted):
+    assert paint(photo, style, strength=0).equal(photo)
+    moved = [distance(paint(photo, style, strength=value, **EXACT), photo) for value in (0.001, 0.3, 0.7)]
+    assert moved[0] < STEP < moved[1] < moved[2] < distance(painted, photo)
+
+
+def test_kept_colours(photo, style, painted):
+    def hues(picture):
+        return picture - picture.mean(-1, keepdim=True)
+
+    kept = paint(photo, style, keep_colors=True)
+    assert distance(hues(kept), hues(photo)) < 0.01 < distance(hues(painted), hues(photo)) / 4
+    assert distance(kept, photo) > 0.03
+
+
+@pytest.mark.parametrize("method", [each for each in METHODS if each != "zca"])
+def test_the_method_moves_the_query(photo, style, painted, method):
+    assert 0.005 < distance(paint(photo, style, method=method, **EXACT), painted) < 0.3
+
+
+def test_masks_regions_alpha_and_16_bits(photo):
+    top, left = torch.zeros(2, 101, 150)
+    top[:50], left[:, :60] = 1, 1
+    deep = (torch.cat([photo, torch.linspace(0.2, 1, 150).expand(1, 101, 150)[..., None]], -1) * 65535).to(torch.uint16)
+    result = paint(deep, stripes(8, BLUE), mask=top, regions=[(left, stripes(8, GREEN))])
+    assert result.dtype == torch.uint16
+    assert len(result.int().unique()) > 2000
+    assert result[..., 3].equal(deep[..., 3])
+    assert result[:, 50:, 60:].equal(deep[:, 50:, 60:])
+    assert result[0, :50, 60:, :3].float().mean((0, 1)).argmax() == 2
+    assert result[0, :, :60, :3].float().mean((0, 1)).argmax() == 1
+
+
+@pytest.mark.parametrize("by", ["mask", "alpha"])
+@pytest.mark.parametrize("stroke_size", [1, 3])
+def test_nothing_comes_from_the_hidden_part_of_a_style(photo, by, stroke_size):
+    rows, columns = torch.meshgrid(*[torch.arange(160.0) - 80] * 2, indexing="ij")
+    shown = (rows.hypot(columns) < 70) & (rows.hypot(columns) > 12)
+    picture = torch.where(shown[..., None], stripes(8), GREEN)
+    given = (
+        {"style": picture, "style_mask": shown.float()}
+        if by == "mask"
+        else {"style": torch.cat([picture, shown[None, ..., None]], -1)}
+    )
+    result = paint(photo, abstraction=1, stroke_size=stroke_size, **given)
+    assert (result[..., 1] - result[..., 0]).max() < 0.1
+
+
+def test_the_frame_of_a_scan_is_not_painted_with(photo):
+    framed = GREEN.expand(1, 200, 200, 3).clone()
+    framed[:, 14:-14, 14:-14] = stripes(8, side=172, across=False)
+    result = paint(photo, framed, abstraction=1, refine=0)
+    assert (result[..., 1] - result[..., 0]).max() < 0.1
+
+
+def test_a_grey_style_gives_no_colour_fringes(photo, painting):
+    result = paint(photo, painting.mean(-1, keepdim=True), refine=8)
+    assert (result.amax(-1) - result.amin(-1)).max() < 2 * STEP
+
+
+def test_a_pool_draws_on_every_picture_and_a_blend_by_weight():
+    photo, parts = example("cat", (192, 192)), [stripes(8, RED), stripes(8, BLUE)]
+    assert 0.25 < is_redder(paint(photo, load_style(torch.cat(parts)), abstraction=1)).float().mean() < 0.75
+    # Both parts are grey here, so only their pieces tell them apart.
+    parts = [stripes(6, torch.ones(3), across=across) for across in (True, False)]
+    for share in (0.2, 0.8):
+        result = paint(photo, blend_styles(parts, [share, 1 - share]), abstraction=1, refine=0)[0].mean(-1)
+        down, across = (
+            torch.nn.functional.avg_pool2d(result.diff(dim=axis).abs()[None, :191, :191], 6) for axis in (0, 1)
+        )
+        assert (down > across).float().mean() == pytest.approx(share, abs=0.15)
+
+
+def test_a_large_pool_still_paints_in_bounded_memory(photo):
+    style = load_style([stripes(8, RED if n % 2 else BLUE, side=136) for n in range(70)])
+    assert {tuple(each.shape) for each in style.sources[0].pictures} == {(128, 128, 4)}
+    assert 0.2 < is_redder(paint(photo, style, abstraction=1)).float().mean() < 0.8
+
+
+def test_frames_pair_with_styles_and_do_not_depend_on_each_other(photo):
+    frames, styles = torch.cat([photo, photo.flip(2)]), torch.cat([stripes(8, RED), stripes(8, BLUE)])
+    assert gap(paint(frames, styles, **EXACT)[1:], paint(frames[1:], styles[1:], **EXACT)) < STEP
+    with pytest.raises(WCTError, match="2 content pictures and 3 styles"):
+        paint(frames, styles[[0, 1, 1]])
+
+
+def test_pooled_statistics_keep_a_dark_frame_darker(photo, style):
+    frames = torch.cat([photo, photo * 0.6])
+    own, pooled = (paint(frames, style, statistics=kind).mean((1, 2, 3)) for kind in ("frame", "pooled"))
+    assert pooled[0] - pooled[1] > own[0] - own[1] + 0.03
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 90), (70, 2), (3, 400), (33, 17)])
+def test_tiny_and_thin_pictures_as_photo_and_as_style(photo, style, shape):
+    odd = example("cat", shape[::-1])
+    for content, used in ((odd, style), (photo, odd)):
+        result = paint(content, used)
+        assert result.shape == content.shape
+        assert 0.05 < result.mean() < 0.95
+
+
+def test_a_flat_photo_stays_flat_and_a_flat_style_keeps_the_subject(photo, style):
+    assert paint(1 - 0.003 * noise(1, 64, 80, 3).abs(), style).std((1, 2)).max() < 2 * STEP
+    assert likeness(paint(photo, torch.full((1, 40, 40, 3), 0.5)), photo) > 0.8
+
+
+def test_a_style_without_a_picture_borrows_strokes_and_says_so(photo, painting):
+    wave = load_style("great-wave")
+    with pytest.warns(UserWarning, match="'great-wave' has no picture"):
+        result = paint(photo, wave)
+    assert distance(result.mean((1, 2)), wave.moments[0].mean) < 0.08
+    assert likeness(result, photo) > 0.6
+
+
+def test_a_style_file_paints_as_its_picture_does_under_any_model(photo, painting, style, painted, tmp_path):
+    save_style(style, tmp_path / "own.safetensors")
+    assert paint(photo, tmp_path / "own.safetensors", **EXACT).equal(painted)
+    assert paint(photo, pickle.loads(pickle.dumps(style)), **EXACT).equal(painted)
+    for levels in ((2, 1), (3,)):
+        assert likeness(paint(photo, tmp_path / "own.safetensors", model=random_vgg(levels)), photo) > 0.6
+
+
+def test_a_styles_atlas_is_built_once(photo, painting, monkeypatch, wct, tmp_path):
+    built, build = [], Atlas.__init__
+    monkeypatch.setattr(Atlas, "__init__", lambda *arguments: built.append(1) or build(*arguments))
+    style = load_style(painting)
+    paint(torch.cat([photo, photo]), style)
+    paint(photo, style, abstraction=0.8, seed=2)
+    assert len(built) == 1
+    for name in "abc":
+        save(photo, tmp_path / f"in/{name}.png")
+    assert (
+        wct("paint", tmp_path / "in", "--style", save(painting, tmp_path / "s.png"), "-o", tmp_path / "out").status == 0
+    )
+    assert len(built) == 2
+
+
+def test_the_command_is_the_function_and_resumes(photo, painting, wct, tmp_path):
+    source, picture, mask = (
+        save(each, tmp_path / name) for each, name in ((photo, "in/a.png"), (painting, "s.png"), (photo, "m.png"))
+    )
+    command = ["paint", tmp_path / "in", "--style", picture, "-o", tmp_path / "out", "--abstraction", 0.7, "--report"]
+    assert "1 done" in wct(*command).err
+    assert "wct-report.html" in files(tmp_path / "out")
+    assert gap(tensor(Image.open(tmp_path / "out/a.png")), tensor(paint(source, picture, abstraction=0.7))) < STEP
+    assert "1 skipped" in wct(*command).err
+    for change in (["--refine", 0], ["--faithful", mask], ["--style-scale", 2]):
+        assert "1 done" in wct(*command, *change).err
+    assert "1 done" in wct("stylize", *command[1:6]).err
+
+
+def test_progress_rises_to_the_end_and_can_cancel(photo, painting):
+    heard = []
+    paint(photo, painting, progress=heard.append)
+    assert heard == sorted(heard)
+    assert heard[-1] == 1
+    assert max(np.diff([0, *heard])) < 0.2
+
+    def cancel(share):
+        if share > 0.3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        paint(photo, painting, progress=cancel)
+
+
+def test_a_setting_of_the_other_way_is_refused(photo, style):
+    with pytest.raises(WCTError, match="paint has no setting grain"):
+        paint(photo, style, grain=0)
+    with pytest.raises(WCTError, match="stylize has no setting abstraction"):
+        stylize(photo, style, abstraction=1)
+
+
+def test_style_scale_on_stylize(photo, painting):
+    larger = example("brushwork", (160, 160))
+    larger = tensor(
+        Image.fromarray((larger[0] * 255).round().byte().numpy()).resize((320, 320), Image.Resampling.LANCZOS)
+    )
+    scaled = stylize(photo, painting, style_scale=2, **EXACT)
+    assert distance(scaled, stylize(photo, larger, **EXACT)) < STEP < distance(scaled, stylize(photo, painting)) / 3
+    assert stylize(photo, "udnie", style_scale=2).equal(stylize(photo, "udnie", stroke_size=2))
+
+
+def test_a_users_own_style_named_like_a_new_preset_still_wins(painting, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(painting, tmp_path / "thick-oil/mine.png")
+    assert load_style("thick-oil").sources[0].pictures[0].shape == (160, 160, 4)
+    (tmp_path / "thick-oil/wct-record.jsonl").touch()
+    assert load_style("thick-oil", max_size=32).sources[0].pictures[0].shape == (32, 32, 4)
+    assert "thick-oil" in comfy_wct.preset_names()

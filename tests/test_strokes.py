@@ -1,0 +1,92 @@
+"""Painting's machinery: tiles, gradients, print size and textures."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import EXACT, STEP, distance, example, gap, likeness, noise, random_vgg, tensor
+from hypothesis import given
+from hypothesis import strategies as st
+
+from comfy_wct import load_model, load_style, paint, save_style, texture
+from comfy_wct.wct_core.engine.engine import Engine
+from comfy_wct.wct_core.engine.fields import Stored, Window, pooled
+from comfy_wct.wct_core.engine.gradients import Tape
+from comfy_wct.wct_core.engine.local import bands, blurred, stretched
+from comfy_wct.wct_core.pipeline.seamless import quilted
+
+CPU = torch.device("cpu")
+
+
+def fine_detail(picture):
+    light = picture.mean(-1)
+    return float((light[:, 1:-1, 1:-1] - F.avg_pool2d(light, 3, 1)).std())
+
+
+@given(st.integers(1, 50), st.integers(1, 50), st.data())
+def test_a_tile_of_a_local_field_holds_what_the_whole_does(height, width, data):
+    source = Stored(noise(1, 3, height, width), CPU)
+    top, left = data.draw(st.integers(0, height - 1)), data.draw(st.integers(0, width - 1))
+    window = Window(
+        slice(0, 1), top, data.draw(st.integers(top + 1, height)), left, data.draw(st.integers(left + 1, width))
+    )
+    for field in (bands(source), blurred(source, 3), stretched(pooled(source, 4), 4, source.size)):
+        assert gap(field.read(window), window.cut(field.read_all())) < 1e-5
+    assert gap(bands(source).read_all().unflatten(1, (-1, 3)).sum(1), source.tensor) < 1e-5
+
+
+@pytest.mark.parametrize("model", [load_model(), random_vgg((3,), "zeros")], ids=["compact", "vgg"])
+@pytest.mark.parametrize("budget", ["4M", "1G"])
+def test_gradients_equal_autograds_away_from_the_border(model, budget):
+    picture = (example("cat", (96, 88)) + 0.01 * noise(1, 88, 96, 3)).movedim(-1, 1).requires_grad_()
+    levels = model.network.encode(picture, 3)
+    pushes = {n: noise(*levels[n].shape, seed=n) for n in (1, 3)}
+    sum((levels[n] * push).sum() for n, push in pushes.items()).backward()
+    engine = Engine.on(max_memory=budget, **EXACT)
+    ours = Tape(model, Stored(picture.detach(), CPU), 3, engine).back({n: Stored(p, CPU) for n, p in pushes.items()})
+    inner = (..., slice(20, -20), slice(20, -20))
+    assert distance(engine.keep(ours).read_all()[inner], picture.grad[inner]) < 1e-4 * picture.grad.abs().mean()
+
+
+def test_a_small_budget_gives_the_same_painting(painting):
+    photo, style = example("cat", (203, 157)), load_style(painting, **EXACT)
+    whole, tiled = (paint(photo, style, max_memory=budget, refine=2, **EXACT) for budget in ("2G", "24M"))
+    # Rounding can tip the choice between two pieces that serve equally well.
+    assert ((whole - tiled).abs().amax(-1) > STEP).float().mean() < 0.02
+
+
+@pytest.mark.parametrize("scale", [1, 1 / 3], ids=["finer brushwork", "the style's own pixels"])
+def test_an_enlarged_painting_is_its_preview_but_crisp(scale):
+    photo, style = example("coffee", (450, 300)), load_style(example("brushwork"))
+    large = paint(photo, style, stroke_size=3, style_scale=scale)
+    preview = F.interpolate(large.movedim(-1, 1), (100, 150), mode="bicubic", antialias=True)
+    assert fine_detail(large) > 1.8 * fine_detail(F.interpolate(preview, (300, 450), mode="bicubic").movedim(1, -1))
+    assert likeness(large, photo, 12) > 0.8
+    colour = large - large.mean(-1, keepdim=True)
+    assert fine_detail(colour[..., :1]) < fine_detail(large) / 3
+
+
+def test_a_large_style_keeps_its_resolution_in_a_file(tmp_path):
+    style = load_style(example("brushwork", (1400, 1100)))
+    save_style(style, tmp_path / "large.safetensors")
+    [pool] = load_style(tmp_path / "large.safetensors").sources
+    assert pool.pictures[0].shape[0] < 1000
+    assert pool.originals[0].shape == (1100, 1400, 4)
+    assert pool.originals[0].equal(style.sources[0].originals[0])
+
+
+@pytest.mark.parametrize("options", [{}, {"strokes": True}, {"strokes": True, "stroke_size": 1.7}], ids=str)
+def test_a_seamless_texture_has_no_step_at_its_border(painting, options):
+    def steps(seamless):
+        picture = tensor(texture(painting, 150, 130, seamless=seamless, **options))[0]
+        assert picture.shape == (130, 150, 3)
+        return [(picture - picture.roll(1, axis)).abs().mean((1 - axis, 2)) for axis in (0, 1)]
+
+    assert all(each[0] <= each[1:].max() for each in steps(True))
+    assert all(each[0] > each[1:].max() for each in steps(False))
+
+
+@given(st.integers(1, 20), st.integers(1, 20), st.integers(1, 12))
+def test_quilting_leaves_a_picture_that_already_repeats_as_it_is(height, width, overlap):
+    tile = noise(height, width, 3)
+    longer = tile[torch.arange(height + overlap) % height][:, torch.arange(width + overlap) % width]
+    assert gap(quilted(longer, (height, width)), tile) < 1e-6
