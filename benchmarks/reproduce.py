@@ -111,9 +111,23 @@ def flicker() -> Rows:
         yield row
 
 
+def minimum(pairs: Pairs) -> Rows:
+    """Eq. 31 as the Refine node measures it. The minimum is what 150 steps from the cascade reach."""
+    refine, losses = comfy_wct.NODE_CLASS_MAPPINGS["WCTRefine"]().run, []
+    for content, picture in pairs:
+        photo, style = as_float(from_image(content)), comfy_wct.load_style(picture)
+        starts = [photo, *(comfy_wct.stylize(photo, style, chain=chain) for chain in ("single-pass", "cascade"))]
+        ends = [refine(start, photo, style, 0)["result"][1] for start in (*starts, comfy_wct.paint(photo, style))]
+        losses.append([*ends, *(refine(starts[2], photo, style, steps)["result"][2] for steps in (8, 150))])
+    means = [fmean(each) for each in zip(*losses, strict=True)]
+    names = "The photo", "Single pass", "Cascade", "`paint`", "Cascade and 8 steps", "Cascade and 150 steps"
+    for name, loss in zip(names, means, strict=True):
+        yield [name, f"{loss:.3f}", f"{(means[0] - loss) / (means[0] - means[-1]):.1%}"]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("scores", "order", "decoders", "photo", "flicker"))
+    parser.add_argument("what", choices=("scores", "order", "decoders", "photo", "flicker", "minimum"))
     parser.add_argument("pairs", type=Path, metavar="PAIRS", nargs="?")
     parser.add_argument("--side", type=int, default=256, help="pictures are reduced to this long side")
     parser.add_argument("--li", help="the folder of Li's imported model: for order, and as the encoder for decoders")
@@ -138,6 +152,8 @@ if __name__ == "__main__":
             ["Mode", *verdicts],
             judged(pairs, {"level 0 alone": {"levels": 0}, "photo": {"photo": True}, "default": {}}),
         )
+    elif arguments.what == "minimum":
+        table(["Picture", "Loss", "Way from the photo to the minimum"], minimum(pairs))
     elif arguments.what == "decoders":
         table(["Decoder", "Reconstruction", "Grid when stylizing"], decoders(pairs, arguments.li, arguments.train))
     else:

@@ -1,6 +1,7 @@
 """Speed in memory: `python benchmarks/speed.py`. Each size runs in a process of its own, for its peak memory."""
 
 import argparse
+import cProfile
 import json
 import sys
 import time
@@ -15,37 +16,15 @@ from plain_vgg import PlainCascade
 import comfy_wct
 from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.images.picture import as_float, from_image
-from comfy_wct.wct_core.model.architecture import OPS, POOLS, stride
-from comfy_wct.wct_core.model.network import Block
+from comfy_wct.wct_core.inputs import style_of
+from comfy_wct.wct_core.strokes.atlas import Atlas
+from comfy_wct.wct_core.strokes.finish import finished
+from comfy_wct.wct_core.strokes.match import match
+from comfy_wct.wct_core.strokes.refine import refined
+from comfy_wct.wct_core.strokes.sketch import Sketch
+from comfy_wct.wct_core.strokes.strokes import Strokes
 
 STYLE_SIDE = 512
-
-
-def operations(content_pixels: int, style_pixels: int) -> float:
-    """The multiplications and additions that the bundled model's convolutions and covariances carry out."""
-    model, total = comfy_wct.load_model(), 0.0
-    for name, block in model.network.named_modules():
-        if isinstance(block, Block):
-            encoding, level = name.startswith("encoder"), int(name[-1])
-            positions = (content_pixels + encoding * style_pixels) / stride(level - encoding) ** 2
-            for unit in block.units():
-                positions *= OPS[unit.layer.op][1] ** 2
-                if unit.layer.op not in POOLS:
-                    total += 2 * positions * unit.weight.numel() * (4 / 9 if unit.layer.op == "upsample-conv" else 1)
-    return total + sum(
-        2 * (content_pixels + style_pixels) * (model.architecture.channels(n) / stride(n)) ** 2 for n in model.levels
-    )
-
-
-def arithmetic_peak(engine: Engine) -> float:
-    """Operations a second in the better of a large matrix product and a wide convolution."""
-    square = torch.randn(2048, 2048).to(engine.device, engine.dtype)
-    x, weight = (
-        torch.randn(*shape).to(square).contiguous(memory_format=torch.channels_last)
-        for shape in ((1, 128, 130, 130), (128, 128, 3, 3))
-    )
-    product = 2 * square.numel() * len(square) / seconds(lambda: float((square @ square)[0, 0]))
-    return max(product, 2 * 128**2 * weight.numel() / seconds(lambda: float(torch.conv2d(x, weight)[0, 0, 0, 0]), 9))
 
 
 def one(system: str, side: int) -> None:
@@ -55,26 +34,50 @@ def one(system: str, side: int) -> None:
         plain(photo(64, 64), photo(64, 64))
         print(json.dumps([seconds(lambda: plain(content, style), 1, warm=False)]))
     else:
+        way, rounds = getattr(comfy_wct, system), 1 if side > 1024 else 3
         forms = style, comfy_wct.load_style(style)
-        print(json.dumps([seconds(partial(comfy_wct.stylize, content, form, stroke_size=0)) for form in forms]))
+        print(json.dumps([seconds(partial(way, content, form, stroke_size=0), rounds) for form in forms]))
 
 
-def sizes(sides: list[int], largest_plain: int, peak: float) -> Iterator[list[str]]:
+def sizes(sides: list[int], largest_plain: int) -> Iterator[list[str]]:
     for side in sides:
-        _, memory, output = measured([sys.executable, __file__, "--one", "ours", side])
-        ours, cached = json.loads(output)
-        row = [
-            f"{side}x{side}",
-            f"{ours:.3f} s",
-            f"{cached:.3f} s",
-            f"{memory:.0f} MB",
-            f"{operations(side**2, STYLE_SIDE**2) / ours / peak:.0%}",
-        ]
-        if side > largest_plain:
-            yield [*row, "", "", ""]
-            continue
-        _, memory, output = measured([sys.executable, __file__, "--one", "plain", side])
-        yield [*row, f"{json.loads(output)[0]:.1f} s", f"{memory:.0f} MB", f"{json.loads(output)[0] / ours:.0f}"]
+        baseline = 0.0
+        for system in ("plain", "paint", "stylize")[side > largest_plain :]:
+            _, memory, output = measured([sys.executable, __file__, "--one", system, side])
+            first, *again = json.loads(output)
+            baseline = baseline if again else first
+            faster = f"{baseline / first:.0f}" if baseline else ""
+            name = f"`{system}`" if again else "Plain VGG-19"
+            yield [
+                f"{side}x{side}",
+                name,
+                f"{first:.2f} s",
+                f"{again[0]:.2f} s" if again else "",
+                f"{memory:.0f} MB",
+                faster,
+            ]
+
+
+def painting_stages() -> Iterator[list[str]]:
+    """Shares of one call, from the time spent below the function that does each."""
+    content, style = photo(1024, 1024), example("brushwork", (STYLE_SIDE, STYLE_SIDE))
+    comfy_wct.paint(content, style)
+    with cProfile.Profile() as profile:
+        comfy_wct.paint(content, style)
+    calls = {each.code: each for each in profile.getstats()}
+    spent = {
+        name: sum(calls[function.__code__].totaltime for function in functions)
+        for name, functions in {
+            "Style: moments, atlas and indices": (style_of, Atlas.__init__, Strokes.indices),
+            "Sketch": (Sketch.of,),
+            "Search": (match,),
+            "Finish": (finished,),
+            "One step of refinement": (refined,),
+        }.items()
+    }
+    whole = calls[comfy_wct.paint.__code__].totaltime
+    spent["Encoding the photo and each pass, and the rest"] = whole - sum(spent.values())
+    yield from ([name, f"{value / whole:.0%}"] for name, value in spent.items())
 
 
 def stages() -> Iterator[list[str]]:
@@ -100,9 +103,8 @@ def stages() -> Iterator[list[str]]:
     medians = {label: sorted(each)[len(each) // 2] for label, each in times.items()}
     whole = medians.pop("Stylize")
     for kind in ("Encode", "Whiten", "Color", "Descend", "Decode"):
-        yield [kind, " + ".join(f"{1000 * value:.0f}" for label, value in medians.items() if label.startswith(kind))]
-    yield ["The graph in all", f"{1000 * sum(medians.values()):.0f}"]
-    yield ["The Stylize node", f"{1000 * whole:.0f}"]
+        yield [kind, " + ".join(f"{value / whole:.0%}" for label, value in medians.items() if label.startswith(kind))]
+    yield ["The graph in all", f"{sum(medians.values()) / whole:.0%}"]
 
 
 def batch(side: int) -> list[str]:
@@ -113,7 +115,7 @@ def batch(side: int) -> list[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sides", type=int, nargs="+", default=[256, 512, 1024, 2048])
+    parser.add_argument("--sides", type=int, nargs="+", default=[512, 1024, 2048])
     parser.add_argument("--largest-plain", type=int, default=1024, help="the baseline is slow, and hungry")
     parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -121,21 +123,9 @@ if __name__ == "__main__":
         one(arguments.one[0], int(arguments.one[1]))
         sys.exit()
     engine = Engine.on()
-    peak = arithmetic_peak(engine)
-    print(
-        f"torch {torch.__version__}, {engine.device}, {engine.dtype}, {torch.get_num_threads()} threads, peak "
-        f"{peak / 1e9:.0f} GFLOP/s"
-    )
-    columns = [
-        "Content",
-        "comfy-wct",
-        "Style analysed before",
-        "Peak memory",
-        "Arithmetic in use",
-        "Plain VGG-19",
-        "Its memory",
-        "Times faster",
-    ]
-    table(columns, sizes(arguments.sides, arguments.largest_plain, peak))
-    table(["Stage at 1024x1024", "ms, deepest level first"], stages())
+    print(f"torch {torch.__version__}, {engine.device}, {engine.dtype}, {torch.get_num_threads()} threads")
+    columns = ["Content", "Way", "Time", "With the style loaded", "Peak memory", "Times faster"]
+    table(columns, sizes(arguments.sides, arguments.largest_plain))
+    table(["Stage of `paint`", "Share"], painting_stages())
+    table(["Node", "Share of the Stylize node's time, deepest level first"], stages())
     table(["16 frames of", "A second, one by one", "A second, as a batch"], map(batch, (64, 256)))

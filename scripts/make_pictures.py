@@ -18,9 +18,8 @@ IMAGES = ROOT / "docs" / "images"
 COFFEE, CAT, ASTRONAUT, BRUSHWORK, MASK = (
     ROOT / f"samples/wct-{name}.png" for name in ("coffee", "cat", "astronaut", "brushwork", "astronaut-mask")
 )
-GALLERY = (
-    ["night-swirls", "stone-mosaic", "bold-woodcut", "pen-hatching", "thick-oil", "wet-watercolor", "soft-pastel", "painted-dots"]
-)
+GALLERY = ["night-swirls", "stone-mosaic", "bold-woodcut", "pen-hatching"]
+GALLERY += ["thick-oil", "wet-watercolor", "soft-pastel", "painted-dots"]
 
 
 def save(name: str, cells: list[tuple[Image.Image, str]], columns: int) -> None:
@@ -35,7 +34,7 @@ def gallery() -> None:
     hero = Image.new("RGB", (1364, 683), "white")
     hero.paste(ImageOps.fit(Image.open(COFFEE), (332, 338)))
     hero.paste(ImageOps.fit(Image.open(PRESETS / "thick-oil.webp"), (332, 338), Image.Resampling.LANCZOS), (0, 345))
-    hero.paste(paint(enlarged(COFFEE), "thick-oil", abstraction=0.45), (340, 0))
+    hero.paste(paint(enlarged(COFFEE), "thick-oil"), (340, 0))
     hero.save(IMAGES / "hero.jpg", quality=88)
     photos = [ImageOps.fit(enlarged(path), (900, 600), centering=(0.5, 0)) for path in (COFFEE, ASTRONAUT, CAT)]
     styles = [*GALLERY, BRUSHWORK]
@@ -52,7 +51,7 @@ def painting() -> None:
     cells += [(paint(photo, "stone-mosaic", style_scale=value), f"style_scale {value}") for value in (0.7, 2)]
     cells += [(paint(photo, "night-swirls", keep_colors=True), "night-swirls, keep_colors")]
     save("painting", [(picture.resize((420, 420), Image.Resampling.LANCZOS), label) for picture, label in cells], 4)
-    large, box = enlarged(COFFEE, 4242), (1950, 1500, 2650, 2100)
+    large, box = enlarged(COFFEE, 4242), (1350, 600, 2050, 1200)
     preview = paint(large.resize((1254, 836), Image.Resampling.LANCZOS), style).resize(
         large.size, Image.Resampling.LANCZOS
     )

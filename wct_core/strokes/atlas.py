@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Stored, beside, pooled
-from ..engine.local import bands, cropped
+from ..engine.local import bands, blurred, cropped, stretched
 from ..styles.style import Pool
 from ..transform.transfer import Affine
 from .swatches import swatches_of
@@ -29,7 +29,8 @@ RIM = 0.16  # of a side: where signatures, seals and inscriptions are
 
 
 class Atlas:
-    """`pixels` [H, W, 3] and `picture` are its RGB, and `shown` its mask. `palette` [n, 3] samples its colours, and
+    """`pixels` [H, W, 3] and `picture` are its RGB, `soft` is the same blurred, and `shown` its mask.
+    `palette` [n, 3] samples its colours, and
     `breadth` runs from 0, if they are few, to 1, if they could paint anything as it is. At `traits.STRIDE`, `traits`
     are the strokes' direction and how likely they are to be writing, and `parts` numbers the pools of a blend.
     """
@@ -40,6 +41,8 @@ class Atlas:
         drawn = self.drawn(1).to(engine.device)
         self.pixels = drawn[..., :3].contiguous() / 255
         self.picture = Stored(self.pixels.permute(2, 0, 1)[None], engine.device)
+        soft = engine.keep(blurred(pooled(self.picture, 2), 1))
+        self.soft = engine.keep(stretched(soft, 2, self.size)).read_all()[0].permute(1, 2, 0).contiguous()
         self.shown = Stored(drawn[None, None, ..., 3].contiguous(), engine.device)
         upright = (self.size[0], self.size[1] // 2) if len(self.swatches) == 1 else self.size  # has the same moments
         picture, shown = cropped(self.picture, upright), cropped(self.shown, upright)
@@ -64,7 +67,7 @@ class Atlas:
     def limited(self, move: Affine) -> Affine:
         """A move of RGB to this style's colours. If it has every colour, hues hardly need to move, and tones less."""
         identity = torch.eye(3, dtype=torch.float64)
-        share = identity - self.breadth * (0.4 * GREY + 0.9 * (identity - GREY))
+        share = identity - self.breadth**2 * (0.4 * GREY + 0.9 * (identity - GREY))
         return Affine(identity + share @ (move.matrix - identity), move.offset @ share[0])
 
     def drawn(self, zoom: float) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Window
-from ..engine.local import OCTAVES, bands, stretched
+from ..engine.local import OCTAVES, Local, bands, softened, stretched
 from ..images.picture import luma
 from ..transform.moments import Moments
 from ..transform.spectral import power
@@ -22,7 +22,7 @@ from .traits import STRIDE
 EDGES = (0.45, 0.75, 0.75, 0.6, 0.2)  # at a fidelity of 1
 TONES = (0, 0, 0, 0.2, 0.5)  # everywhere; less in an abstract painting
 HUES = (0, 0, 0.1, 0.3, 0.45)  # of what is left, if the style has every colour
-MOST_GAIN, LEAST_GAIN = 1.6, 0.9
+MOST_GAIN, LEAST_GAIN = 1.8, 0.9
 
 
 def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> Field:
@@ -30,7 +30,9 @@ def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> 
     whitened and coloured like the style's. A style of every colour leaves the photo more of its colours.
     """
     photo, breadth = sketch.picture, atlas.breadth
-    pieces = Pieces(matches, atlas.pixels, photo.size)
+    fidelity = stretched(sketch.fidelity, STRIDE, photo.size)
+    both = (Pieces(matches, source, photo.size) for source in (atlas.pixels, atlas.soft))
+    pieces = Local(_joined, *both, fidelity, channels=3, reach=7, footprint=12)
     edges, tones, hues = torch.tensor([EDGES, TONES, HUES], device=engine.device)[..., None, None, None]
     calm = min(1, 1.2 * (1 - sketch.abstraction) + 0.16)
     tones, hues = tones * calm, hues * calm * breadth
@@ -43,7 +45,7 @@ def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> 
         hue = (hues * (1 + fidelity)).clamp_(max=1) * (1 - share)
         return torch.addcmul(own, change, share + hue).addcmul_(luma(change), hue, value=-1).flatten(0, 1)[None]
 
-    mixed = engine.store(Pointwise(mix, bands(pieces), bands(photo), stretched(sketch.fidelity, STRIDE, photo.size)))
+    mixed = engine.store(Pointwise(mix, bands(pieces), bands(photo), fidelity))
     own, wanted = _each(engine.moments(mixed, sketch.canvas.weights)), _each(sketch.bands)
     matrix = power(transfer(own, wanted, "optimal", max_gain=torch.tensor([MOST_GAIN])).matrix, 1, LEAST_GAIN)
     broad = atlas.limited(Affine.between(matrix[-1:], own.mean[-1:], wanted.mean[-1:]))
@@ -54,6 +56,13 @@ def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> 
         return torch.addmm(offset, tile[0].flatten(1).T, weight.T).view(1, *tile.shape[2:], 3).permute(0, 3, 1, 2)
 
     return Pointwise(add_up, mixed, channels=3)
+
+
+def _joined(_: Window, pieces: Tensor, soft: Tensor, fidelity: Tensor) -> Tensor:
+    """Whatever is sharp among blurred pieces is a join between two. In free places, it is smoothed away."""
+    soft = soft.contiguous()
+    smooth = softened(softened(softened(soft), 2), 4)
+    return torch.addcmul(pieces, smooth.sub_(soft), (1 - fidelity).clamp_(0, 0.8))
 
 
 def _each(moments: Moments) -> Moments:

@@ -75,7 +75,7 @@ class PaintedDraft(Draft):
                 added.add_(detail, alpha=self.amount / 255)
             # An enlarged edge is a ramp. Each pixel is drawn to the nearer end of its ramp, to make it a step again.
             along = luma(rgb).add_(added).sub_(darkest).div_(span.clamp(min=0.02)).clamp_(0, 1).mul_(2).sub_(1)
-            return rgb + added.addcmul_(along.mul_(1 - along.abs()), span, value=steepness)
+            return torch.add(rgb, added.addcmul_(along.mul_(1 - along.abs()), span, value=steepness))
 
         steepness = self.amount * STEEPNESS * min(1, (zoom - 1) / 2)
         sources = painted, self.canvas.working, stretched(self.sketch.fidelity, STRIDE, size)

@@ -51,6 +51,7 @@ class Sketch:
 
         def fidelity(_: Window, detail: Tensor, faithful: Tensor | None = None) -> Tensor:
             freedom = abstraction * (torch.ones_like(detail) if faithful is None else 1 - faithful)
+            freedom += atlas.breadth**2 * freedom * (1 - freedom)  # true colours keep a subject legible by themselves
             everywhere = (0.325 - freedom).clamp(min=0)
             return ((1.48 * (1 - freedom) * detail).clamp(max=1.05) + everywhere).clamp(max=MOST_FIDELITY)
 
