@@ -1,4 +1,4 @@
-"""File to file, through the command line, on Linux: `python benchmarks/files.py [start] [folder] [many] [large] [prints]`."""
+"""File to file, on Linux: `python benchmarks/files.py [start] [folder] [many] [large] [prints]`."""
 
 import shutil
 import sys

@@ -37,7 +37,7 @@ def gallery() -> None:
     hero.paste(paint(enlarged(COFFEE), "thick-oil"), (340, 0))
     hero.save(IMAGES / "hero.jpg", quality=88)
     photos = [ImageOps.fit(enlarged(path), (900, 600), centering=(0.5, 0)) for path in (COFFEE, ASTRONAUT, CAT)]
-    styles = [*GALLERY, BRUSHWORK]
+    styles = [*GALLERY, str(BRUSHWORK)]
     cells = [(paint(photos[(n + n // 3) % 3], each), Path(each).name) for n, each in enumerate(styles)]
     save("gallery", [(picture.resize((600, 400), Image.Resampling.LANCZOS), name) for picture, name in cells], 3)
     names = [name for name in preset_names() if name not in GALLERY]
@@ -62,7 +62,7 @@ def painting() -> None:
     )
     tiles = [(texture("night-swirls", 300, 300, strokes=True, seamless=True), "strokes, seamless: 2x2")]
     tiles += [(texture("starry-night", 300, 300, seamless=True), "seamless: 2x2")]
-    save("textures", [(Image.fromarray(np.tile(tile, (2, 2, 1))), label) for tile, label in tiles], 2)
+    save("textures", [(Image.fromarray(np.tile(np.array(tile), (2, 2, 1))), label) for tile, label in tiles], 2)
 
 
 def controls() -> None:

@@ -24,6 +24,7 @@ CACHE_BYTES = 8 << 20  # on a CPU, tiles this small stay in cache and reuse thei
 OFFLOAD_BYTES = 64 << 20
 LEAST_BUDGET = 1 << 20
 LEAST_SIDE = 8
+ROUGH_SIDE = 200
 CHEAP = 12  # values per position
 
 
@@ -32,7 +33,8 @@ class Engine:
     """Where and how the work runs.
 
     `budget` bounds the bytes of features and tiles; the pictures themselves come on top. `progress` moves on
-    with each tile. Large stored fields wait on the `offload` device, if there is one.
+    with each tile. Large stored fields wait on the `offload` device, if there is one. If `rough`, the moments of large
+    fields are taken from every third row.
     """
 
     device: torch.device
@@ -40,6 +42,7 @@ class Engine:
     budget: int
     progress: Progress = dataclasses.field(default_factory=Progress)
     offload: torch.device | None = None
+    rough: bool = False
     squeezed: list[int] = dataclasses.field(default_factory=list)  # smaller budgets, shared with its copies
 
     @staticmethod
@@ -111,8 +114,12 @@ class Engine:
 
         def attempt() -> Moments:
             groups: dict[int, Moments] = {}
-            for window, tile in self._tiles(field):
-                counts = weights.read(window).flatten(1).expand(len(tile), -1) if weights else None
+            step = 3 if self.rough and min(field.size) >= ROUGH_SIDE else 1
+            for window, whole in self._tiles(field):
+                rows = slice(-window.top % step, None, step)
+                if not (tile := whole[:, :, rows]).numel():
+                    continue
+                counts = weights.read(window)[:, :, rows].flatten(1).expand(len(tile), -1) if weights else None
                 part, earlier = (
                     Moments.of(tile.permute(0, 2, 3, 1).flatten(1, 2), counts),
                     groups.get(window.frames.start),

@@ -117,8 +117,8 @@ class _Resized(Field):
         rows = tile.permute(0, 2, 3, 1)
         if len(down) <= down.shape[1]:  # the pass that handles the most pixels is the one plain matrix product
             rows = (down @ rows.flatten(2)).view(len(rows), len(down), *rows.shape[2:])
-            return (rows.mT @ across.T).permute(0, 2, 1, 3)
-        rows = (rows.mT @ across.T).mT
+            return (rows.mT.contiguous() @ across.T).permute(0, 2, 1, 3)
+        rows = (rows.mT.contiguous() @ across.T).mT
         return (down @ rows.flatten(2)).view(len(rows), len(down), *rows.shape[2:]).permute(0, 3, 1, 2)
 
     def _taps(self, start: int, stop: int, axis: int) -> tuple[Tensor, int]:
@@ -153,7 +153,9 @@ class _Pooled(Field):
         tile = self.source.read(inside)
         if (right, bottom) != (inside.right, inside.bottom):
             tile = F.pad(tile, (0, right - inside.right, 0, bottom - inside.bottom), "replicate")
-        return F.avg_pool2d(tile, self.stride)
+        rows = tile.unflatten(2, (-1, self.stride)).sum(3)  # for few channels, this is several times avg_pool2d's speed
+        first, *others = (rows[..., n :: self.stride] for n in range(self.stride))
+        return sum(others, first).div_(self.stride**2)
 
 
 def pooled(source: Field, stride: int) -> Field:

@@ -31,7 +31,7 @@ class Painter(Painting):
     BATCHES = False
 
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:
-        model, settings, engine = self.model, self.settings, replace(engine, budget=engine.budget // STORES)
+        model, settings, engine = self.model, self.settings, replace(engine, budget=engine.budget // STORES, rough=True)
         strokes, sketch = self._prepared(canvas, engine)
         scales = [scale_for(stride, model) for stride in PASSES]
         passes = list(zip(scales, strokes.indices(scales, engine.quiet()), strict=True))
