@@ -179,7 +179,7 @@ def test_a_crash_between_record_and_rename_and_a_torn_line(batch, out, monkeypat
 
 def test_a_full_disk_stops_cleanly(batch, out, monkeypatch):
     def filling(path, mode):
-        if len(files(out)) < 2:
+        if len(files(out)) < 2 or mode == "rb":
             return open(path, mode)
         path.write_bytes(b"half")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -216,12 +216,12 @@ def test_other_peoples_files_need_overwrite(batch, wct, source, out, tmp_path):
     batch("--limit", 1)
     for name in ("1.png", "2.png"):
         save(example("coffee", (9, 9)), out / name)
-    before, result = contents(out), batch()
+    before, result = contents(out), batch("--seed", 1)
     assert result.status == 1
     assert "1.png was changed after" in result.err
     assert "2.png already exists" in result.err
     assert before.items() <= contents(out).items()
-    assert "2 done, 2 skipped" in batch("--overwrite").err
+    assert "2 done, 2 skipped" in batch("--overwrite", "--seed", 1).err
     save(example("coffee", (9, 9)), tmp_path / "other/1.png")
     assert "result of another picture" in wct("stylize", tmp_path / "other", "--style", "udnie", "-o", out).err
 

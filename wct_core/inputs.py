@@ -91,7 +91,7 @@ def style_of(
     """
     name = "style"
     if isinstance(value, str | os.PathLike):
-        path = _style_path(value)
+        path = style_path(value)
         name = path.resolve().name if path.is_dir() else path.stem
         value = read_style(path) if path.suffix.lower() == SUFFIX else path
     if isinstance(value, Style):
@@ -141,13 +141,13 @@ def pipeline_of(
     )
 
 
-def style_files(name: str) -> list[Path]:
+def style_files(name: str, leave_out: Path | None = None) -> list[Path]:
     """The files that a named style is read from."""
-    path = _style_path(name)
-    return pictures_in(path) if path.is_dir() else [path]
+    path = style_path(name)
+    return pictures_in(path, leave_out) if path.is_dir() else [path]
 
 
-def _style_path(name: str | os.PathLike[str]) -> Path:
+def style_path(name: str | os.PathLike[str]) -> Path:
     """A preset's bare name means the preset, or a folder of results named after it would take its place.
 
     Presets with pictures are younger than some users' own files of the same name, which therefore come first.

@@ -74,7 +74,14 @@ def _seal(data: bytes) -> int:
 
 
 def file_hash(path: str | Path) -> str:
-    return hashlib.sha256(read_bytes(Path(path))).hexdigest()
+    total = hashlib.sha256()
+    try:
+        with open(path, "rb") as file:
+            while block := file.read(1 << 20):
+                total.update(block)
+    except OSError as error:
+        raise unreadable(Path(path), error) from None
+    return total.hexdigest()
 
 
 def read_bytes(path: Path) -> bytes:

@@ -1,14 +1,16 @@
 """The output folder, and the rules that keep anything in it from being lost."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ...wct_core.errors import WCTError
+from ...wct_core.images.files import reached_from
 from ...wct_core.images.formats import BY_SUFFIX
 from ...wct_core.images.read import read_picture
-from ...wct_core.storage import is_sealed, partial_path, publish
+from ...wct_core.storage import is_sealed, partial_path, publish, read_bytes
 from .jobs import Outcome, Source
 from .record import Record
 from .worker import failure
@@ -24,27 +26,29 @@ class Destination:
         originals: Iterable[str | Path],
         input_folders: Sequence[Path],
         overwrite: bool,
+        sources: Sequence[Source] = (),
     ) -> None:
         self.folder, self.record, self.overwrite = folder, record, overwrite
         self._originals = {identity for path in originals if (identity := _identity(path))}
         home = Path(os.path.realpath(folder))
-        self._closed = [real for each in input_folders if not home.is_relative_to(real := Path(os.path.realpath(each)))]
-        self._around = [
-            (real, home) for each in input_folders if home.is_relative_to(real := Path(os.path.realpath(each)))
-        ]
+        reached = {real for each in input_folders for real in reached_from(each)}
+        self._home, self._around = home, {real for real in reached if home.is_relative_to(real)}
+        self._closed, self._sources = reached - self._around, {source.path for source in sources}
 
     def check_originals(self, name: str) -> None:
         """Nothing may land on an input, or among the inputs, whichever links lead there."""
         path = self.folder / name
+        if ".." in Path(name).parts:
+            raise WCTError(f"{path} would land outside the output folder. Rename what it is named after.")
         if _identity(path) in self._originals:
             raise WCTError(f"{path} is one of the inputs, and would be lost. Choose another output.")
         parent = Path(os.path.realpath(path.parent))
-        among = [*self._closed, *(real for real, home in self._around if not parent.is_relative_to(home))]
+        among = self._closed if parent.is_relative_to(self._home) else self._closed | self._around
         if any(parent.is_relative_to(real) for real in among):
             raise WCTError(f"{path} would land among the input pictures. Choose another output.")
 
-    def obstacle(self, name: str, source: Source | None = None) -> str:
-        """Why `name` must not be replaced by the result of `source`, if there is a reason."""
+    def obstacle(self, name: str, source: Source | None = None, staged: bool = False) -> str:
+        """Why `name` must not be replaced by the result of `source`, if at all. A `staged` result is ready."""
         path, listed = self.folder / name, self.record and self.record.latest(name)
         if not os.path.lexists(path):
             return ""
@@ -53,23 +57,18 @@ class Destination:
         if self.overwrite:
             return ""
         if self.record and (made := self.record.origin(name)):
-            if (
-                source
-                and made.source.path != source.path
-                and os.path.exists(made.source.path)
-                and not made.is_of(source)
-            ):
+            other = made.source.path  # one of this batch has moved on to another name
+            if source and other not in self._sources and os.path.exists(other) and not made.is_of(source):
                 return (
                     f"{path} holds the result of another picture, {made.source.path}. "
                     "Choose another output, or pass --overwrite."
                 )
             return ""
         if listed:
-            return (
-                ""
-                if _cut_short(path, listed.file.size)
-                else f"{path} was changed after wct wrote it. Move it, or pass --overwrite."
-            )
+            # A crash can cut a file short. That is proved once the result is there again, and begins with its bytes.
+            if _begins(partial_path(path), path) if staged else _cut_short(path, listed.file.size):
+                return ""
+            return f"{path} was changed after wct wrote it. Move it, or pass --overwrite."
         if not self.record and path.suffix.lower() in BY_SUFFIX and is_sealed(path):
             return ""
         return f"{path} already exists. Choose another output, or pass --overwrite."
@@ -79,15 +78,15 @@ class Destination:
         try:
             for file in outcome.files:
                 self.check_originals(file.path)
-                if obstacle := self.obstacle(file.path, outcome.source):
+                if obstacle := self.obstacle(file.path, outcome.source, staged=True):
                     raise WCTError(obstacle)
             if self.record:
                 self.record.append(outcome)
+                self._drop_surplus(self.record, outcome)
             for file in outcome.files:
                 publish(self.folder / file.path)
         except WCTError as error:
-            for file in outcome.files:
-                partial_path(self.folder / file.path).unlink(missing_ok=True)
+            self.discard(outcome)
             failed = failure(outcome.source, outcome.variant, error)
             return (
                 self.commit(failed)
@@ -95,6 +94,26 @@ class Destination:
                 else replace(outcome, disk_full=outcome.disk_full or failed.disk_full)
             )
         return outcome
+
+    def discard(self, outcome: Outcome) -> None:
+        for file in outcome.files:
+            partial_path(self.folder / file.path).unlink(missing_ok=True)
+
+    def _drop_surplus(self, record: Record, outcome: Outcome) -> None:
+        """Removes our own further files of the result that this one replaces, if it has fewer."""
+        names = [file.path for file in outcome.files]
+        former = record.latest(names[0]) if names else None
+        for file in former.others if former else ():
+            path = self.folder / file.path
+            if file.path.startswith(f"{names[0]}.") and path.parent == (self.folder / names[0]).parent:
+                ours = file.path not in names and record.holds(file) and _identity(path) not in self._originals
+                with contextlib.suppress(OSError):
+                    if ours:
+                        path.unlink()
+
+
+def _begins(whole: Path, start: Path) -> bool:
+    return start.is_file() and read_bytes(whole).startswith(read_bytes(start))
 
 
 def _identity(path: str | Path) -> tuple[int, int] | str | None:

@@ -1,17 +1,11 @@
 """The values that a batch passes around."""
 
-import argparse
-import hashlib
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from ... import __version__
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture
-from ...wct_core.storage import file_hash
 
 
 class Source(NamedTuple):
@@ -25,10 +19,13 @@ class Source(NamedTuple):
 
 
 class Variant(NamedTuple):
-    """One result per input: a style, or a workflow's Save Image. `key` changes with anything that affects it."""
+    """One result per input: a style, or a workflow's Save Image. `key` changes with anything that affects it.
+    `first_key` is what release 1.0.0 recorded for the same work, if it could do it.
+    """
 
     folder: str
     key: str
+    first_key: str = ""
 
 
 class Job(NamedTuple):
@@ -83,13 +80,6 @@ class Outcome:
 
 def output_name(source: Source, variant: Variant) -> str:
     return f"{variant.folder}/{source.name}" if variant.folder else source.name
-
-
-def settings_key(arguments: argparse.Namespace, facts: Any, files: Iterable[Path | None]) -> str:
-    """A hash of everything but the input that decides a result. Files count by their contents."""
-    contents = [file and file_hash(file) for file in files]
-    everything = [__version__, arguments.quality, arguments.max_size, arguments.precision, facts, contents]
-    return hashlib.sha256(json.dumps(everything, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def unique_names(names: Sequence[str]) -> list[str]:

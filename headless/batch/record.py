@@ -25,6 +25,9 @@ class Made(NamedTuple):
     source_sha256: str
     key: str
 
+    def serves(self, source: Source, variant: Variant) -> bool:
+        return self.key in (variant.key, variant.first_key or None) and self.is_of(source)
+
     def is_of(self, source: Source) -> bool:
         """Hashes the source only if it has moved or been touched."""
         if source.problem or source.size != self.source.size:
@@ -72,19 +75,34 @@ class Record:
 
     def origin(self, name: str) -> Made | None:
         """What the file now at `name` was made from, if it is still exactly what we wrote."""
-        return next((made for made in self._made.get(name, ()) if self._intact(made.file)), None)
+        return next((made for made in self._made.get(name, ()) if self.holds(made.file)), None)
 
     def finished(self, source: Source, variant: Variant) -> bool:
-        made = self.origin(output_name(source, variant))
-        return bool(made and made.key == variant.key and made.is_of(source) and all(map(self._intact, made.others)))
+        """Skipping loses nothing, so here a file with the size and time that we gave it is not read."""
+        versions = self._made.get(output_name(source, variant), ())
+        made = next((made for made in versions if self.holds(made.file, trusting=True)), None)
+        return bool(made and made.serves(source, variant) and all(self.holds(each, True) for each in made.others))
 
-    def _intact(self, file: Written) -> bool:
+    def edited(self, source: Source, variant: Variant) -> bool:
+        """Whether this work was finished, and its result has been changed since."""
+        made = self.latest(name := output_name(source, variant))
+        return bool(made and made.serves(source, variant) and (self.folder / name).exists() and not self.origin(name))
+
+    def holds(self, file: Written, trusting: bool = False) -> bool:
         try:
             status = os.stat(os.path.join(self.folder, file.path))
             if status.st_size != file.size:
                 return False
-            return status.st_mtime_ns == file.mtime_ns or file_hash(self.folder / file.path) == file.sha256
+            untouched = trusting and status.st_mtime_ns == file.mtime_ns
+            return untouched or file_hash(self.folder / file.path) == file.sha256
         except (OSError, ValueError):
+            return False
+
+    def is_in_place(self) -> bool:
+        """Whether the record that is being written is still in the output folder."""
+        try:
+            return os.path.samestat(os.fstat(self._descriptor), os.stat(self.path))
+        except OSError:
             return False
 
     @contextlib.contextmanager

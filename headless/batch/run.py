@@ -19,7 +19,7 @@ from . import report
 from .destination import Destination
 from .jobs import Job, Outcome, Source, Task, output_name
 from .record import Record
-from .sources import names_one_file
+from .sources import check_apart, names_one_file
 from .worker import Worker, run_here
 
 
@@ -36,6 +36,10 @@ class _Tally:
     failures: list[Outcome] = field(default_factory=list)
 
     def report(self, outcome: Outcome) -> None:
+        if (record := self.destination.record) and not record.is_in_place():
+            self.destination.discard(outcome)
+            self.failures.append(outcome)
+            raise _Stopped(f"{record.folder} was moved or deleted during the run. Name its new place, to carry on.")
         outcome = self.destination.commit(outcome)
         self.bar.update()
         for note in outcome.notes:
@@ -61,9 +65,16 @@ class _Tally:
 
 
 def run_batch(
-    task: Task, sources: list[Source], protected: Iterable[Path | None], engine: Engine, arguments: argparse.Namespace
+    task: Task,
+    sources: list[Source],
+    protected: Iterable[Path | None],
+    engine: Engine,
+    arguments: argparse.Namespace,
+    why_again: str = "",
 ) -> int:
-    """Does what is not finished yet, and returns the exit status. `protected` are inputs other than the sources."""
+    """Does what is not finished yet, and returns the exit status. `protected` are the input files and folders other
+    than the sources. `why_again` is said if finished results are about to be replaced.
+    """
     start, single = time.perf_counter(), names_one_file(arguments.inputs, arguments.output)
     if single and (len(task.variants) > 1 or arguments.report):
         raise WCTError(
@@ -71,14 +82,20 @@ def run_batch(
         )
     folder = Path(os.path.abspath(arguments.output.parent if single else arguments.output))
     record = None if single else Record(folder)
-    originals = [*(source.path for source in sources), *(str(path) for path in protected if path)]
-    destination = Destination(
-        folder, record, originals, list(filter(os.path.isdir, arguments.inputs)), arguments.overwrite
-    )
+    others = [path for path in protected if path]
+    searched = [path for path in (*arguments.inputs, *(() if single else others)) if os.path.isdir(path)]
+    check_apart(searched, arguments.output)
+    originals = [*(source.path for source in sources), *map(str, others)]
+    destination = Destination(folder, record, originals, searched, arguments.overwrite, sources)
     if arguments.report:
         report.check_free(folder, arguments.overwrite)
     sources = sources[: arguments.limit]
-    jobs, refused = _plan(task, sources, destination)
+    jobs, refused, edited = _plan(task, sources, destination)
+    if edited:
+        say(f"note: {len(edited)} results were edited since, such as {edited[0]}. Only --overwrite replaces them.")
+    names = (output_name(source, task.variants[index]) for source, wanted in jobs for index in wanted)
+    if why_again and record and (again := sum(bool(record.origin(name)) for name in names)):
+        say(f"note: {again} earlier results will be repainted. {why_again}")
     count = sum(len(job.wanted) for job in jobs)
     skipped = len(sources) * len(task.variants) - count - len(refused)
     if arguments.dry_run:
@@ -114,9 +131,13 @@ def run_batch(
     return SOME_FAILED if tally.failures else ALL_DONE
 
 
-def _plan(task: Task, sources: Sequence[Source], destination: Destination) -> tuple[list[Job], list[Outcome]]:
-    """The work to do, and the results that cannot be tried. A threat to an original refuses the whole batch."""
-    jobs, refused, record = [], [], destination.record
+def _plan(
+    task: Task, sources: Sequence[Source], destination: Destination
+) -> tuple[list[Job], list[Outcome], list[str]]:
+    """The work to do, the results that cannot be tried, and those that are finished but were edited. A threat to an
+    original refuses the whole batch.
+    """
+    jobs, refused, edited, record = [], [], [], destination.record
     for source in sources:
         wanted = []
         for index, variant in enumerate(task.variants):
@@ -124,13 +145,15 @@ def _plan(task: Task, sources: Sequence[Source], destination: Destination) -> tu
                 continue
             name = output_name(source, variant)
             destination.check_originals(name)
-            if problem := source.problem or destination.obstacle(name, source):
-                refused.append(Outcome(source, variant, error=problem))
-            else:
+            if not (problem := source.problem or destination.obstacle(name, source)):
                 wanted.append(index)
+            elif record and record.edited(source, variant):
+                edited.append(name)
+            else:
+                refused.append(Outcome(source, variant, error=problem))
         if wanted:
             jobs.append(Job(source, tuple(wanted)))
-    return jobs, refused
+    return jobs, refused, edited
 
 
 def _dry_run(task: Task, jobs: list[Job], refused: list[Outcome], skipped: int, folder: Path) -> int:

@@ -24,6 +24,11 @@ def names_one_file(inputs: list[Path], output: Path) -> bool:
     return single
 
 
+def check_apart(inputs: list[Path], output: Path) -> None:
+    if os.path.isdir(output) and any(os.path.isdir(path) and os.path.samefile(path, output) for path in inputs):
+        raise WCTError(f"The output {output} is the input folder, whose originals would be lost. Choose another.")
+
+
 def find_sources(inputs: list[Path], output: Path, suffix: str | None, default: str | None = None) -> list[Source]:
     """Every picture, in order. Several folders get a subfolder each. `suffix` or `default` replaces their own."""
     inputs = list(dict.fromkeys(Path(os.path.abspath(path)) for path in inputs))
@@ -32,8 +37,7 @@ def find_sources(inputs: list[Path], output: Path, suffix: str | None, default: 
             path.stat()
         except OSError as error:
             raise unreadable(path, error) from None
-        if os.path.isdir(path) and os.path.isdir(output) and os.path.samefile(path, output):
-            raise WCTError(f"The output {output} is the input folder, whose originals would be lost. Choose another.")
+    check_apart(inputs, output)
     if names_one_file(inputs, output):
         if suffix and BY_SUFFIX[suffix] != BY_SUFFIX[output.suffix.lower()]:
             raise WCTError(f"--format {suffix[1:]} contradicts the name {output}. Leave it out, or change the name.")

@@ -33,30 +33,33 @@ class Worker:
     max_size: int | None
     max_pixels: int
 
-    def read(self, source: Source) -> Picture:
-        return read_picture(Path(source.path), self.max_pixels)
+    def read(self, source: Source) -> tuple[str, Picture]:
+        """The hash comes first: if the file is saved anew at any time after it, the result counts as stale."""
+        path = Path(source.path)
+        return file_hash(path) if os.path.isfile(path) else "", read_picture(path, self.max_pixels)
 
-    def process(self, job: Job, read: Callable[[], Picture], engine: Engine) -> Iterator[Deferred]:
+    def process(self, job: Job, read: Callable[[], tuple[str, Picture]], engine: Engine) -> Iterator[Deferred]:
         """For each wanted variant, a function that writes it. Whatever goes wrong fails this job alone."""
         engine = replace(engine, progress=Progress(engine.progress.listener))
         waiting = deque(self.task.variants[index] for index in job.wanted)
         try:
-            picture, start = read(), time.perf_counter()
+            (sha256, picture), start = read(), time.perf_counter()
             picture = replace(picture, pixels=Pixels(picture.pixels).shrunk(self.max_size, engine.quiet()).tensor)
             for product in self.task(picture, job.source, job.wanted, engine):
-                yield self._writing(job.source, waiting.popleft(), product, time.perf_counter() - start)
+                yield self._writing(job.source, sha256, waiting.popleft(), product, time.perf_counter() - start)
                 start = time.perf_counter()
         except Exception as error:
             for variant in waiting:
                 yield _constant(failure(job.source, variant, error))
 
-    def _writing(self, source: Source, variant: Variant, product: Product, seconds: float) -> Deferred:
+    def _writing(
+        self, source: Source, source_sha256: str, variant: Variant, product: Product, seconds: float
+    ) -> Deferred:
         def write() -> Outcome:
             files: list[Written] = []
             notes: list[str] = []
             stem, suffix = os.path.splitext(output_name(source, variant))
             try:
-                source_sha256 = file_hash(source.path)
                 for number, picture in enumerate(product.pictures, 1):
                     name = f"{stem}{suffix}" if number == 1 else f"{stem}{suffix}.{number}{suffix}"
                     data, remarks = encoded(picture, self.folder / name, self.quality)

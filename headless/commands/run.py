@@ -11,11 +11,12 @@ from ...nodes.host import hosted_by
 from ...wct_core.errors import WCTError
 from ...wct_core.model.folder import CONFIG
 from ...wct_core.model.sources import BUNDLED, HUB_NAME, model_folder
-from ..batch.jobs import Variant, settings_key, unique_names
+from ..batch.jobs import Variant, unique_names
+from ..batch.keys import first_key, result_key
 from ..batch.run import run_batch
 from ..batch.sources import find_sources, names_one_file
 from ..workflow.check import LOADING, content_node, ends, literal, picture_outputs, problems
-from ..workflow.graph import Graph, GraphNode, declared
+from ..workflow.graph import Graph, GraphNode, Link, declared
 from ..workflow.read import read_workflow
 from ..workflow.sandbox import Sandbox
 from ..workflow.task import WorkflowTask
@@ -43,17 +44,22 @@ def main(arguments: argparse.Namespace) -> int:
         causes = [*problems(graph, content), *causes]
         if causes or content is None:
             raise WCTError("\n  ".join([f"Cannot run {arguments.workflow}:", *causes]))
+    _check_mask(graph, content, arguments.workflow)
     content.set("image", "")
-    files = list(_files(graph, content, sandbox))
-    key = settings_key(
-        arguments, [content.id, {id: [node.kind, node.inputs] for id, node in graph.nodes.items()}], files
-    )
-    folders = unique_names([_folder(graph.nodes[id]) for id in picture_outputs(graph)])
-    task = WorkflowTask(graph, content, sandbox, [Variant(name if len(folders) > 1 else "", key) for name in folders])
+    files = dict(_files(graph, content, sandbox))
+    facts = [content.id, {id: [node.kind, node.inputs] for id, node in graph.nodes.items()}]
+    names = [_folder(graph.nodes[id]) for id in picture_outputs(graph)]
+    # Release 1.0.0 did not record which of two outputs of one name a result came from.
+    former = first_key(arguments, facts, files.values()) if unique_names(names) == names else ""
+    variants = [
+        Variant(folder if len(names) > 1 else "", result_key(arguments, [facts, files, id]), former)
+        for id, folder in zip(picture_outputs(graph), unique_names(names), strict=True)
+    ]
+    task = WorkflowTask(graph, content, sandbox, variants)
     sources = find_sources(arguments.inputs, arguments.output, arguments.format, ".png")
     if not arguments.dry_run:
         task.prepare(engine)
-    return run_batch(task, sources, [arguments.workflow, *files], engine, arguments)
+    return run_batch(task, sources, [arguments.workflow, *files.values()], engine, arguments)
 
 
 def _apply(graph: Graph, change: str) -> str:
@@ -75,20 +81,30 @@ def _apply(graph: Graph, change: str) -> str:
     return value
 
 
-def _files(graph: Graph, content: GraphNode, sandbox: Sandbox) -> Iterator[Path]:
-    """The files, other than the content, that a result depends on."""
-    yield BUNDLED / CONFIG
+def _check_mask(graph: Graph, content: GraphNode, workflow: Path) -> None:
+    """The editor keeps a painted mask in a copy of the photo, which the inputs are about to replace."""
+    links = (link for id in graph.upstream(ends(graph)) for link in graph.nodes[id].links().values())
+    if "clipspace" in str(content.inputs.get("image")) and Link(content.id, 1) in links:
+        raise WCTError(
+            f"Cannot run {workflow}: its mask was painted on {content}, whose picture the inputs replace. Load "
+            f"the mask in a node of its own, or use each input's transparency with --set {content.id}.image=none."
+        )
+
+
+def _files(graph: Graph, content: GraphNode, sandbox: Sandbox) -> Iterator[tuple[str, Path]]:
+    """The files, other than the content, that a result depends on, by the node that reads each."""
+    yield "", BUNDLED / CONFIG
     used = graph.upstream(ends(graph))
     for node in (node for node in graph.nodes.values() if node.id in used and node is not content):
         if node.kind in LOADING:
-            yield sandbox.path(node.inputs["image"])
+            yield node.id, sandbox.path(node.inputs["image"])
         elif node.kind == "WCTLoadStyle" and (path := sandbox.styles().get(node.inputs["style"])):
-            yield path
+            yield node.id, path
         elif node.kind == "WCTLoadModel" and HUB_NAME.fullmatch(hub := str(node.inputs.get("hub", "")).strip()):
             with contextlib.suppress(WCTError):  # the node itself reports a model that is not there
-                yield model_folder(sandbox.hub_model(hub)) / CONFIG
+                yield node.id, model_folder(sandbox.hub_model(hub)) / CONFIG
         elif node.kind == "WCTLoadModel" and (path := sandbox.models().get(node.inputs["model"])):
-            yield path / CONFIG
+            yield node.id, path / CONFIG
 
 
 def _folder(node: GraphNode) -> str:

@@ -3,9 +3,9 @@
 import argparse
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -13,21 +13,26 @@ from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
 from ...wct_core.images.picture import Picture, as_float
 from ...wct_core.images.read import read_picture
-from ...wct_core.inputs import pipeline_of, style_files
+from ...wct_core.inputs import StyleLike, pipeline_of, style_files, style_path
 from ...wct_core.model.model import digest
 from ...wct_core.model.sources import load_model
 from ...wct_core.pipeline.levels import Stylizer
 from ...wct_core.pipeline.stages import Pipeline, Way
-from ...wct_core.settings import DECLARED, Settings, offered_by
+from ...wct_core.settings import DECLARED, Settings
 from ...wct_core.steps.canvas import working_size
 from ...wct_core.steps.pixels import Pixels
 from ..arguments import settings_of
-from ..batch.jobs import Product, Source, Variant, settings_key, unique_names
+from ..batch.jobs import Product, Source, Variant, unique_names
+from ..batch.keys import first_key, result_key
 from ..batch.run import run_batch
 from ..batch.sources import find_sources
 from .common import engine_of
 
-YOUNGER = ("style_scale",)
+FIRST_SETTINGS = "strength stroke_size keep_colors photo method levels level_strengths chain grain seed statistics"
+POOLED = (
+    "Their statistics come from the inputs, so they change when pictures are added. To keep the results, stop now with "
+    "Ctrl-C, and paint the new pictures into another folder."
+)
 CLIP_SAMPLE = 12  # frames of a folder that pooled statistics are measured on
 
 
@@ -50,35 +55,58 @@ def main(arguments: argparse.Namespace, way: Way = Stylizer) -> int:
     settings, model, engine = settings_of(arguments), load_model(arguments.model), engine_of(arguments)
     sources = find_sources(arguments.inputs, arguments.output, arguments.format)
     groups = [arguments.style] if arguments.blend or not arguments.style else [[name] for name in arguments.style]
-    options = {name: getattr(arguments, name) for name in ("mask", "style_mask", "regions", "max_pixels")}
-    masks = [arguments.mask, arguments.style_mask, *(Path(path) for path, _ in arguments.regions)]
-    if way is not Stylizer:
-        options["faithful"] = arguments.faithful
-        masks.append(arguments.faithful)
-    shared = [*masks, *(file for _, name in arguments.regions for file in style_files(name))]
+    masks = {name: getattr(arguments, name, None) for name in ("mask", "style_mask", "faithful")}
+    names = [*arguments.style, *(name for _, name in arguments.regions)]
+    files = {name: style_files(name, leave_out=arguments.output) for name in names}
+    styles: dict[str, StyleLike] = {name: files[name] if style_path(name).is_dir() else name for name in names}
     clip = _clip(sources, settings.statistics)
     frames = _frames(clip, settings.stroke_size, arguments, engine) if clip else None
-    stamps = [(each.size, each.mtime_ns) for each in clip]
-    facts = [_recorded(arguments.command, settings), digest(model.network.state_dict()), arguments.blend, stamps]
+    regions = [(Path(mask), styles[name]) for mask, name in arguments.regions]
+    options = {"weights": arguments.blend, "regions": regions, "max_pixels": arguments.max_pixels, **masks}
+    facts = {
+        # Only what differs from its default, so that a setting added later leaves old keys as they are.
+        "settings": {name: value for name, value in asdict(settings).items() if value != DECLARED[name].default},
+        "model": [digest(model.network.state_dict()), asdict(model.architecture)],
+        "masks": {name: path for name, path in masks.items() if path},
+        "regions": [(Path(mask), files[name]) for mask, name in arguments.regions],
+        "clip": [Path(each.path) for each in clip if not each.problem and os.access(each.path, os.R_OK)],
+    }
     variants, pipelines = [], []
-    for folder, names in zip(unique_names([_short(group) for group in groups]), groups, strict=True):
-        pipeline = pipeline_of(way, names, model, settings, engine, weights=arguments.blend, **options)
+    for folder, group in zip(unique_names([_short(group) for group in groups]), groups, strict=True):
+        pipeline = pipeline_of(way, [styles[name] for name in group], model, settings, engine, **options)
         pipelines.append(pipeline.steadied(frames, engine) if frames else pipeline)
-        files = [*(file for name in names for file in style_files(name)), *shared]
-        variants.append(Variant(folder if len(groups) > 1 else "", settings_key(arguments, facts, files)))
-    protected = [*shared, *(file for name in arguments.style for file in style_files(name))]
-    return run_batch(StyleTask(variants, pipelines), sources, protected, engine, arguments)
+        key = result_key(arguments, [facts, [files[name] for name in group], arguments.blend])
+        variants.append(
+            Variant(folder if len(groups) > 1 else "", key, _first_key(arguments, pipeline, group, files, clip))
+        )
+    protected = [*masks.values(), *(mask for mask, _ in regions), *map(style_path, names), *chain(*files.values())]
+    return run_batch(StyleTask(variants, pipelines), sources, protected, engine, arguments, POOLED * bool(clip))
 
 
-def _recorded(command: str, settings: Settings) -> dict[str, Any]:
-    """A setting that is younger than the record's format counts only once it is used, so that old records hold."""
-    values = {name: getattr(settings, name) for name in offered_by(command)}
-    return {name: value for name, value in values.items() if name not in YOUNGER or value != DECLARED[name].default}
+def _first_key(
+    arguments: argparse.Namespace,
+    pipeline: Pipeline,
+    group: list[str],
+    files: dict[str, list[Path]],
+    clip: list[Source],
+) -> str:
+    settings = {name: getattr(pipeline.settings, name) for name in FIRST_SETTINGS.split()}
+    if pipeline.way is not Stylizer or Settings(**settings) != pipeline.settings:
+        return ""
+    stamps = [(each.size, each.mtime_ns) for each in clip]
+    facts = [settings, digest(pipeline.model.network.state_dict()), arguments.blend, stamps]
+    masks = [arguments.mask, arguments.style_mask, *(Path(path) for path, _ in arguments.regions)]
+    own, regional = (
+        chain(*(files[name] for name in each)) for each in (group, [name for _, name in arguments.regions])
+    )
+    return first_key(arguments, facts, [*own, *masks, *regional])
 
 
 def _short(names: list[str]) -> str:
+    """A style's subfolder. A name of nothing but dots would lead out of the output."""
     path = Path(os.path.abspath(names[0] if names else ""))
-    return path.name if path.is_dir() else path.stem
+    name = path.name if path.is_dir() else path.stem
+    return name if name.strip(". ") else "style"
 
 
 def _clip(sources: list[Source], statistics: str | int) -> list[Source]:

@@ -155,7 +155,8 @@ class _Pooled(Field):
             tile = F.pad(tile, (0, right - inside.right, 0, bottom - inside.bottom), "replicate")
         rows = tile.unflatten(2, (-1, self.stride)).sum(3)  # for few channels, this is several times avg_pool2d's speed
         first, *others = (rows[..., n :: self.stride] for n in range(self.stride))
-        return sum(others, first).div_(self.stride**2)
+        total: Tensor = sum(others, first)
+        return total.div_(self.stride**2)
 
 
 def pooled(source: Field, stride: int) -> Field:

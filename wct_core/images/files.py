@@ -39,7 +39,7 @@ def walk(
             return
         for name in names:
             path = here / name
-            if name.startswith(".") or name in _CLUTTER_FOLDERS:
+            if _is_clutter(name):
                 continue
             if os.path.isdir(path):
                 yield from descend(path, (*above, real))
@@ -49,9 +49,21 @@ def walk(
     return descend(folder, ())
 
 
-def pictures_in(folder: Path) -> list[Path]:
+def reached_from(folder: Path) -> set[Path]:
+    """The real paths of `folder`, and of every folder that a link below it leads to."""
+    found, waiting = set[Path](), [folder]
+    while waiting:
+        if (real := Path(os.path.realpath(waiting.pop()))) not in found:
+            found.add(real)
+            for here, names, _ in os.walk(real):
+                names[:] = [name for name in names if not _is_clutter(name)]
+                waiting += [path for name in names if (path := Path(here, name)).resolve() != path]
+    return found
+
+
+def pictures_in(folder: Path, leave_out: Path | None = None) -> list[Path]:
     """Like `walk`, for a folder that must hold some."""
-    paths = list(walk(folder))
+    paths = list(walk(folder, leave_out))
     if not paths:
         raise no_pictures(folder)
     return paths
@@ -59,6 +71,10 @@ def pictures_in(folder: Path) -> list[Path]:
 
 def no_pictures(folder: Path) -> WCTError:
     return WCTError(f"There are no pictures in {folder}. Name a folder with files of these kinds: {NAMES}.")
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in _CLUTTER_FOLDERS
 
 
 def _looks_like_picture(path: Path) -> bool:
