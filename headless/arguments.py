@@ -214,7 +214,8 @@ def _whiten(command: Parser) -> None:
 def _models(command: Parser) -> None:
     """list, pull, import or push models"""
     actions = command.add_subparsers(dest="action", required=True, metavar="ACTION")
-    actions.add_parser("list", help="the bundled model and the pulled ones")
+    listing = actions.add_parser("list", help="the bundled model, the pulled ones, and those in a folder")
+    listing.add_argument("folder", nargs="?", type=Path, metavar="FOLDER", help="such as ComfyUI's models/wct")
     actions.add_parser("pull", help="fetch a model from the Hub").add_argument("name", metavar="OWNER/REPO[@REVISION]")
     classic = actions.add_parser("import", help="convert Li's or AdaIN's .pth files")
     classic.add_argument("folder", type=Path, metavar="FOLDER")

@@ -7,9 +7,11 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..wct_core.errors import WCTError
+from ..wct_core.errors import WCTError, out_of_memory
+from ..wct_core.images.files import expanded
+from ..wct_core.storage import unreadable
 from .arguments import parser
-from .console import INTERRUPTED, NOT_STARTED, say
+from .console import INTERRUPTED, NO_MEMORY, NOT_STARTED, say
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,16 +21,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     # OpenMP threads that spin while they wait would starve the threads that read and write files.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     try:
+        for name in vars(arguments).keys() & {"inputs", "style", "pictures"}:
+            if isinstance(values := getattr(arguments, name), list):
+                setattr(arguments, name, [type(value)(each) for value in values for each in expanded(value)])
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
             return int(import_module(f".commands.{arguments.command}", __package__).main(arguments) or 0)
     except WCTError as error:
         say(f"wct: {error}")
-    except MemoryError:
-        say("wct: Out of memory. Lower --max-memory or --max-size.")
     except KeyboardInterrupt:
         say("wct: Interrupted. The same command carries on from here.")
         return INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        say(f"wct: {unreadable(error.filename or 'a file', error)}")
+    except (MemoryError, RuntimeError) as error:
+        if not out_of_memory(error):
+            raise
+        say(f"wct: {NO_MEMORY}")
     return NOT_STARTED

@@ -4,6 +4,7 @@ import re
 import sys
 
 ALL_DONE, SOME_FAILED, NOT_STARTED, INTERRUPTED = 0, 1, 2, 130
+NO_MEMORY = "Out of memory. Lower --max-memory or --max-size."
 _UNSAFE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 

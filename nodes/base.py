@@ -4,15 +4,18 @@ Workflows store widget values by position. Never rename, reorder or remove an in
 """
 
 from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any, ClassVar
 
-from ..wct_core.settings import DECLARED, Setting, Settings
+from ..wct_core.settings import DECLARED, MIN_STROKE_SIZE, Setting, Settings
+from . import host
 
 Input = tuple[str | list[str], dict[str, Any]]
 Inputs = dict[str, Input]
 MODEL, FEATURES, STYLE = "WCT_MODEL", "WCT_FEATURES", "WCT_STYLE"
 STYLE_OR_IMAGE, STYLE_OR_FEATURES = f"{STYLE},IMAGE", f"{STYLE},{FEATURES}"  # sockets that take either
 ONE_FRAME = "one frame"
+ALPHA = "Load Image drops transparency: to keep it, put a Join Image with Alpha node after that one."
 
 
 class Node:
@@ -23,7 +26,7 @@ class Node:
     OUTPUTS: ClassVar[Sequence[tuple[str, str, str]]]
     CATEGORY = "WCT"
     FUNCTION = "run"
-    SEARCH_ALIASES = ("style transfer", "whitening", "coloring")
+    SEARCH_ALIASES: ClassVar[Sequence[str]] = ()
     run: Callable[..., Any]
     RETURN_TYPES: ClassVar[tuple[str, ...]]
     RETURN_NAMES: ClassVar[tuple[str, ...]]
@@ -33,6 +36,7 @@ class Node:
         cls.RETURN_TYPES, cls.RETURN_NAMES, cls.OUTPUT_TOOLTIPS = (
             tuple(output[n] for output in cls.OUTPUTS) for n in range(3)
         )
+        cls.run = _noting(cls.run)
 
     @classmethod
     def required(cls) -> Inputs:
@@ -45,6 +49,15 @@ class Node:
     @classmethod
     def INPUT_TYPES(cls) -> dict[str, Inputs]:
         return {"required": cls.required(), "optional": cls.optional()}
+
+
+def _noting(run: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(run)
+    def noted(*arguments: Any, **inputs: Any) -> Any:
+        with host.current().noting():
+            return run(*arguments, **inputs)
+
+    return noted
 
 
 def socket(kind: str, tooltip: str) -> Input:
@@ -106,4 +119,6 @@ def settings_in(frame: int = 0, **values: Any) -> Settings:
     """Settings from widgets' values. Empty text is the default."""
     if values.get("statistics") == ONE_FRAME:
         values["statistics"] = frame
+    if 0 < values.get("stroke_size", 0) < MIN_STROKE_SIZE:  # the widget cannot leave these out of its range
+        values["stroke_size"] = MIN_STROKE_SIZE
     return Settings(**{name: value for name, value in values.items() if str(value).strip()})

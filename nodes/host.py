@@ -2,8 +2,10 @@
 
 import contextlib
 import importlib
+import logging
 import shutil
 import sys
+import warnings
 from collections.abc import Iterator
 from contextvars import ContextVar
 from functools import cache
@@ -18,7 +20,8 @@ from ..wct_core.errors import WCTError
 from ..wct_core.model.folder import CONFIG
 from ..wct_core.styles.files import SUFFIX
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "samples"
+HOME = Path(__file__).parents[1]
+EXAMPLES = HOME.resolve() / "samples"
 BYTES_PER_PIXEL = 256  # of features and tiles, when nothing has to be computed twice
 LEAST_REQUEST, MOST_REQUEST = 256 << 20, 4 << 30
 TICKS = 100
@@ -40,6 +43,11 @@ class Host:
 
     def result_device(self) -> torch.device:
         return torch.device("cpu")
+
+    @contextlib.contextmanager
+    def noting(self) -> Iterator[None]:
+        """Shows the user the warnings of a node's run."""
+        yield
 
     def hub_model(self, name: str) -> str | Path:
         """What to load for a Hub name."""
@@ -98,7 +106,20 @@ class _ComfyUI(Host):
                 shown = round(share * TICKS)
                 bar.update_absolute(shown)
 
-        return Engine(device, choose_dtype(precision, device), budget, Progress(progress), offload=self.result_device())
+        dtype = choose_dtype(precision, device)
+        refused = self.management.FORCE_FP32 or (dtype == torch.float16 and not self.management.should_use_fp16(device))
+        dtype = torch.float32 if precision == "auto" and refused else dtype
+        return Engine(device, dtype, budget, Progress(progress), offload=self.result_device())
+
+    @contextlib.contextmanager
+    def noting(self) -> Iterator[None]:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            yield
+        server = importlib.import_module("server").PromptServer.instance
+        for text in dict.fromkeys(str(each.message) for each in caught if Path(each.filename).is_relative_to(HOME)):
+            logging.warning("comfy-wct: %s", text)
+            server.send_sync("wct.note", {"text": text}, server.client_id)
 
     def result_device(self) -> torch.device:
         return torch.device(self.management.intermediate_device())

@@ -1,12 +1,12 @@
 """Numbers and pictures of the mathematics."""
 
+import warnings
 from dataclasses import asdict
 from typing import Any
 
 from torch import Tensor
 
 from ..wct_core.comparison import Table, compare_methods, view_features
-from ..wct_core.errors import WCTError
 from ..wct_core.images.picture import from_image
 from ..wct_core.settings import Settings
 from ..wct_core.steps.features import Colouring
@@ -18,6 +18,7 @@ from .base import FEATURES, Inputs, Node
 from .wires import FeatureWire, ModelWire, image_out, model_in, pixels_in
 
 CATEGORY = "WCT/insight"
+NO_STYLE = "Score has no style to score against, so it gives 0. Connect features from Color, or a style."
 
 
 class WCTScore(Node):
@@ -50,10 +51,9 @@ class WCTScore(Node):
             target = features.target(style).pooled()
         elif colouring:
             target = colouring.style.pooled()
-        else:
-            raise WCTError(
-                "Score has no style to score against. Connect features from a Color node, or connect a style."
-            )
+        else:  # as when Color is bypassed, which must not fail the run
+            warnings.warn(NO_STYLE, stacklevel=2)
+            return {"ui": {"text": [NO_STYLE]}, "result": (0.0, 0.0, 0.0, 0.0, NO_STYLE)}
         content = (whitening or own).moments.pooled()
         first = whitening.method if whitening else Settings.method
         second = colouring.method if colouring else first

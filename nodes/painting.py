@@ -29,7 +29,7 @@ def _painted(
     **values: Any,
 ) -> tuple[Tensor]:
     settings, model, pixels = base.settings_in(**values), model_in(model), pixels_in(image)
-    engine, mask, faithful = model.engine(pixels), mask_in(mask), mask_in(faithful)
+    engine, mask, faithful = model.engine(pixels), mask_in(mask), mask_in(faithful, "faithful mask")
     pipeline = pipeline_of(way, [style_in(style)], model.model, settings, engine, mask=mask, faithful=faithful)
     return (image_out(pipeline(pixels, engine)),)
 
@@ -40,9 +40,9 @@ def _widgets(command: str, main: str, order: str) -> Inputs:
 
 
 class WCTPaint(Node):
-    TITLE = "Paint"
+    TITLE, SEARCH_ALIASES = "Paint", ("style transfer", "painting")
     DESCRIPTION = "Paints a picture with the style's own strokes and motifs. The result contains pieces of the style."
-    OUTPUTS = (("IMAGE", "image", "The painting, at the original size and with its alpha."),)
+    OUTPUTS = (("IMAGE", "image", f"The painting, at the original size. {base.ALPHA}"),)
 
     @classmethod
     def required(cls) -> Inputs:
@@ -64,11 +64,11 @@ class WCTPaint(Node):
 
 
 class WCTStylize(Node):
-    TITLE = "Stylize"
+    TITLE, SEARCH_ALIASES = "Stylize", ("style transfer", "color transfer")
     DESCRIPTION = (
         "Gives a picture a style's palette and grain: Encode, Whiten, Color and Decode at every level, in one."
     )
-    OUTPUTS = (("IMAGE", "image", "The painted picture, at the original size and with its alpha."),)
+    OUTPUTS = (("IMAGE", "image", f"The painted picture, at the original size. {base.ALPHA}"),)
 
     @classmethod
     def required(cls) -> Inputs:

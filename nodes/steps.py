@@ -27,7 +27,7 @@ class WCTEncode(Node):
     @classmethod
     def required(cls) -> Inputs:
         return {
-            "image": base.socket("IMAGE", "A content or style picture, of any size. Alpha is kept."),
+            "image": base.socket("IMAGE", f"A content or style picture, of any size. {base.ALPHA}"),
             "level": base.integer(
                 DEEPEST,
                 0,
@@ -52,7 +52,7 @@ class WCTEncode(Node):
         model, pixels, mask = model_in(model), pixels_in(image), mask_in(mask)
         engine = model.engine(pixels)
         region = None if mask is None else pixels.mask(mask, engine)
-        canvas = Canvas.of(pixels, region, Settings(stroke_size=stroke_size).stroke_size, engine)
+        canvas = Canvas.of(pixels, region, base.settings_in(stroke_size=stroke_size).stroke_size, engine)
         return (FeatureWire(encode(model.model, canvas, integer("level", level, 0, MAX_LEVEL), engine), model, pixels),)
 
 
@@ -130,7 +130,7 @@ class WCTDescend(Node):
 class WCTDecode(Node):
     TITLE, CATEGORY = "Decode", CATEGORY
     DESCRIPTION = "Turns features of any level into a picture of the original size."
-    OUTPUTS = (("IMAGE", "image", "The picture, with the original's alpha."),)
+    OUTPUTS = (("IMAGE", "image", "The picture."),)
 
     @classmethod
     def required(cls) -> Inputs:

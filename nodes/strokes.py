@@ -27,7 +27,7 @@ STEPS = 8
 class WCTMatch(Node):
     TITLE, CATEGORY = "Match", CATEGORY
     DESCRIPTION = "In Decode's place: makes a picture of the pieces of the style that the features resemble."
-    OUTPUTS = (("IMAGE", "image", "The picture, with the original's alpha."),)
+    OUTPUTS = (("IMAGE", "image", "The picture."),)
 
     @classmethod
     def required(cls) -> Inputs:
@@ -68,7 +68,7 @@ class WCTRefine(Node):
         "Descends the paper's Eq. 31 from any picture: towards the content's forms and the style's statistics."
     )
     OUTPUTS = (
-        ("IMAGE", "image", "The refined picture, with its alpha."),
+        ("IMAGE", "image", "The refined picture."),
         ("FLOAT", "loss_before", "Eq. 31 for the picture as it came. Of a batch, the mean."),
         ("FLOAT", "loss_after", "The same after the last step."),
     )

@@ -1,6 +1,7 @@
 """Making, loading, blending and saving styles."""
 
 import itertools
+import math
 import re
 from typing import Any
 
@@ -20,6 +21,7 @@ CATEGORY = "WCT/styles"
 DEFAULT_PRESET = "starry-night"
 STYLE_OUTPUT = ((STYLE, "style", "For Paint, Stylize, Color, Match, Blend Styles or Save Style."),)
 SLOTS = 4
+_FILE_NAME = re.compile(r'(?!\.|(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^<>:"/\\|?*\x00-\x1f\ud800-\udfff]{1,100}', re.I)
 
 
 class WCTLoadStyle(Node):
@@ -118,14 +120,25 @@ class WCTSaveStyle(Node):
             "name": base.text("The file's name, without a folder.", "my-style"),
         }
 
+    @classmethod
+    def VALIDATE_INPUTS(cls, name: str | None = None) -> bool | str:
+        """Before the run. A name that comes by link is not known yet."""
+        stem = "linked" if name is None else str(name).strip().removesuffix(SUFFIX)
+        if _FILE_NAME.fullmatch(stem) and len(stem.encode(errors="replace")) <= 200:
+            return True
+        return f"{name!r} cannot be a style's name. Use up to 100 letters, with no folder and none of <>:\"|?*."
+
+    @classmethod
+    def IS_CHANGED(cls, **_: Any) -> float:
+        return math.nan  # always, since the file may have been deleted
+
     def run(self, style: Style, name: str = "my-style") -> dict[str, Any]:
+        if isinstance(refusal := self.VALIDATE_INPUTS(name), str):
+            raise WCTError(refusal)
         name = name.strip().removesuffix(SUFFIX)
-        if not re.fullmatch(r"\w[\w .,()+-]{0,99}", name):
-            raise WCTError(
-                f"{name!r} cannot be a style's name. Use letters, digits, spaces and hyphens, with no folder."
-            )
         data, folder = style_bytes(style), host.current().style_folder()
         paths = (folder / f"{name}{f'-{n}' if n > 1 else ''}{SUFFIX}" for n in itertools.count(1))
         path = next(path for path in paths if not path.exists() or read_bytes(path) == data)
-        write_bytes(path, data)
+        if not path.exists():
+            write_bytes(path, data)
         return {"ui": {"text": [f"Saved as {path.name}"]}, "result": ()}

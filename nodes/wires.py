@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, replace
 
 from torch import Tensor
@@ -76,6 +77,8 @@ class FeatureWire:
                 f"The content's features are at level {own.level} and the style's at level {other.level}. "
                 f"Set the style's Encode to level {own.level}, or connect a style, which holds every level."
             )
+        if isinstance(other.last, Whitening) and not isinstance(own.last, Whitening):
+            raise WCTError("The two inputs are swapped. Connect Whiten to features, and the style's Encode to style.")
         if isinstance(other.last, Whitening):
             raise WCTError(
                 "The style's features are whitened, which removes their style. Connect them straight from Encode."
@@ -91,8 +94,13 @@ def pixels_in(image: Tensor, name: str = "image") -> Pixels:
     return Pixels.of(image.float() if image.is_floating_point() else image, name)
 
 
-def mask_in(mask: Tensor | None) -> Tensor | None:
-    return None if mask is None or (mask.shape[-2:] == EMPTY_MASK and not mask.any()) else mask_of(mask)
+def mask_in(mask: Tensor | None, name: str = "mask") -> Tensor | None:
+    if mask is not None and not mask.any():
+        absent = mask.shape[-2:] == EMPTY_MASK
+        effect = "it is ignored" if absent else "it selects nothing"
+        warnings.warn(f"The {name} is empty, so {effect}. Paint it in the mask editor, or disconnect it.", stacklevel=2)
+        mask = None if absent else mask
+    return mask_of(mask)
 
 
 def image_out(pixels: Tensor) -> Tensor:

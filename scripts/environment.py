@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -25,7 +26,10 @@ def run(extras: str, *arguments: str) -> NoReturn:
             subprocess.run(install, cwd=ROOT, stdout=sys.stderr, check=True)
         except (OSError, subprocess.CalledProcessError) as error:
             sys.exit(f"The set-up failed: {error}\nIt needs Python 3.10 or later with venv, and a network for pip.")
+        except KeyboardInterrupt:
+            sys.exit(130)
         stamp.touch()
     if os.name == "nt":
+        signal.signal(signal.SIGINT, lambda *_: None)  # the console sends Ctrl-C to the child too, which answers it
         sys.exit(subprocess.call([PYTHON, *arguments]))
     os.execv(PYTHON, [str(PYTHON), *arguments])

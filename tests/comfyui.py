@@ -68,7 +68,7 @@ def server(comfyui, base):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    own = comfyui / ".venv/bin/python"
+    own = comfyui / (".venv/Scripts/python.exe" if os.name == "nt" else ".venv/bin/python")
     python = os.environ.get("COMFYUI_PYTHON") or (own if own.exists() else sys.executable)
     command = [python, "main.py", "--cpu", "--listen", "127.0.0.1", "--port", str(port), "--disable-api-nodes"]
     command += ["--base-directory", base, "--database-url", f"sqlite:///{base}/comfyui.db"]
@@ -77,7 +77,7 @@ def server(comfyui, base):
     host = Server(port, base)
 
     def ready():
-        assert process.poll() is None, (base / "log.txt").read_text()
+        assert process.poll() is None, (base / "log.txt").read_text("utf-8")
         with contextlib.suppress(urllib.error.URLError, ConnectionError):
             return host.json("/system_stats")
 

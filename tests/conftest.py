@@ -50,3 +50,12 @@ def photo():
 @pytest.fixture(scope="session")
 def painting():
     return example("brushwork", (160, 160))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Windows makes links only in developer mode."""
+    report = yield
+    if call.excinfo and getattr(call.excinfo.value, "winerror", None) == 1314:
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, "needs the right to make links")
+    return report

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 from PIL import Image
 
@@ -18,6 +19,7 @@ EXAMPLES = ROOT / "samples"
 WCT = [sys.executable, "-m", "comfy_wct"]
 EXACT = {"precision": "float32", "device": "cpu"}
 STEP = 1 / 255
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals, or names that Windows forbids")
 
 
 def tensor(image):
@@ -71,13 +73,13 @@ def random_vgg(levels=(2, 1), padding="reflect", transposed=False, seed=0):
 
 
 def record(folder):
-    return [json.loads(line) for line in (folder / "wct-record.jsonl").read_text().splitlines()]
+    return [json.loads(line) for line in (folder / "wct-record.jsonl").read_text("utf-8").splitlines()]
 
 
 def files(folder):
     """Relative names of everything but the record."""
     found = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    return sorted(name for name in found if name != "wct-record.jsonl")
+    return sorted(name for name in found if name not in ("wct-record.jsonl", ".wct-lock"))
 
 
 def places(value):

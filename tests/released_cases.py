@@ -40,7 +40,9 @@ PICTURES = {
     "default": stylized(),
     "preset": stylized("starry-night"),
     "old-mosaic": stylized("mosaic", seed=7, grain=0.5),
-    **{method: stylized(method=method) for method in ("pca", "zca-std", "pca-std", "cholesky", "optimal", "adain")},
+    **{method: stylized(method=method) for method in ("zca-std", "cholesky", "optimal", "adain")},
+    # At deep levels, rounding reorders their nearly equal axes, so that no two processors agree.
+    **{method: stylized(method=method, levels="1,0") for method in ("pca", "pca-std")},
     "strength": stylized(strength=0.4),
     "levels": stylized(levels="1,3,3,0", level_strengths="1,0.5,1,0.7"),
     "cascade": stylized(chain="cascade"),

@@ -11,7 +11,7 @@ import subprocess
 import pytest
 import torch
 from comfyui import until
-from helpers import EXACT, EXAMPLES, STEP, WCT, example, files, gap, record, save, tensor
+from helpers import EXACT, EXAMPLES, STEP, WCT, example, files, gap, posix_only, record, save, tensor
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -147,14 +147,15 @@ def test_only_what_is_finished_from_the_same_input_and_settings_is_skipped(batch
         assert "4 done, 0 skipped" in batch(style=[save(example(name, (32, 32)), tmp_path / "style.png")]).err
 
 
-@pytest.mark.parametrize(("sign", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@posix_only
+@pytest.mark.parametrize(("sign", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_stopped_run_carries_on(wct, photo, tmp_path, out, sign, status):
     names = [save(photo, tmp_path / f"many/{n}.png").name for n in range(30)]
     command = ["stylize", tmp_path / "many", "--style", "udnie", "-o", out]
     listening = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
     with subprocess.Popen([*WCT, *command], stderr=subprocess.PIPE, text=True, preexec_fn=listening) as process:
         until((out / "0.png").exists, 120)
-        process.send_signal(sign)
+        process.send_signal(getattr(signal, sign))
         assert "Traceback" not in process.communicate()[1]
     finished = len(list(out.glob("*.png")))
     assert process.returncode == status
@@ -275,13 +276,14 @@ def test_a_busy_or_newer_record_is_refused(batch, out):
     assert "newer release" in batch().err
 
 
+@posix_only
 def test_the_report_shows_everything_and_keeps_names_as_text(batch, source, out):
     nasty = '<img src=x onerror=alert(1)>"&#\x1b'
     shutil.copy(source / "1.png", source / f"{nasty}.png")
     (source / f"{nasty}.jpg").touch()
     batch("--limit", 2)
     assert "\x1b" not in batch("--report").err
-    page = (out / "wct-report.html").read_text()
+    page = (out / "wct-report.html").read_text("utf-8")
     assert "5 done, 1 failed" in page
     assert page.count("<img") == 10
     assert "<b>" + str(source) + "/&lt;img src=x onerror=alert(1)&gt;&quot;&amp;#" in page

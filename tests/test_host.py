@@ -36,7 +36,7 @@ def page(host):
 
 
 def api(path):
-    return json.loads((path.parent / "api" / path.name).read_text())
+    return json.loads((path.parent / "api" / path.name).read_text("utf-8"))
 
 
 def test_nodes_templates_thumbnails_and_help_are_served(host):

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from comfy_wct import WCTError, stylize
-from comfy_wct.wct_core.images import read
+from comfy_wct.wct_core.images import pillow, read
 from comfy_wct.wct_core.images.picture import as_float
 
 Tag = ExifTags.Base
@@ -184,7 +184,7 @@ def test_the_size_limit_is_read_from_the_header(wct, tmp_path):
 def test_heic_without_the_extra_names_it(cat, tmp_path, monkeypatch):
     cat.save(tmp_path / "in.heic")
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    monkeypatch.setattr(read, "heif_available", read.heif_available.__wrapped__)
+    monkeypatch.setattr(pillow, "heif_available", pillow.heif_available.__wrapped__)
     with pytest.raises(WCTError, match="heic extra"):
         stylize(tmp_path / "in.heic", "udnie")
 
@@ -199,7 +199,12 @@ def test_a_cut_file_is_a_clear_error(tmp_path_factory, cat, format, share):
 
 
 def test_names_in_any_script_and_case_with_wrong_or_no_extension(wct, photo, tmp_path):
-    names = ["写真 (1), [é].PNG", "really-a-png.jpg", "\udcff-latin1.png", "no-extension"]
+    names = [
+        "写真 (1), [é].PNG",
+        "really-a-png.jpg",
+        "\udcff.png" if sys.platform == "linux" else "x.png",
+        "no-extension",
+    ]
     for name in names:
         save(photo[:, :16, :16], tmp_path / "in" / name, format="PNG")
     assert wct("stylize", tmp_path / "in", "--style", "udnie", "-o", tmp_path / "out").status == 0
@@ -233,6 +238,4 @@ def test_every_reference_format(wct, shared, tmp_path):
     assert wct("stylize", folder, "--style", "udnie", "--max-size", 64, "-o", tmp_path).status == 0
     assert files(tmp_path) == sorted(path.relative_to(folder).as_posix() for path in paths)
     # A GIF's identical frames are merged, so its length is the thing to compare.
-    assert (
-        len({sum(read.read_picture(each / "gif_animated.gif").timing["duration"]) for each in (folder, tmp_path)}) == 1
-    )
+    assert len({sum(read.read_picture(each / "gif_animated.gif").durations) for each in (folder, tmp_path)}) == 1

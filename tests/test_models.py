@@ -74,7 +74,7 @@ def test_a_damaged_model_is_named(tmp_path, file, damage, words):
 
 @given(st.data(), st.sampled_from([None, -1, 10**9, 2.5, "", "conv", [], [{}], {}]))
 def test_any_config_parses_or_is_refused_clearly(data, junk):
-    document = json.loads((BUNDLED / "config.json").read_text())
+    document = json.loads((BUNDLED / "config.json").read_text("utf-8"))
     holder, key = data.draw(st.sampled_from(places(document)))
     holder[key] = junk
     try:
@@ -148,7 +148,7 @@ def test_lis_files_match_an_independent_implementation(wct, shared, tmp_path, mo
     spec.loader.exec_module(yardstick := importlib.util.module_from_spec(spec))
     assert wct("models", "import", shared / "models/li-vgg19", "-o", tmp_path).status == 0
     config = tmp_path / "config.json"  # the other implementation has no cap on the gain
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"max_gain": 1e6}))
+    config.write_text(json.dumps(json.loads(config.read_text("utf-8")) | {"max_gain": 1e6}))
     content, style = (
         yardstick.open_scaled(sorted((shared / "data/eval" / kind).iterdir())[pair], 192)
         for kind in ("content", "style")

@@ -16,10 +16,8 @@ from comfy_wct.wct_core.transform.methods import METHODS
 
 @pytest.fixture(scope="module")
 def pack(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("custom_nodes") / "comfy-wct"
-    folder.symlink_to(ROOT)
-    name = str(folder).replace(".", "_x_")
-    spec = importlib.util.spec_from_file_location(name, folder / "__init__.py")
+    name = str(tmp_path_factory.mktemp("custom_nodes") / "comfy-wct").replace(".", "_x_")
+    spec = importlib.util.spec_from_file_location(name, ROOT / "__init__.py")
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
@@ -92,7 +90,7 @@ def test_a_widget_that_is_left_out_means_its_default(node, photo, painting, name
 
 
 def test_inputs_are_only_ever_appended(pack):
-    for name, released in json.loads((ROOT / "tests/released/nodes.json").read_text()).items():
+    for name, released in json.loads((ROOT / "tests/released/nodes.json").read_text("utf-8")).items():
         kind = pack.NODE_CLASS_MAPPINGS[name]
         assert list(kind.INPUT_TYPES()["required"]) == released["required"]
         assert list(kind.INPUT_TYPES()["optional"])[: len(released["optional"])] == released["optional"]
@@ -183,7 +181,7 @@ def test_wiring_mistakes_say_what_to_rewire(node, photo, models_folder):
         "straight from Encode": lambda: coloured(node, deep, node("Whiten", features=deep)),
         "3 content pictures and 2 styles": lambda: coloured(node, three, two),
         "already at level 0": lambda: node("Descend", features=pixels),
-        "Connect features from a Color": lambda: node("Score", features=deep),
+        "swapped": lambda: node("Color", features=deep, style=node("Whiten", features=deep)),
         "no level 5": lambda: node("Encode", image=photo, level=5),
         "strength is 7": lambda: coloured(node, deep, deep, strength=7),
         "no model '../other'": lambda: node("LoadModel", model="../other"),
@@ -299,3 +297,18 @@ def test_refine_lowers_the_loss_that_it_shows_in_inference_mode(node, photo, pai
     same, again, _ = node("Refine", image=picture, content=photo, style=painting, steps=0)["result"]
     assert again == pytest.approx(after, rel=1e-3)
     assert same.equal(picture)
+
+
+def test_score_outlives_a_bypassed_color_and_marks_its_bound(node, photo, painting):
+    content, style = (node("Encode", image=image, level=2) for image in (photo, painting))
+    with pytest.warns(UserWarning, match="no style"):
+        assert node("Score", features=node("Whiten", features=content))["result"][0] == 0
+    *_, style_loss, table = node("Score", features=coloured(node, content, style))["result"]
+    assert (style_loss, "upper bound" in table) == (0, True)
+
+
+def test_a_stroke_size_that_the_widget_offers_works(node, photo):
+    small = photo[:, :24, :24]
+    assert node("Stylize", image=small, style=photo, stroke_size=0.1).equal(
+        node("Stylize", image=small, style=photo, stroke_size=0.25)
+    )

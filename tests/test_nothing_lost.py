@@ -132,7 +132,7 @@ def test_the_key_knows_a_models_gain_and_which_folder_holds_a_picture(batch, her
     (here / "a/1.png").rename(here / "b/1.png")
     assert "2 done" in run()
     config = here / "model/config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"max_gain": 2.0}))
+    config.write_text(json.dumps(json.loads(config.read_text("utf-8")) | {"max_gain": 2.0}))
     assert "2 done" in run()
 
 

@@ -65,14 +65,14 @@ def test_help_pages_are_current():
 
 
 def test_metadata():
-    assert f'\nversion = "{comfy_wct.__version__}"' in (ROOT / "pyproject.toml").read_text()
-    assert not re.search(r"(?im)^(torch|opencv|numpy)", (ROOT / "requirements.txt").read_text())
+    assert f'\nversion = "{comfy_wct.__version__}"' in (ROOT / "pyproject.toml").read_text("utf-8")
+    assert not re.search(r"(?im)^(torch|opencv|numpy)", (ROOT / "requirements.txt").read_text("utf-8"))
     assert all(getattr(comfy_wct, name) for name in comfy_wct.__all__)
     # ComfyUI serves templates from the first of these that exists, and only then from workflows/.
     assert not any((ROOT / name).exists() for name in ("example_workflows", "example", "examples", "workflow"))
     for path in (ROOT / "workflows").glob("*.json"):
         assert Image.open(path.with_suffix(".jpg")).width >= 300
-        assert "MarkdownNote" in path.read_text()
+        assert "MarkdownNote" in path.read_text("utf-8")
 
 
 def test_links_in_the_docs_lead_somewhere():
@@ -98,7 +98,15 @@ def test_an_installed_copy_stylizes_offline_from_elsewhere(tmp_path, form):
             (installed / path.relative_to(ROOT)).exists() for layer in LAYERS for path in (ROOT / layer).rglob("*.py")
         )
     (installed / "weights/styles/udnie.safetensors").rename(installed / "weights/styles/only-here.safetensors")
-    command = [tmp_path / "site/bin/wct", "stylize", EXAMPLES / "wct-cat.png", "--style", "only-here", "-o", "out.png"]
+    command = [
+        shutil.which("wct", path=tmp_path / "site/bin"),
+        "stylize",
+        EXAMPLES / "wct-cat.png",
+        "--style",
+        "only-here",
+        "-o",
+        "out.png",
+    ]
     subprocess.run(
         command,
         cwd=tmp_path,

@@ -19,7 +19,7 @@ from comfy_wct.wct_core.versions import Versions
 
 
 def pinned(name):
-    return json.loads((RELEASED / f"{name}.json").read_text())
+    return json.loads((RELEASED / f"{name}.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("name", PICTURES)

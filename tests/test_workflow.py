@@ -38,7 +38,7 @@ def run(wct, picture, tmp_path):
 
 def quick(**nodes):
     """The quick start in API form, with nodes added or replaced: n4=("SaveImage", {...})."""
-    return json.loads(QUICK_API.read_text()) | {
+    return json.loads(QUICK_API.read_text("utf-8")) | {
         id[1:]: {"class_type": kind, "inputs": inputs} for id, (kind, inputs) in nodes.items()
     }
 
@@ -117,8 +117,8 @@ def test_your_own_models_and_styles(run, picture, painting, tmp_path):
     graph = quick(n2=("WCTLoadStyle", {"style": "mine.safetensors"}), n5=("WCTLoadModel", {"model": "vgg"}))
     graph["3"]["inputs"]["model"] = ["5", 0]
     assert "--models-dir" in run(graph).err
-    assert run(graph, "--models-dir", tmp_path / "wct").status == 0
-    assert same(tmp_path / "out/cat.png", stylize(picture, painting, model=tmp_path / "wct/vgg"))
+    assert run(graph, "--models-dir", tmp_path / "wct", "--precision", "float32").status == 0
+    assert same(tmp_path / "out/cat.png", stylize(picture, painting, model=tmp_path / "wct/vgg", precision="float32"))
 
 
 def test_every_cause_is_named_before_any_work(run, tmp_path):
@@ -134,6 +134,7 @@ def test_every_cause_is_named_before_any_work(run, tmp_path):
         "grain": float("nan"),
         "method": "svd",
         "mask": ["77", 0],
+        "model": ["5", 0],
     }
     result = run(graph)
     causes = [
@@ -216,7 +217,7 @@ def test_limits(run, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 def test_encodings_and_line_ends_change_nothing(tmp_path, encoding):
-    (tmp_path / "saved.json").write_text(QUICK.read_text(), encoding, newline="\r\n")
+    (tmp_path / "saved.json").write_text(QUICK.read_text("utf-8"), encoding, newline="\r\n")
     assert read_workflow(tmp_path / "saved.json") == read_workflow(QUICK)
 
 
@@ -224,7 +225,7 @@ def test_encodings_and_line_ends_change_nothing(tmp_path, encoding):
 @pytest.mark.parametrize("name", ["bypass-new.json", "api/bypass-new.json"])
 def test_numbers_respelt_by_other_tools_keep_the_links(tmp_path, name, respell):
     original = ROOT / "tests/workflows" / name
-    (tmp_path / "respelt.json").write_text(json.dumps(json.loads(original.read_text(), parse_int=respell)))
+    (tmp_path / "respelt.json").write_text(json.dumps(json.loads(original.read_text("utf-8"), parse_int=respell)))
     graphs = [read_workflow(path) for path in (original, tmp_path / "respelt.json")]
     first, second = ({id: node.links() for id, node in graph.nodes.items()} for graph in graphs)
     assert first == second
@@ -234,7 +235,7 @@ def test_numbers_respelt_by_other_tools_keep_the_links(tmp_path, name, respell):
 @given(st.data(), st.sampled_from([None, -1, 1e99, "", "x", [], [1, 2], ["1", 9], {}, True]))
 def test_a_damaged_workflow_is_refused_or_planned_but_never_crashes(tmp_path_factory, name, data, junk):
     document, path = (
-        json.loads((ROOT / "tests/workflows" / name).read_text()),
+        json.loads((ROOT / "tests/workflows" / name).read_text("utf-8")),
         tmp_path_factory.getbasetemp() / "damaged.json",
     )
     spots = places(document)
@@ -242,3 +243,43 @@ def test_a_damaged_workflow_is_refused_or_planned_but_never_crashes(tmp_path_fac
     holder[key] = junk
     path.write_text(json.dumps(document))
     assert main(["run", str(path), str(EXAMPLES), "-o", str(path.with_name("out")), "--dry-run"]) in (0, 2)
+
+
+def test_foreign_nodes_that_no_picture_needs_are_left_alone(run):
+    document = json.loads(QUICK.read_text("utf-8"))
+    document["nodes"].append({"id": 500, "type": "Bookmark (rgthree)"})
+    document["extra"]["groupNodes"] = {"unused": {}}
+    assert run(document).status == 0
+    assert "node 9 (SaveAnimatedWEBP) is left out" in run(quick(n9=("SaveAnimatedWEBP", {"images": ["3", 0]}))).err
+
+
+def test_set_and_get_nodes_are_followed(run, picture, tmp_path):
+    document = json.loads(QUICK.read_text("utf-8"))
+    link = next(link for link in document["links"] if link[1] == 2)
+    document["links"].append([900, 2, 0, 501, 0, "*"])
+    link[1] = 502
+    document["nodes"] += [
+        {"id": 501, "type": "SetNode", "widgets_values": ["look"], "inputs": [{"name": "x", "link": 900}]},
+        {"id": 502, "type": "GetNode", "widgets_values": ["look"]},
+    ]
+    assert run(document).status == 0
+    assert same(tmp_path / "out/cat.png", stylize(picture, "starry-night"))
+    document["nodes"][-1]["widgets_values"] = ["other"]
+    assert "no Set node gives" in run(document).err
+
+
+def test_a_node_without_a_class_a_mask_preview_and_a_folder_for_a_picture(run, tmp_path):
+    graph = quick(n5=("MaskPreview", {"mask": ["1", 1]}))
+    graph["3"]["inputs"]["mask"] = ["5", 0]
+    assert run(graph).status == 0
+    del graph["2"]["class_type"]
+    assert "node 2 has no class_type" in run(graph).err
+    assert "is a folder" in run(ROOT / "workflows/cascade.json", "--set", f"Style.image={tmp_path}").err
+
+
+def test_an_animation_is_pooled_as_by_stylize(wct, tmp_path):
+    frames = [Image.open(EXAMPLES / f"wct-{name}.png").resize((48, 32)) for name in ("cat", "coffee")]
+    frames[0].save(source := tmp_path / "in.png", save_all=True, append_images=frames[1:])
+    wct("run", QUICK, source, "-o", tmp_path / "a.png")
+    wct("stylize", source, "--style", "starry-night", "-o", tmp_path / "b.png")
+    assert same(tmp_path / "a.png", Image.open(tmp_path / "b.png"))

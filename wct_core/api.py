@@ -13,7 +13,6 @@ from .checks import MAX_SIDE, integer
 from .comparison import compare_methods, score_pair
 from .engine.engine import Engine
 from .errors import WCTError
-from .images.metadata import as_exif
 from .images.picture import to_image
 from .inputs import PictureLike, StyleLike, laid_out_like, mask_of, picture_of, pipeline_of, style_of
 from .model.model import Model
@@ -127,8 +126,7 @@ def _painted(
     if isinstance(content, Tensor):
         return laid_out_like(result, content)
     image = to_image(result[0])
-    if picture.tags:
-        image.info["exif"] = as_exif(picture.tags).tobytes()
+    image.info |= picture.metadata.info()
     return image
 
 

@@ -65,7 +65,7 @@ class Table:
             if method != "adain":
                 lines.append([method, *(f"{one.score:.4g} ({one.share:4.0%})" for one in row.values())])
         limits = (f"{each.von_neumann:.4g} ({each.von_neumann / each.optimum:4.0%})" for each in self.bounds.values())
-        return _aligned([*lines, ["von Neumann", *limits]])
+        return _aligned([*lines, [""], ["upper bound", *limits], ["(von Neumann's, not a method)"]])
 
     def losses(self) -> str:
         """Content loss for every method, and style loss for `adain`, the only one that has any."""

@@ -22,6 +22,7 @@ from .pipeline.stages import Pipeline, Region, Way
 from .pipeline.stand_in import with_pictures
 from .settings import Settings
 from .steps.pixels import Pixels
+from .storage import exists
 from .styles.files import SUFFIX, preset_names, preset_path, read_style
 from .styles.style import Style, analyse, blend, paired
 
@@ -156,7 +157,7 @@ def style_path(name: str | os.PathLike[str]) -> Path:
         preset = preset_path(str(name))
         own = preset.suffix != SUFFIX and os.path.exists(name) and not any(Path(name).glob("wct-record.*"))
         return Path(name) if own else preset
-    return Path(name) if os.path.exists(name) else preset_path(str(name))
+    return Path(name) if exists(name) else preset_path(str(name))
 
 
 def _expanded(value: PictureLike | Sequence[PictureLike]) -> Iterator[PictureLike]:

@@ -38,7 +38,9 @@ class Setting:
         if isinstance(self.default, str):
             return choice(name, value, self.choices)
         if isinstance(self.default, bool):
-            return value
+            if value not in (False, True, None):
+                raise WCTError(f"{name} is {value!r}. It is a switch: use True or False.")
+            return bool(value)
         return (integer if isinstance(self.default, int) else number)(name, value, *self.range)
 
 
@@ -82,7 +84,7 @@ class Settings:
         "Steps of descent that join the pieces, and bring the painting nearer to the style's statistics."
     )
     stroke_size: float = _main(1.0, "stylize paint texture", range=(0, 16.0), parse=_stroke_size)(
-        "Scales the strokes. At 1, a large picture looks like its one-megapixel preview. 0 paints pixel for pixel."
+        "Scales the strokes, from 0.25 up. At 1, a large picture looks like its preview. 0 paints pixel for pixel."
     )
     style_scale: float = _main(1.0, "stylize paint texture", range=(0.25, 4.0))(
         "Scales the style's motifs, and leaves the picture's detail as it is."

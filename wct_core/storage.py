@@ -11,6 +11,8 @@ from typing import BinaryIO
 
 from .errors import WCTError
 
+RETRIES = (0.05, 0.15, 0.3, 0.5)  # seconds
+
 
 def partial_path(path: Path) -> Path:
     """Where `path` is written first. It depends on `path` alone, so the next attempt clears what a killed one left."""
@@ -27,20 +29,29 @@ def staged(path: Path) -> Iterator[BinaryIO]:
         with open(partial, "x+b") as file:
             yield file
     except BaseException as error:
-        with contextlib.suppress(OSError):
-            partial.unlink()
+        discard(path)
         if isinstance(error, OSError):
             raise unwritable(path, error) from error
         raise
 
 
 def publish(path: Path) -> None:
-    """Gives the finished partial file its name."""
-    try:
-        os.replace(partial_path(path), path)
-    except OSError as error:
-        partial_path(path).unlink(missing_ok=True)
-        raise unwritable(path, error) from error
+    """Gives the finished partial file its name. On Windows, a virus scanner may hold either for a moment."""
+    for pause in (*RETRIES, None):
+        try:
+            os.replace(partial_path(path), path)
+            break
+        except OSError as error:
+            if pause is None or not isinstance(error, PermissionError):
+                discard(path)
+                raise unwritable(path, error) from error
+            time.sleep(pause)
+
+
+def discard(path: Path) -> None:
+    """Removes the partial file of `path`. If something holds it, the next attempt will."""
+    with contextlib.suppress(OSError):
+        partial_path(path).unlink()
 
 
 @contextlib.contextmanager
@@ -73,6 +84,17 @@ def _seal(data: bytes) -> int:
     return 1000 * (1 + zlib.crc32(data) % 999_999)
 
 
+def exists(path: str | os.PathLike[str]) -> bool:
+    """Unlike `os.path.exists`, this does not take a closed folder for an empty one."""
+    try:
+        os.stat(path)
+    except PermissionError as error:
+        raise unreadable(Path(path), error) from None
+    except (OSError, ValueError):
+        return False
+    return True
+
+
 def file_hash(path: str | Path) -> str:
     total = hashlib.sha256()
     try:
@@ -91,7 +113,7 @@ def read_bytes(path: Path) -> bytes:
         raise unreadable(path, error) from None
 
 
-def unreadable(path: Path, error: OSError) -> WCTError:
+def unreadable(path: str | Path, error: OSError) -> WCTError:
     return WCTError(f"Cannot read {path}: {error.strerror or error}. Check the path and its permissions.")
 
 

@@ -10,7 +10,7 @@ from ...wct_core.errors import WCTError
 from ...wct_core.images.files import reached_from
 from ...wct_core.images.formats import BY_SUFFIX
 from ...wct_core.images.read import read_picture
-from ...wct_core.storage import is_sealed, partial_path, publish, read_bytes
+from ...wct_core.storage import discard, is_sealed, partial_path, publish, read_bytes
 from .jobs import Outcome, Source
 from .record import Record
 from .worker import failure
@@ -97,7 +97,7 @@ class Destination:
 
     def discard(self, outcome: Outcome) -> None:
         for file in outcome.files:
-            partial_path(self.folder / file.path).unlink(missing_ok=True)
+            discard(self.folder / file.path)
 
     def _drop_surplus(self, record: Record, outcome: Outcome) -> None:
         """Removes our own further files of the result that this one replaces, if it has fewer."""

@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import filelock
+
 from ...wct_core.errors import WCTError
 from ...wct_core.storage import file_hash, unreadable, unwritable
 from ...wct_core.versions import Versions
 from .jobs import Outcome, Source, Variant, Written, output_name
 
-NAME, VERSIONS = "wct-record.jsonl", Versions()
+NAME, LOCK, VERSIONS = "wct-record.jsonl", ".wct-lock", Versions()
 
 
 class Made(NamedTuple):
@@ -52,7 +54,9 @@ class Record:
                 for file in files:
                     others = tuple(other for other in files if other is not file)
                     made = Made(file, others, source, entry["input_sha256"], sys.intern(entry["settings"]))
-                    self._made[file.path] = (made, *self._made.get(file.path, ())[:2])
+                    # The file on disk may be any earlier one, since later runs may have stopped before renaming theirs.
+                    earlier = (each for each in self._made.get(file.path, ()) if each.file.sha256 != file.sha256)
+                    self._made[file.path] = (made, *earlier)
 
     def entries(self) -> Iterator[dict[str, Any]]:
         """Every whole line. A crash can tear one."""
@@ -110,26 +114,17 @@ class Record:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._descriptor = os.open(
-                self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0), 0o666
+                self.path,
+                os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0),
+                0o666,
             )
         except OSError as error:
             raise unwritable(self.path, error) from None
         try:
-            if sys.platform != "win32":
-                self._lock()
-            yield
+            with _locked(self.folder):
+                yield
         finally:
             os.close(self._descriptor)
-
-    def _lock(self) -> None:
-        import fcntl
-
-        try:
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise WCTError(f"Another wct is writing to {self.folder}. Wait for it, or choose another output.") from None
-        except OSError:
-            pass  # some network file systems have no locks
 
     def append(self, outcome: Outcome) -> None:
         entry = {
@@ -152,3 +147,18 @@ class Record:
                 line = line[os.write(self._descriptor, line) :]
         except OSError as error:
             raise unwritable(self.path, error) from error
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    lock = filelock.FileLock(folder / LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise WCTError(f"Another wct is writing to {folder}. Wait for it, or choose another output.") from None
+    except (OSError, NotImplementedError):
+        pass  # some network file systems have no locks
+    try:
+        yield
+    finally:
+        lock.release()

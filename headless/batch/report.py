@@ -40,13 +40,18 @@ def check_free(folder: Path, overwrite: bool) -> None:
 
 
 def write_report(
-    record: Record, sources: Sequence[Source], variants: Sequence[Variant], failures: Sequence[Outcome], max_pixels: int
+    record: Record,
+    sources: Sequence[Source],
+    variants: Sequence[Variant],
+    failures: Sequence[Outcome],
+    passed_over: str,
+    max_pixels: int,
 ) -> Path:
     """Shows every finished result of these sources, from this run or an earlier one."""
     finished = sum(record.finished(source, variant) for source in sources for variant in variants)
 
     def parts() -> Iterator[str]:
-        yield f"{_HEAD}<h1>{finished} done, {len(failures)} failed</h1>\n<ul>\n"
+        yield f"{_HEAD}<h1>{finished} done, {len(failures)} failed</h1>\n<p>{_text(passed_over)}</p>\n<ul>\n"
         for outcome in failures:
             yield f"<li><b>{_text(outcome.source.path)}</b><br>{_text(outcome.error)}</li>\n"
         yield "</ul>\n<main>\n"

@@ -67,6 +67,7 @@ class _Tally:
 def run_batch(
     task: Task,
     sources: list[Source],
+    passed_over: str,
     protected: Iterable[Path | None],
     engine: Engine,
     arguments: argparse.Namespace,
@@ -99,7 +100,7 @@ def run_batch(
     count = sum(len(job.wanted) for job in jobs)
     skipped = len(sources) * len(task.variants) - count - len(refused)
     if arguments.dry_run:
-        return _dry_run(task, jobs, refused, skipped, folder)
+        return _dry_run(task, jobs, refused, skipped, passed_over, folder)
 
     worker = Worker(task, folder, arguments.quality, arguments.max_size, arguments.max_pixels)
     bar = tqdm(total=count + len(refused), unit="picture", disable=None if count else True, leave=False)
@@ -117,15 +118,13 @@ def run_batch(
         except _Stopped as reason:
             say(reason)
     where = "Ray" if arguments.ray else f"{engine.device}, {str(engine.dtype).removeprefix('torch.')}"
-    say(
-        f"{tally.done} done, {skipped} skipped as finished, {len(tally.failures)} failed, in "
-        f"{time.perf_counter() - start:.1f} s ({where})."
-    )
+    counts = f"{tally.done} done, {skipped} skipped as finished, {len(tally.failures)} failed"
+    say(f"{counts}, in {time.perf_counter() - start:.1f} s ({where}). {passed_over}".strip())
     if arguments.report and record:
-        say(
-            "Report: "
-            f"{report.write_report(Record(folder), sources, task.variants, tally.failures, arguments.max_pixels)}"
+        page = report.write_report(
+            Record(folder), sources, task.variants, tally.failures, passed_over, arguments.max_pixels
         )
+        say(f"Report: {page}")
     if tally.done or skipped:
         print(printable(arguments.output))
     return SOME_FAILED if tally.failures else ALL_DONE
@@ -156,7 +155,7 @@ def _plan(
     return jobs, refused, edited
 
 
-def _dry_run(task: Task, jobs: list[Job], refused: list[Outcome], skipped: int, folder: Path) -> int:
+def _dry_run(task: Task, jobs: list[Job], refused: list[Outcome], skipped: int, passed_over: str, folder: Path) -> int:
     for source, wanted in jobs:
         for index in wanted:
             print(printable(f"{source.path} -> {folder / output_name(source, task.variants[index])}"))
@@ -164,6 +163,6 @@ def _dry_run(task: Task, jobs: list[Job], refused: list[Outcome], skipped: int, 
         say(f"would fail: {outcome.error}")
     say(
         f"{sum(len(job.wanted) for job in jobs)} to do, {skipped} finished, {len(refused)} would fail. "
-        "Nothing was written."
+        f"Nothing was written. {passed_over}".strip()
     )
     return SOME_FAILED if refused else ALL_DONE

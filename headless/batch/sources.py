@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from ...wct_core.errors import WCTError
-from ...wct_core.images.files import no_pictures, walk
+from ...wct_core.images.files import no_pictures, passed_over, walk
 from ...wct_core.images.formats import BY_SUFFIX, NAMES
 from ...wct_core.storage import unreadable
 from .jobs import Source, unique_names
@@ -29,8 +29,13 @@ def check_apart(inputs: list[Path], output: Path) -> None:
         raise WCTError(f"The output {output} is the input folder, whose originals would be lost. Choose another.")
 
 
-def find_sources(inputs: list[Path], output: Path, suffix: str | None, default: str | None = None) -> list[Source]:
-    """Every picture, in order. Several folders get a subfolder each. `suffix` or `default` replaces their own."""
+def find_sources(
+    inputs: list[Path], output: Path, suffix: str | None, default: str | None = None
+) -> tuple[list[Source], str]:
+    """Every picture, in order, and a sentence on the files that were passed over.
+
+    Several folders get a subfolder each. `suffix` or `default` replaces the pictures' own.
+    """
     inputs = list(dict.fromkeys(Path(os.path.abspath(path)) for path in inputs))
     for path in inputs:
         try:
@@ -41,31 +46,35 @@ def find_sources(inputs: list[Path], output: Path, suffix: str | None, default: 
     if names_one_file(inputs, output):
         if suffix and BY_SUFFIX[suffix] != BY_SUFFIX[output.suffix.lower()]:
             raise WCTError(f"--format {suffix[1:]} contradicts the name {output}. Leave it out, or change the name.")
-        return [_source(inputs[0], output.name)]
+        return [_source(inputs[0], output.name)], ""
     folders = [path for path in inputs if path.is_dir()]
     prefixes = dict(zip(folders, unique_names([path.name for path in folders]), strict=True))
     sources: list[Source] = []
+    others: list[tuple[Path, str]] = []
     for path in inputs:
         if path in prefixes:
-            sources += _below(path, prefixes[path] if len(inputs) > 1 else "", output)
+            sources += _below(path, prefixes[path] if len(inputs) > 1 else "", output, others)
         else:
             sources.append(_source(path, path.name))
     if not sources:
-        raise no_pictures(inputs[0])
-    return _renamed(sources, suffix or default)
+        raise no_pictures(inputs[0], passed_over(others))
+    return _renamed(sources, suffix or default), passed_over(others)
 
 
-def _below(folder: Path, prefix: str, output: Path) -> Iterator[Source]:
+def _below(folder: Path, prefix: str, output: Path, others: list[tuple[Path, str]]) -> Iterator[Source]:
     def name(path: Path) -> str:
         return PurePosixPath(prefix, *path.parts[len(folder.parts) :]).as_posix()
 
     closed: list[Source] = []
-    for path in walk(
+    for path, kind in walk(
         folder,
         output,
         lambda path, error: closed.append(Source(str(path), name(path), 0, 0, str(unreadable(path, error)))),
     ):
-        yield _source(path, name(path))
+        if kind:
+            others.append((path, kind))
+        else:
+            yield _source(path, name(path))
     yield from closed
 
 

@@ -12,12 +12,13 @@ from pathlib import Path
 
 from ...wct_core.engine.engine import Engine
 from ...wct_core.engine.progress import Progress
-from ...wct_core.errors import WCTError
+from ...wct_core.errors import WCTError, out_of_memory
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import read_picture
 from ...wct_core.images.write import encoded
 from ...wct_core.steps.pixels import Pixels
-from ...wct_core.storage import file_hash, partial_path, stage_bytes
+from ...wct_core.storage import discard, file_hash, partial_path, stage_bytes
+from ..console import NO_MEMORY
 from .jobs import Job, Outcome, Product, Source, Task, Variant, Written, output_name
 
 Report = Callable[[Outcome], None]
@@ -69,7 +70,7 @@ class Worker:
                     notes += [*picture.notes, *remarks]
             except Exception as error:
                 for each in files:
-                    partial_path(self.folder / each.path).unlink(missing_ok=True)
+                    discard(self.folder / each.path)
                 return failure(source, variant, error)
             notes = list(dict.fromkeys(notes))
             return Outcome(source, variant, files, source_sha256, notes=notes, scores=product.scores, seconds=seconds)
@@ -83,8 +84,8 @@ def _constant(outcome: Outcome) -> Deferred:
 
 def failure(source: Source, variant: Variant, error: BaseException) -> Outcome:
     message = str(error) if isinstance(error, WCTError) else f"{type(error).__name__}: {error}"
-    if isinstance(error, MemoryError):
-        message = "Out of memory. Lower --max-memory or --max-size."
+    if not isinstance(error, WCTError) and out_of_memory(error):
+        message = NO_MEMORY
     full = getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
     return Outcome(source, variant, error=message, disk_full=full)
 

@@ -17,8 +17,13 @@ def main(arguments: argparse.Namespace) -> None:
     {"list": _list, "pull": _pull, "import": _import, "push": _push}[arguments.action](arguments)
 
 
-def _list(_: argparse.Namespace) -> None:
-    for name, folder in {DEFAULT_MODEL: BUNDLED, **hub.cached_models()}.items():
+def _list(arguments: argparse.Namespace) -> None:
+    home, own = arguments.folder, {}
+    if home:
+        own = {str(each): each for each in (home, *sorted(home.iterdir())) if (each / CONFIG).is_file()}
+    more = f", and in {home}" if home else ". For imported or trained ones, name their folder: wct models list FOLDER"
+    say(f"Looking in the package and in the Hub cache{more}.")
+    for name, folder in {DEFAULT_MODEL: BUNDLED, **hub.cached_models(), **own}.items():
         levels = ",".join(map(str, sorted(read_config(folder).architecture.decoders, reverse=True)))
         print(printable(f"{name}  levels {levels}  {(folder / WEIGHTS).stat().st_size / 1e6:.1f} MB  {folder}"))
 
@@ -34,7 +39,7 @@ def _import(arguments: argparse.Namespace) -> None:
         check_free(arguments.output / name, arguments.overwrite)
     model = import_classic(arguments.folder)
     save_model(model, arguments.output)
-    say(f"Imported {model.name}, levels {','.join(map(str, model.levels))}.")
+    say(f"Imported {model.name}, levels {','.join(map(str, model.levels))}. Use it with --model {arguments.output}.")
     print(arguments.output)
 
 

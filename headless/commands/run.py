@@ -56,10 +56,10 @@ def main(arguments: argparse.Namespace) -> int:
         for id, folder in zip(picture_outputs(graph), unique_names(names), strict=True)
     ]
     task = WorkflowTask(graph, content, sandbox, variants)
-    sources = find_sources(arguments.inputs, arguments.output, arguments.format, ".png")
+    sources, passed_over = find_sources(arguments.inputs, arguments.output, arguments.format, ".png")
     if not arguments.dry_run:
         task.prepare(engine)
-    return run_batch(task, sources, [arguments.workflow, *files.values()], engine, arguments)
+    return run_batch(task, sources, passed_over, [arguments.workflow, *files.values()], engine, arguments)
 
 
 def _apply(graph: Graph, change: str) -> str:

@@ -53,7 +53,7 @@ class StyleTask:
 
 def main(arguments: argparse.Namespace, way: Way = Stylizer) -> int:
     settings, model, engine = settings_of(arguments), load_model(arguments.model), engine_of(arguments)
-    sources = find_sources(arguments.inputs, arguments.output, arguments.format)
+    sources, passed_over = find_sources(arguments.inputs, arguments.output, arguments.format)
     groups = [arguments.style] if arguments.blend or not arguments.style else [[name] for name in arguments.style]
     masks = {name: getattr(arguments, name, None) for name in ("mask", "style_mask", "faithful")}
     names = [*arguments.style, *(name for _, name in arguments.regions)]
@@ -80,7 +80,9 @@ def main(arguments: argparse.Namespace, way: Way = Stylizer) -> int:
             Variant(folder if len(groups) > 1 else "", key, _first_key(arguments, pipeline, group, files, clip))
         )
     protected = [*masks.values(), *(mask for mask, _ in regions), *map(style_path, names), *chain(*files.values())]
-    return run_batch(StyleTask(variants, pipelines), sources, protected, engine, arguments, POOLED * bool(clip))
+    return run_batch(
+        StyleTask(variants, pipelines), sources, passed_over, protected, engine, arguments, POOLED * bool(clip)
+    )
 
 
 def _first_key(

@@ -2,6 +2,7 @@
 
 import graphlib
 import math
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -60,13 +61,16 @@ def content_node(graph: Graph, name: str | None) -> GraphNode:
 def problems(graph: Graph, content: GraphNode | None) -> Iterator[str]:
     """Also converts literal values to their declared types, as the host does."""
     for node in graph.nodes.values():
-        if node.kind not in CLASSES:
-            yield f"node {node.id} is a {node.kind}, which only ComfyUI can run. Remove or bypass it."
-        elif known := declared(node.kind):  # the host ignores inputs that a class does not declare
+        if known := declared(node.kind):  # the host ignores inputs that a class does not declare
             node.inputs = {name: value for name, value in node.inputs.items() if name in known}
-    if not picture_outputs(graph):
+    used, saves = graph.upstream(ends(graph)), bool(picture_outputs(graph))
+    for node in (node for node in graph.nodes.values() if node.kind not in CLASSES):
+        if node.id in used or (node.links() and not saves):
+            yield _foreign(node)
+        elif node.links():
+            warnings.warn(f"{node} is left out: only ComfyUI can run it, and no saved picture needs it.", stacklevel=2)
+    if not saves:
         yield "Nothing is saved. Add a Save Image node."
-    used = graph.upstream(ends(graph))
     try:
         graph.order(used)
     except graphlib.CycleError as error:
@@ -77,6 +81,16 @@ def problems(graph: Graph, content: GraphNode | None) -> Iterator[str]:
                 _check_input(graph, node, name, spec, node is content)
             except WCTError as error:
                 yield f"{node}, input {name}: {error}"
+
+
+def _foreign(node: GraphNode) -> str:
+    if not node.kind:
+        return (
+            f"node {node.id} has no class_type, as when its pack was missing on export. Install that, and export again."
+        )
+    if node.kind.startswith(("workflow>", "workflow/")):
+        return f"node {node.id} is a legacy group node. Convert it to a subgraph, or export in API format."
+    return f"node {node.id} is a {node.kind}, which only ComfyUI can run. Remove or bypass it."
 
 
 def _check_input(graph: Graph, node: GraphNode, name: str, spec: Declared, is_content: bool) -> None:
@@ -91,6 +105,8 @@ def _check_input(graph: Graph, node: GraphNode, name: str, spec: Declared, is_co
         node.inputs[name] = literal(value, spec)
         if node.kind in LOADING and name == "image":
             sandbox().path(node.inputs[name])
+        if node.kind == "WCTSaveStyle" and isinstance(refusal := CLASSES[node.kind].VALIDATE_INPUTS(value), str):
+            raise WCTError(refusal)
     elif value.node not in graph.nodes:
         raise WCTError(f"It comes from node {value.node}, which does not exist. Connect it again.")
     elif (source := graph.nodes[value.node]).kind in CLASSES:

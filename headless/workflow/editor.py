@@ -12,7 +12,7 @@ from .graph import WIDGET_TYPES, Graph, GraphNode, Link, as_id, check_count, dec
 MAX_NESTING, MAX_HOPS = 16, 200
 MUTED, BYPASSED = 2, 4
 INPUTS, OUTPUTS = "-10", "-20"  # a subgraph's own two nodes
-EDITOR_ONLY = ("Note", "MarkdownNote", "Reroute", "PrimitiveNode")
+EDITOR_ONLY = ("Note", "MarkdownNote", "Reroute", "PrimitiveNode", "SetNode", "GetNode")
 Raw = dict[str, Any]
 
 
@@ -82,7 +82,10 @@ class _Scope:
             return _DROPPED
         if node["type"] == "PrimitiveNode":
             return _Widget(node["widgets_values"], 0)
-        if node["type"] == "Reroute":
+        if node["type"] == "GetNode":
+            scope, setter = self._setter(node)
+            return scope.source(_Wire(as_id(setter["id"]), 0, "", 0), kind, hops + 1)
+        if node["type"] in ("Reroute", "SetNode"):
             return self.source(self.wire(node["inputs"][0].get("link")), kind, hops + 1)
         if _mode(node) == BYPASSED:
             return (
@@ -92,6 +95,16 @@ class _Scope:
             leaving = next((each for each in inner.wires.values() if each[2:] == (OUTPUTS, wire.slot)), None)
             return inner.source(leaving, kind, hops + 1) or _DROPPED
         return Link(self.prefix + wire.origin, wire.slot)
+
+    def _setter(self, getter: Raw) -> tuple[_Scope, Raw]:
+        """The Set node that has a Get node's name, here or further out."""
+        name = getter["widgets_values"][0]
+        for node in self.nodes.values():
+            if node["type"] == "SetNode" and node["widgets_values"][0] == name:
+                return self, node
+        if self.parent:
+            return self.parent[0]._setter(getter)
+        raise WCTError(f"The Get node {getter['id']} asks for {name!r}, which no Set node gives. Add one.")
 
     def _from_instance(self, slot: int, kind: str, hops: int) -> _Source:
         assert self.parent
@@ -128,8 +141,6 @@ def fits(first: str, second: str) -> bool:
 
 
 def from_editor(document: Raw) -> Graph:
-    if (document.get("extra") or {}).get("groupNodes"):
-        raise WCTError("It uses legacy group nodes. Convert them to subgraphs, or export it in API format.")
     definitions = {each["id"]: each for each in (document.get("definitions") or {}).get("subgraphs") or []}
     found = []
     for each in _Scope(document, definitions).walk():
@@ -156,7 +167,7 @@ def _node(scope: _Scope, raw: Raw) -> GraphNode:
         position += 1 + bool(spec.options.get("control_after_generate"))
     for entry in raw.get("inputs") or []:
         if found := scope.source(scope.wire(entry.get("link")), entry.get("type", "*")):
-            sources[entry["name"]] = found
+            sources[str(entry["name"])] = found
     for name, source in sources.items():
         if isinstance(source, _Widget):
             node.inputs[name], node.homes[name] = source.values[source.position], source

@@ -5,8 +5,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 from ...wct_core.errors import WCTError
-from ...wct_core.images.read import opened
+from ...wct_core.images.read import decoding
 from ...wct_core.storage import unreadable
 from .editor import from_editor
 from .graph import Graph, GraphNode, Link, as_id, check_count
@@ -42,7 +44,7 @@ def _text(path: Path) -> bytes | str:
         raise unreadable(path, error) from None
     text: bytes | str = data
     if data.startswith(b"\x89PNG"):
-        with opened(path) as image:
+        with decoding(path), Image.open(path, formats=["PNG"]) as image:
             text = image.info.get("workflow") or image.info.get("prompt", "")
         if not text:
             raise WCTError(f"{path} carries no workflow; sites and editors often strip it. Ask for the JSON file.")
@@ -59,7 +61,9 @@ def _graph(document: Any) -> Graph:
     nodes = {}
     for id, entry in prompt.items():
         inputs = {name: _value(value) for name, value in entry["inputs"].items()}
-        nodes[id] = GraphNode(id, str(entry["class_type"]), str(entry.get("_meta", {}).get("title") or ""), inputs)
+        nodes[id] = GraphNode(
+            id, str(entry.get("class_type") or ""), str(entry.get("_meta", {}).get("title") or ""), inputs
+        )
     return Graph(nodes)
 
 

@@ -54,6 +54,8 @@ class Sandbox(host.Host):
 
     def path(self, name: str) -> Path:
         """The picture that a Load Image names: in the input folder, or else one of our examples."""
+        if name in self.trusted and os.path.isdir(name):
+            raise WCTError(f"{name} is a folder, and Load Image takes one picture. Name a picture in it.")
         if name in self.trusted and os.path.isfile(name):
             return Path(os.path.abspath(name))
         relative = PureWindowsPath(re.sub(r" \[(input|output|temp)\]$", "", name))  # reads either kind of slash

@@ -76,9 +76,13 @@ def _show(images: Tensor, filename_prefix: str = "") -> tuple[Tensor]:
     return (images,)
 
 
-@_stock("MaskPreview", "", mask=MASK)
+@_stock("MaskPreview", "MASK", mask=MASK)
+def _show_mask(mask: Tensor) -> tuple[Tensor]:
+    return (mask,)
+
+
 @_stock("MaskToImage", "IMAGE", mask=MASK)
-def _mask_to_image(mask: Tensor) -> tuple[Tensor]:
+def mask_to_image(mask: Tensor) -> tuple[Tensor]:
     return (mask.reshape(-1, *mask.shape[-2:], 1).expand(-1, -1, -1, 3),)
 
 

@@ -17,6 +17,7 @@ from ..batch.jobs import Product, Source, Variant
 from .check import ends, literal, picture_outputs
 from .graph import CLASSES, Graph, GraphNode, Link, declared
 from .sandbox import Sandbox
+from .stock import mask_to_image
 
 Values = dict[str, tuple[Any, ...]]
 ALPHA_NOTE = "The workflow drops its transparency, as in ComfyUI. A Join Image with Alpha node would keep it."
@@ -59,7 +60,8 @@ class WorkflowTask:
             if node.kind == "WCTScore"
         }
         for index in wanted:
-            images = as_integers(values[picture_outputs(self.graph)[index]][0], picture.pixels.dtype)
+            shown = values[picture_outputs(self.graph)[index]][0]
+            images = as_integers(shown if shown.ndim == 4 else mask_to_image(shown)[0], picture.pixels.dtype)
             parts = (
                 [images] if len(images) == len(picture.pixels) else images[:, None]
             )  # an animation, or several files
@@ -76,6 +78,10 @@ class WorkflowTask:
                 node = self.graph.nodes[id]
                 try:
                     inputs = {"image": picture} if node is self.content else _inputs(node, values)
+                    if picture and len(picture.pixels) > 1 and inputs.get("statistics", "frame") == "frame":
+                        inputs |= (
+                            {"statistics": "pooled"} if "statistics" in declared(node.kind) else {}
+                        )  # or it flickers
                     result = CLASSES[node.kind]().run(**inputs)
                 except WCTError as error:
                     raise WCTError(f"{node}: {error}") from error

@@ -1,6 +1,10 @@
 """Choosing the device, the precision and the memory budget."""
 
 import contextlib
+import re
+import shutil
+import warnings
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -11,16 +15,29 @@ from ..errors import WCTError
 from ..settings import PRECISIONS
 
 LARGEST_CPU_BUDGET = 4 << 30  # more buys little speed
+NO_CUDA = (
+    "This runs on the CPU, since torch cannot use the NVIDIA card. On Windows, pip's default torch never can: "
+    "install the CUDA build, as the README says."
+)
+_BAD_FLOAT16 = re.compile(r"\b(16[356]0|T(5[05]0|600|1[02]00|2000)|MX[45]50|30HX)\b")  # Turing without tensor cores
 
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
-    """The named device, checked; "auto" is CUDA or MPS where present, else the CPU."""
+    """The named device, checked; "auto" is CUDA, MPS or XPU where present, else the CPU."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        gpus = {"cuda": torch.cuda, "mps": torch.backends.mps, "xpu": torch.xpu}
+        name = next((kind for kind, backend in gpus.items() if backend.is_available()), "cpu")
+        if name == "cpu" and _has_nvidia_driver():
+            warnings.warn(NO_CUDA, stacklevel=2)
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError, TypeError):  # torch uses all of these
         raise WCTError(f"The device {str(name)!r} is not available here. Use auto or cpu.") from None
+
+
+@cache
+def _has_nvidia_driver() -> bool:
+    return shutil.which("nvidia-smi") is not None
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
@@ -30,7 +47,7 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
         dtype: torch.dtype = getattr(torch, precision)
         return dtype
     if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (7, 0):
-        return torch.float16
+        return torch.float32 if _BAD_FLOAT16.search(torch.cuda.get_device_name(device)) else torch.float16
     return torch.bfloat16 if device.type == "cpu" and native_bfloat16() else torch.float32
 
 

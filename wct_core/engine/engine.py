@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 
 from ..checks import byte_count
-from ..errors import WCTError
+from ..errors import WCTError, out_of_memory
 from ..transform.moments import Moments
 from .devices import choose_device, choose_dtype, default_budget
-from .fields import Field, Stored, Window
+from .fields import CPU_ONLY, Field, Stored, Window
 from .progress import Listener, Progress
 
 T = TypeVar("T")
@@ -104,13 +104,14 @@ class Engine:
                 tile = tile.float().clamp(0, 1)
                 if not into.is_floating_point():
                     tile = tile.mul_(torch.iinfo(into.dtype).max).round_()
+                tile = tile.to(into.device) if into.dtype in CPU_ONLY else tile
                 window.cut(into.permute(0, 3, 1, 2)).copy_(tile)
             self._check_finite(total)
 
         self._retrying(attempt)
 
-    def moments(self, field: Field, weights: Field | None = None) -> Moments:
-        """Each frame's moments over the whole field, on the CPU. `weights` has one channel and the same size."""
+    def moments(self, field: Field, weights: Field | None = None, pool: bool = False) -> Moments:
+        """Each frame's moments, or all frames' if `pool`, on the CPU. `weights` has one channel and the same size."""
 
         def attempt() -> Moments:
             groups: dict[int, Moments] = {}
@@ -120,11 +121,11 @@ class Engine:
                 if not (tile := whole[:, :, rows]).numel():
                     continue
                 counts = weights.read(window)[:, :, rows].flatten(1).expand(len(tile), -1) if weights else None
-                part, earlier = (
-                    Moments.of(tile.permute(0, 2, 3, 1).flatten(1, 2), counts),
-                    groups.get(window.frames.start),
-                )
-                groups[window.frames.start] = Moments.merged([earlier, part]) if earlier else part
+                samples, group = tile.permute(0, 2, 3, 1).flatten(1, 2), window.frames.start
+                if pool:
+                    samples, group = samples.flatten(0, 1)[None], 0
+                part = Moments.of(samples, None if counts is None else counts.reshape(len(samples), -1))
+                groups[group] = Moments.merged([groups[group], part]) if group in groups else part
             moments = Moments.joined(list(groups.values())).cpu()
             self._check_finite(moments.covariance)
             return moments
@@ -141,9 +142,8 @@ class Engine:
             try:
                 with torch.no_grad(), torch.autocast(kind, enabled=False):
                     return attempt()
-            except RuntimeError as error:  # only CUDA has a class for this
-                exhausted = isinstance(error, torch.cuda.OutOfMemoryError) or "out of memory" in str(error)
-                if not exhausted or self._room <= LEAST_BUDGET:
+            except (MemoryError, RuntimeError) as error:
+                if not out_of_memory(error) or self._room <= LEAST_BUDGET:
                     raise
             self.squeezed.append(self._room // 4)
 

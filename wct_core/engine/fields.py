@@ -16,6 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 Size = tuple[int, int]  # height, width
+CPU_ONLY = (torch.uint16, torch.float64)  # many GPUs lack these
 
 
 class Window(NamedTuple):
@@ -80,13 +81,11 @@ class Stored(Field):
         self.tensor, self.device, self.dtype = tensor, device, dtype
 
     def read(self, window: Window) -> Tensor:
-        tile, upload = window.cut(self.tensor), self.tensor.is_cpu and self.device.type == "cuda"
-        if upload:  # from pinned memory the copy does not wait for the work before it
-            tile = tile.contiguous(memory_format=torch.channels_last).pin_memory()
-        tile = tile.to(self.device, non_blocking=upload)
+        tile = window.cut(self.tensor)
+        tile = tile if tile.dtype in CPU_ONLY else tile.to(self.device)  # bytes travel faster than floats
         if not tile.is_floating_point():
             tile = tile.float().div_(torch.iinfo(tile.dtype).max)
-        return tile.to(self.dtype)
+        return tile.to(self.dtype).to(self.device)
 
 
 class Pointwise(Field):

@@ -34,8 +34,8 @@ class Kernel:
     def _with(self, weight: Tensor, bias: Tensor) -> Kernel:
         if self.layer.op == "upsample-conv":
             weight = upsampling_kernel(weight)
-        weight = weight.detach().to(self.bias).contiguous(memory_format=torch.channels_last)
-        return replace(self, weight=weight, bias=bias.detach().to(self.bias))
+        weight, bias = (part.detach().to(self.bias.dtype).to(self.bias.device) for part in (weight, bias))
+        return replace(self, weight=weight.contiguous(memory_format=torch.channels_last), bias=bias)
 
     def absorbing(self, affine: Affine) -> Kernel | None:
         """This layer with `affine` folded in before it, or None where that would differ: zeros do not map."""

@@ -1,16 +1,18 @@
 """Finding the pictures in a folder."""
 
+import glob
 import os
 import re
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ..errors import WCTError
 from ..storage import unreadable
-from .formats import BY_SUFFIX, NAMES
+from .formats import BY_SUFFIX, NAMES, OTHER_KINDS, kind_of
 
-# Camera raw files are TIFF inside, and would give their thumbnail, so TIFF is known by its name alone.
-_SIGNATURES = re.compile(rb"\xff\xd8\xff|\x89PNG\r\n|GIF8[79]a|RIFF....WEBP", re.DOTALL)
+# Camera raw files are TIFF inside, and BMP's signature is too short to trust, so those are known by name alone.
+_KNOWN_BY_CONTENT = ("JPEG", "PNG", "GIF", "WEBP")
 _CLUTTER_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
 
@@ -20,13 +22,22 @@ def natural(name: str) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
+def expanded(name: str | Path) -> list[str]:
+    """Windows' shells leave patterns such as *.jpg to the program. A file that has such a name means itself."""
+    matches = [] if os.path.lexists(name) else glob.glob(str(name).replace("[", "[[]"))
+    return sorted(matches, key=natural) or [str(name)]
+
+
 def walk(
     folder: Path, leave_out: Path | None = None, on_error: Callable[[Path, OSError], None] | None = None
-) -> Iterator[Path]:
-    """Every picture below `folder`, in natural order. Follows links, but not in circles; skips hidden files."""
+) -> Iterator[tuple[Path, str]]:
+    """Every picture below `folder`, in natural order, with its kind if it is one that we do not read.
+
+    Follows links, but not in circles; skips hidden files.
+    """
     excluded = leave_out and os.path.realpath(leave_out)
 
-    def descend(here: Path, above: tuple[str, ...]) -> Iterator[Path]:
+    def descend(here: Path, above: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
         real = os.path.realpath(here)
         if real in above or (above and real == excluded):
             return
@@ -44,7 +55,9 @@ def walk(
             if os.path.isdir(path):
                 yield from descend(path, (*above, real))
             elif path.suffix.lower() in BY_SUFFIX or _looks_like_picture(path):
-                yield path
+                yield path, ""
+            elif kind := OTHER_KINDS.get(path.suffix.lower()):
+                yield path, kind
 
     return descend(folder, ())
 
@@ -62,15 +75,30 @@ def reached_from(folder: Path) -> set[Path]:
 
 
 def pictures_in(folder: Path, leave_out: Path | None = None) -> list[Path]:
-    """Like `walk`, for a folder that must hold some."""
-    paths = list(walk(folder, leave_out))
+    """The pictures that `walk` finds, in a folder that must hold some."""
+    found = list(walk(folder, leave_out))
+    paths, others = [path for path, kind in found if not kind], passed_over(found)
     if not paths:
-        raise no_pictures(folder)
+        raise no_pictures(folder, others)
+    if others:
+        warnings.warn(f"{folder}: {others}", stacklevel=2)
     return paths
 
 
-def no_pictures(folder: Path) -> WCTError:
-    return WCTError(f"There are no pictures in {folder}. Name a folder with files of these kinds: {NAMES}.")
+def passed_over(found: Iterable[tuple[Path, str]]) -> str:
+    """A sentence that counts the files of other kinds, and names one of each. Empty if there are none."""
+    kinds: dict[str, list[Path]] = {}
+    for path, kind in found:
+        kinds.setdefault(kind, []).append(path)
+    parts = [
+        f"{len(paths)} {kind} ({paths[0].name}{', ...' * (len(paths) > 1)})" for kind, paths in kinds.items() if kind
+    ]
+    return f"Passed over: {', '.join(parts)}." if parts else ""
+
+
+def no_pictures(folder: Path, others: str = "") -> WCTError:
+    advice = f"Name a folder with files of these kinds: {NAMES}."
+    return WCTError(" ".join(filter(None, [f"There are no pictures in {folder}.", others, advice])))
 
 
 def _is_clutter(name: str) -> bool:
@@ -82,6 +110,6 @@ def _looks_like_picture(path: Path) -> bool:
         return False
     try:
         with open(path, "rb") as file:
-            return _SIGNATURES.match(file.read(12)) is not None
+            return kind_of(file.read(40)) in _KNOWN_BY_CONTENT
     except OSError:
         return False

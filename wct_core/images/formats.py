@@ -1,5 +1,6 @@
 """The picture formats that we read and write. Free of torch and Pillow."""
 
+import re
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -25,11 +26,48 @@ FORMATS = (
     Format("BMP", (".bmp",), alpha=False, frames=False),
     Format("GIF", (".gif",)),
     Format("AVIF", (".avif",)),
-    Format("HEIF", (".heic", ".heif")),
+    Format("HEIF", (".heic", ".heif", ".hif")),
 )
 BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
 NAMES = ", ".join(each.suffixes[0][1:] for each in FORMATS)
 DEFAULT_QUALITY = 95
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
+
+RAW, VIDEO = "camera raw", "video"
+_OTHERS = {
+    RAW: "3fr arw cr2 cr3 crw dng erf iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw x3f",
+    VIDEO: " ".join(suffix[1:] for suffix in VIDEO_SUFFIXES) + " 3gp flv m2ts mpeg mpg mts mxf wmv",
+    "Photoshop": "psd psb",
+    "OpenEXR": "exr",
+    "Radiance HDR": "hdr",
+    "JPEG XL": "jxl",
+    "JPEG 2000": "jp2 j2k jpx",
+    "Netpbm": "pbm pgm ppm pnm",
+    "Targa": "tga",
+    "SVG": "svg",
+    "PDF": "pdf",
+}
+OTHER_KINDS = {f".{suffix}": kind for kind, suffixes in _OTHERS.items() for suffix in suffixes.split()}
+_SIGNATURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG\r\n",
+    "GIF": rb"GIF8[79]a",
+    "WEBP": rb"RIFF....WEBP",
+    "BMP": rb"BM",
+    RAW: rb"II\*\0....CR|....ftypcrx |FUJIFILM|IIR[OS]|IIU\0",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "AVIF": rb"....ftyp(....){0,6}avi[fs]",
+    "HEIF": rb"....ftyp(he[iv].|mif1|msf1)",
+    VIDEO: rb"....(ftyp|moov|mdat|wide)|\x1aE\xdf\xa3|RIFF....AVI ",
+    "Photoshop": rb"8BPS",
+    "OpenEXR": rb"v/1\x01",
+    "JPEG XL": rb"\xff\n|....JXL ",
+}
+
+
+def kind_of(head: bytes) -> str | None:
+    """What a file that starts with these 40 bytes is: a `Format`'s name, or one of OTHER_KINDS."""
+    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
 
 
 def format_of(path: PurePath) -> Format:

@@ -1,12 +1,13 @@
 """A picture in memory."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
+
+from .metadata import Metadata
 
 LUMA = (0.299, 0.587, 0.114)
 
@@ -15,13 +16,14 @@ LUMA = (0.299, 0.587, 0.114)
 class Picture:
     """Upright sRGB `pixels` [frames, H, W, 3 or 4], uint8 or uint16, and what is carried over to the result.
 
-    `tags` are EXIF values by number; `timing` holds an animation's `duration` and `loop`; `texts` become PNG text
+    An animation has `durations` in milliseconds, and `plays` so many times, or for ever at 0. `texts` become PNG text
     chunks; `notes` tell the user of anything that could not be kept.
     """
 
     pixels: Tensor
-    tags: dict[int, Any] = field(default_factory=dict)
-    timing: dict[str, Any] = field(default_factory=dict)
+    metadata: Metadata = field(default_factory=Metadata)
+    durations: tuple[float, ...] = ()
+    plays: int = 1
     texts: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 

@@ -1,6 +1,9 @@
-"""Pictures to files."""
+"""Pictures to files, tagged as sRGB."""
 
 import io
+import struct
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +12,12 @@ from PIL import Image, PngImagePlugin
 
 from ..errors import WCTError
 from ..storage import write_bytes
+from . import tiff
+from .colours import srgb_profile
 from .formats import DEFAULT_QUALITY, Format, format_of
-from .metadata import SOFTWARE, as_exif
+from .metadata import IPTC_RESOURCE
 from .picture import Picture, from_image, to_image
-from .read import HEIC_ADVICE, heif_available, opencv
+from .pillow import HEIC_ADVICE, heif_available
 
 _PNG_HEADER = 33  # the signature and IHDR
 _LOSSY = ("JPEG", "WEBP", "AVIF", "HEIF")
@@ -29,16 +34,13 @@ def encoded(picture: Picture, path: Path, quality: int = DEFAULT_QUALITY) -> tup
         raise WCTError(f"{path} cannot hold the {frames} frames of an animation. Use gif, webp or png.")
     if kind.name == "HEIF" and not heif_available():
         raise WCTError(f"Cannot write {path}. {HEIC_ADVICE}")
-    deep = picture.pixels.dtype == torch.uint16
     try:
-        if deep and kind.name == "TIFF":
-            return _deep_tiff(picture), []
-        if deep and kind.name == "PNG" and frames == 1:
-            return _deep_png(picture, path), []
+        if kind.name == "TIFF":
+            return tiff.encode(picture), []
+        if picture.pixels.dtype == torch.uint16 and kind.name == "PNG" and frames == 1:
+            return _deep_png(picture, kind), []
         return _through_pillow(picture, kind, quality)
-    except WCTError:
-        raise
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
+    except (OSError, ValueError, KeyError, RuntimeError, struct.error) as error:
         raise WCTError(f"Cannot write {path} as {kind.name} ({error}). Use png or tif.") from None
 
 
@@ -48,12 +50,11 @@ def _through_pillow(picture: Picture, kind: Format, quality: int) -> tuple[bytes
         if images[0].getchannel("A").getextrema() != (255, 255):
             notes.append(f"{kind.name} has no transparency, so the picture was laid on white. png keeps it.")
         images = [Image.alpha_composite(Image.new("RGBA", images[0].size, "white"), images[0]).convert("RGB")]
-    exif = as_exif(picture.tags)
-    options: dict[str, Any] = {"tiffinfo": dict(exif)} if kind.name == "TIFF" else {"exif": exif.tobytes()}
+    options = picture.metadata.info() | {"icc_profile": srgb_profile()}
     particular: dict[str, dict[str, Any]] = {
-        "JPEG": {"subsampling": 0 if quality >= 90 else 2},
+        "JPEG": {"subsampling": 0 if quality >= 90 else 2, "extra": _iptc_segment(picture.metadata.iptc_block())},
         "PNG": {"compress_level": 2, "pnginfo": _png_texts(picture)},
-        "GIF": {"disposal": 2},
+        "GIF": {"disposal": 2, "comment": picture.metadata.settings.encode(errors="replace")},
         "WEBP": {"exact": True},
         "AVIF": {"speed": 8},
     }
@@ -61,49 +62,41 @@ def _through_pillow(picture: Picture, kind: Format, quality: int) -> tuple[bytes
     if kind.name in _LOSSY:
         options["quality"] = quality
     if len(images) > 1:
-        once = {} if kind.name == "GIF" else {"loop": 1}
-        options |= {"save_all": True, "append_images": images[1:], **once, **picture.timing}
+        options |= {"save_all": True, "append_images": images[1:], **_timing(picture, kind)}
+        if kind.name == "AVIF" and picture.plays:
+            notes.append("As AVIF, the animation plays for ever.")
     buffer = io.BytesIO()
     images[0].save(buffer, kind.name, **options)
     return buffer.getvalue(), notes
 
 
+def _timing(picture: Picture, kind: Format) -> dict[str, Any]:
+    durations, plays = picture.durations or (100,) * len(picture.pixels), picture.plays
+    if kind.name != "GIF":
+        ends = (round(end) for end in accumulate(durations, initial=0))
+        return {"duration": [end - start for start, end in pairwise(ends)], "loop": plays}
+    # A GIF counts repeats, and hundredths of a second. Browsers slow a single hundredth down to ten.
+    delays = [each if each % 10 == 0 else max(20, 10 * round(each / 10)) for each in durations]
+    return {"duration": delays} | ({} if plays == 1 else {"loop": max(plays - 1, 0)})
+
+
+def _iptc_segment(block: bytes) -> bytes:
+    body = b"Photoshop 3.0\x008BIM" + struct.pack(">HHI", IPTC_RESOURCE, 0, len(block)) + block
+    return struct.pack(">HH", 0xFFED, len(body) + 2) + body if block else b""
+
+
 def _png_texts(picture: Picture) -> PngImagePlugin.PngInfo:
     info = PngImagePlugin.PngInfo()
+    info.add_itxt("XML:com.adobe.xmp", picture.metadata.xmp_packet().decode())
     for key, text in picture.texts.items():
         info.add_text(key, text)
     return info
 
 
-def _deep_png(picture: Picture, path: Path) -> bytes:
-    pixels = picture.pixels[0].numpy()
-    data = opencv(f"Writing the 16-bit picture {path}").imencode(".png", pixels[..., [2, 1, 0, 3][: pixels.shape[-1]]])[
-        1
-    ]
-    buffer = io.BytesIO()
-    buffer.write(data[:_PNG_HEADER])
-    for name, body, _ in [
-        (b"eXIf", as_exif(picture.tags).tobytes().removeprefix(b"Exif\0\0"), False),
-        *_png_texts(picture).chunks,
-    ]:
-        PngImagePlugin.putchunk(buffer, name, body)
-    buffer.write(data[_PNG_HEADER:])
-    return buffer.getvalue()
+def _deep_png(picture: Picture, kind: Format) -> bytes:
+    """libpng's pixels, with the chunks that Pillow puts before those of a picture of one pixel."""
+    import imagecodecs
 
-
-def _deep_tiff(picture: Picture) -> bytes:
-    import tifffile  # OpenCV writes no tags
-
-    buffer = io.BytesIO()
-    tags = [(tag, "s", 0, value, True) for tag, value in picture.tags.items()]
-    extra = ["unassalpha"] if picture.pixels.shape[-1] == 4 else None
-    tifffile.imwrite(
-        buffer,
-        picture.pixels.numpy(),
-        photometric="rgb",
-        extrasamples=extra,
-        software=SOFTWARE,
-        metadata=None,
-        extratags=tags,
-    )
-    return buffer.getvalue()
+    data = bytes(imagecodecs.png_encode(picture.pixels[0].contiguous().numpy(), level=2))
+    small, _ = _through_pillow(replace(picture, pixels=picture.pixels[:, :1, :1]), kind, 0)
+    return data[:_PNG_HEADER] + small[_PNG_HEADER : small.rindex(b"IDAT") - 4] + data[_PNG_HEADER:]

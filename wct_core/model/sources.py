@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import WCTError
 from ..settings import DEFAULT_MODEL
+from ..storage import exists
 from .config import Config
 from .folder import CONFIG, WEIGHTS, assemble, own_tensors, read_config
 from .model import Model
@@ -22,7 +23,7 @@ def load_model(name: ModelLike = DEFAULT_MODEL) -> Model:
         return name
     folder = model_folder(name)
     stamps = [
-        (path.stat().st_mtime_ns, path.stat().st_size) for path in (folder / CONFIG, folder / WEIGHTS) if path.exists()
+        (path.stat().st_mtime_ns, path.stat().st_size) for path in (folder / CONFIG, folder / WEIGHTS) if exists(path)
     ]
     return _load(folder.absolute(), tuple(stamps))
 
@@ -33,7 +34,7 @@ def model_folder(name: str | os.PathLike[str]) -> Path:
         return BUNDLED
     if os.path.isdir(name):
         return Path(name)
-    if os.path.exists(name):
+    if exists(name):
         raise WCTError(
             f"The model {name} is a file. Name a model's folder; `wct models import` makes one from .pth files."
         )

@@ -15,13 +15,14 @@ from ..engine.fields import Field, Pointwise, product
 from ..model.model import Model
 from ..settings import MIN_STROKE_SIZE, Settings
 from ..steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite
-from ..steps.features import Whitening
+from ..steps.features import Whitening, check_frame
 from ..steps.pixels import Pixels, check_pairing
 from ..styles.style import Style
 from .finish import keep_colours, photo
 
 PHOTO_PIXELS = 1 << 18  # photo mode keeps only broad colour and light, which a small painting has too
 GPU_BATCH = 8  # megapixels painted together
+MOST_TOGETHER, MOMENTS_BYTES = 64, 4 << 20  # frames, however small, and what the matrices of each take
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,19 +82,22 @@ class Pipeline:
             check_pairing(len(pixels), len(region.style.moments[0]), "styles")
             for mask in (region.mask, region.faithful):
                 check_pairing(len(pixels), 1 if mask is None else len(mask), "masks")
-        if self.settings.statistics == "frame" or any(region.steady for region in self.regions):
-            room = PREVIEW_PIXELS * (1 if engine.device.type == "cpu" else GPU_BATCH) * self.way.BATCHES
-            return self._painted(pixels, max(1, room // (pixels.size[0] * pixels.size[1])), engine)
-        if self.way.BATCHES:
+        statistics, steady = self.settings.statistics, any(region.steady for region in self.regions)
+        if statistics == "pooled" and self.way.BATCHES and not steady:
             return self._painted(pixels, len(pixels), engine)
-        return self._fixed(pixels, engine.quiet())._painted(pixels, 1, engine)
+        pipeline = self if statistics == "frame" or steady else self._measured(pixels, engine.quiet())
+        room = PREVIEW_PIXELS * (1 if engine.device.type == "cpu" else GPU_BATCH) * self.way.BATCHES
+        together = min(room // (pixels.size[0] * pixels.size[1]), engine.budget // MOMENTS_BYTES, MOST_TOGETHER)
+        return pipeline._painted(pixels, max(1, together), engine)
+
+    def _frames(self, frames: slice) -> Pipeline:
+        return replace(self, regions=[region.frames(frames) for region in self.regions])
 
     def _painted(self, pixels: Pixels, together: int, engine: Engine) -> Tensor:
         result = pixels.blank()
         for start in engine.progress.each(range(0, len(pixels), together), share=1):
             frames = slice(start, start + together)
-            group = Pixels(pixels.tensor[frames])
-            pipeline = replace(self, regions=[region.frames(frames) for region in self.regions])
+            group, pipeline = Pixels(pixels.tensor[frames]), self._frames(frames)
             layers = [(pipeline._layer(*each, engine), each[1].mask) for each in pipeline._canvases(group, engine)]
             engine.draw(composite(group.rgb(engine), layers), result[frames, ..., :3])
         return result
@@ -101,14 +105,24 @@ class Pipeline:
     def steadied(self, clip: Pixels, engine: Engine) -> Pipeline:
         """A pipeline that treats every later picture by the statistics pooled over `clip`."""
         pooled = replace(self, settings=replace(self.settings, statistics="pooled"))
-        return replace(self, regions=pooled._fixed(clip, engine).regions)
-
-    def _fixed(self, clip: Pixels, engine: Engine) -> Pipeline:
-        steady = [
-            region._replace(steady=self._painting(region).whitenings(canvas, engine))
-            for region, canvas in self._canvases(clip, engine)
+        found = [
+            pooled._painting(region).whitenings(canvas, engine) for region, canvas in pooled._canvases(clip, engine)
         ]
-        return replace(self, regions=steady[::-1])
+        return self._with_steady(found[::-1])
+
+    def _with_steady(self, whitenings: Sequence[Sequence[Whitening]]) -> Pipeline:
+        """`whitenings` are those of the last regions, which are the ones that show."""
+        showing = self.regions[len(self.regions) - len(whitenings) :]
+        return replace(self, regions=[a._replace(steady=b) for a, b in zip(showing, whitenings, strict=True)])
+
+    def _measured(self, pixels: Pixels, engine: Engine) -> Pipeline:
+        """Steadied on the frames that the `statistics` setting names."""
+        if isinstance(number := self.settings.statistics, str):
+            return self.steadied(pixels, engine)
+        check_frame(number, len(pixels))
+        one = slice(number, number + 1)
+        measured = self._frames(one).steadied(Pixels(pixels.tensor[one]), engine)
+        return self._with_steady([region.steady for region in measured.regions])
 
     def _canvases(self, pixels: Pixels, engine: Engine) -> Iterator[tuple[Region, Canvas]]:
         """Each region that shows, topmost first, with a canvas whose mask is the part that shows."""
@@ -119,10 +133,8 @@ class Pipeline:
             own = None if region.mask is None else pixels.mask(region.mask, engine)
             mask = product(own, uncovered) if own else uncovered
             canvas = Canvas.of(pixels, mask, self._stroke_size(region.style, pixels.size[0] * pixels.size[1]), engine)
-            yield (
-                region,
-                replace(canvas, faithful=None if region.faithful is None else pixels.mask(region.faithful, engine)),
-            )
+            faithful = None if region.faithful is None else pixels.mask(region.faithful, engine)
+            yield region, replace(canvas, faithful=faithful, pooled=self.settings.statistics == "pooled")
             if own is None:
                 return
             uncovered = product(Pointwise(lambda _, mask: 1 - mask, own), uncovered)

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Size, Stored, beside, clamped, frame, pooled, product, resized, scaled
 from ..engine.layers import Mapped
+from ..engine.local import Local, softened
 from ..transform.moments import Moments
 from ..transform.spectral import mean_variance
 from ..transform.transfer import Affine
 from .pixels import Pixels
 
 PREVIEW_PIXELS = 1 << 20
+# A picture is delicate if the spread of its detail, of some 8 pixels, is below this. One photo in ten is below 0.02.
+SMOOTH = {torch.bfloat16: 0.02, torch.float16: 0.01}
 
 
 def working_size(size: Size, stroke_size: float) -> Size:
@@ -30,7 +33,8 @@ def working_size(size: Size, stroke_size: float) -> Size:
 class Canvas:
     """`full` and `working` are RGB in 0..1. `mask` says where to paint, and `weights`, at the working size, which
     pixels the statistics count. `colours` are the moments of those pixels. `faithful`, at the full size like `mask`,
-    says where to keep to the photo.
+    says where to keep to the photo. A `delicate` picture is computed in float32, whatever the engine's precision.
+    The features of a `pooled` one have one set of moments for all frames.
     """
 
     full: Field
@@ -39,6 +43,8 @@ class Canvas:
     weights: Field | None
     colours: Moments
     faithful: Field | None = None
+    delicate: bool = False
+    pooled: bool = False
 
     @staticmethod
     def of(pixels: Pixels, mask: Field | None, stroke_size: float, engine: Engine) -> Canvas:
@@ -50,7 +56,16 @@ class Canvas:
             mean = engine.moments(rgb, alpha).mean.float().to(engine.device)[..., None, None]
             rgb = Pointwise(lambda window, colour, a: torch.where(a > 0, colour, window.of(mean)), rgb, alpha)
             weights = product(alpha, mask)
-        return Canvas.at(working_size(pixels.size, stroke_size), rgb, mask, weights, engine)
+        canvas = Canvas.at(working_size(pixels.size, stroke_size), rgb, mask, weights, engine)
+        deep = pixels.tensor.dtype == torch.uint16
+        return replace(canvas, delicate=engine.dtype != torch.float32 and (deep or canvas._is_smooth(engine)))
+
+    def _is_smooth(self, engine: Engine) -> bool:
+        """Whitening amplifies whatever little a smooth picture has, and in half precision that is rounding."""
+        small = pooled(self.working, 4)
+        detail = Local(lambda _, tile: tile - softened(tile), small, channels=3, reach=1, footprint=9)
+        variance = mean_variance(engine.quiet().moments(detail, self.weights_at(4)).covariance)
+        return bool((variance < SMOOTH[engine.dtype] ** 2).any())
 
     @staticmethod
     def at(size: Size, full: Field, mask: Field | None, weights: Field | None, engine: Engine) -> Canvas:
@@ -60,9 +75,8 @@ class Canvas:
 
     def frame(self, number: int) -> Canvas:
         mask, weights, faithful = (each and frame(each, number) for each in (self.mask, self.weights, self.faithful))
-        return Canvas(
-            frame(self.full, number), mask, frame(self.working, number), weights, self.colours[number], faithful
-        )
+        full, working = frame(self.full, number), frame(self.working, number)
+        return Canvas(full, mask, working, weights, self.colours[number], faithful, self.delicate)
 
     def weights_at(self, stride: int) -> Field | None:
         return self.weights and pooled(self.weights, stride)
@@ -79,7 +93,8 @@ class Draft:
         """The canvas with this painted on it, to be painted on again."""
         old = self.canvas
         picture = engine.store(clamped(composite(old.full, [(self.enlarged(engine), old.mask)])))
-        return Canvas.at(old.working.size, picture, old.mask, old.weights, engine)
+        new = Canvas.at(old.working.size, picture, old.mask, old.weights, engine)
+        return replace(new, delicate=old.delicate, pooled=old.pooled)
 
     def enlarged(self, engine: Engine) -> Field:
         """At the full size, with the detail that the reduction left out."""

@@ -61,6 +61,9 @@ class Features:
     def weights(self) -> Field | None:
         return self.canvas.weights_at(stride(self.level))
 
+    def precise(self, engine: Engine) -> Engine:
+        return replace(engine, dtype=torch.float32) if self.canvas.delicate else engine
+
     def applied(self) -> Field:
         """The values, with a waiting whitening applied."""
         if not isinstance(self.last, Whitening):
@@ -81,10 +84,14 @@ def whiten(features: Features, method: str, statistics: str | int | Whitening = 
     if statistics == "pooled":
         moments, colours = moments.pooled(), colours.pooled()
     elif isinstance(statistics, int):
-        if not 0 <= statistics < len(moments):
-            raise WCTError(f"There is no frame {statistics}: the {len(moments)} frames are counted from 0.")
+        check_frame(statistics, len(moments))
         moments, colours = moments[statistics], colours[statistics]
     return replace(features, last=Whitening(method, moments, limits.contrast(colours)))
+
+
+def check_frame(number: int, count: int) -> None:
+    if number >= count:
+        raise WCTError(f"There is no frame {number}: the {count} frames are counted from 0.")
 
 
 def colour(features: Features, style: Moments, strength: float, method: str | None = None) -> Features:
@@ -117,13 +124,14 @@ def move(features: Features, level: int, engine: Engine, grain: float = 1.0, see
     features.model.check_level(level)
     if level == features.level:
         return features
+    engine = features.precise(engine)
     values = engine.store(_route(features, level, engine, grain, seed), engine.dtype if level else torch.float32)
-    moments = engine.moments(values, features.canvas.weights_at(stride(level)))
+    moments = engine.moments(values, features.canvas.weights_at(stride(level)), features.canvas.pooled)
     return replace(features, level=level, values=values, moments=moments, last=None)
 
 
 def decode(features: Features, engine: Engine, grain: float = 1.0, seed: int = 0) -> Draft:
-    return Draft(_route(features, 0, engine, grain, seed), features.canvas)
+    return Draft(_route(features, 0, features.precise(engine), grain, seed), features.canvas)
 
 
 def _route(features: Features, level: int, engine: Engine, amount: float, seed: int) -> Field:

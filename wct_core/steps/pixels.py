@@ -27,11 +27,11 @@ class Pixels:
             raise WCTError(f"The {name} must be [batch, height, width, 1 to 4 channels], not {list(tensor.shape)}.")
         if tensor.dtype not in DTYPES:
             raise WCTError(f"The {name} is {tensor.dtype}. Use floats in 0..1, uint8 or uint16.")
-        if tensor.is_floating_point():
+        if tensor.is_floating_point():  # resampling and other nodes overshoot, but seldom, or not by much
             low, high = float(tensor.detach().amin()), float(tensor.detach().amax())
             if not (math.isfinite(low) and math.isfinite(high)):
                 raise WCTError(f"The {name} holds NaN or infinity. Fix what made it, or apply torch.nan_to_num.")
-            if high > 16 or low < -16:  # resampling and other nodes overshoot, but never by so much
+            if high > 16 or low < -16 or (low < -0.5 and (tensor < -0.25).float().mean() > 0.02):
                 raise WCTError(f"The {name} runs from {low:g} to {high:g}. Scale floats to 0..1.")
         return Pixels(tensor.detach())
 

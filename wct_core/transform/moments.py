@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import torch
 from torch import Tensor
 
 _TINY = 1e-30
 _SHIFT_SAMPLES = 64
+_APPLE_RUN = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +35,10 @@ class Moments:
         else:
             weights = weights.to(samples).unsqueeze(-1)
             count = weights.sum(1, keepdim=True)
-            shift = weights.mT @ samples / count.clamp(min=_TINY)
+            shift = _products(weights, samples) / count.clamp(min=_TINY)
             shifted = samples - shift
             weighted = shifted * weights
-        first, second = weighted.sum(1, keepdim=True), weighted.mT @ shifted
+        first, second = weighted.sum(1, keepdim=True), _products(weighted, shifted)
         count, shift, first, second = (_widen(part) for part in (count, shift, first, second))
         first, second = first / count.clamp(min=_TINY), second / count.clamp(min=_TINY)
         return Moments(count.flatten(), (shift + first).squeeze(1), (second + second.mT) / 2 - first.mT @ first)
@@ -85,5 +87,11 @@ def _merge(counts: Tensor, means: Tensor, covariances: Tensor) -> Moments:
     return Moments(count, mean, (shares.unsqueeze(-1) * (covariances + offsets * offsets.mT)).sum(0))
 
 
+def _products(first: Tensor, second: Tensor) -> Tensor:
+    """Summed over the samples. On Apple's M1 and M2, a longer run can read past its operands (pytorch issue 195163)."""
+    run = _APPLE_RUN if first.is_mps else first.shape[1]
+    return reduce(torch.add, (a.mT @ b for a, b in zip(first.split(run, 1), second.split(run, 1), strict=True)))
+
+
 def _widen(tensor: Tensor) -> Tensor:
-    return (tensor.cpu() if tensor.is_mps else tensor).double()  # Apple GPUs have no float64
+    return (tensor if tensor.is_cuda else tensor.cpu()).double()  # other GPUs have no float64

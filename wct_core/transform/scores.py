@@ -58,7 +58,8 @@ def assess(content: Moments, style: Moments, method: str, colouring: str | None 
     affine = transfer(content, style, method, colouring=colouring)
     optimum = bounds(content, style).optimum
     content, style = regularised(content, style)
-    losses = float(content_loss(affine, content)), float(style_loss(affine.moved(content), style))
+    apart = float(style_loss(affine.moved(content), style))
+    losses = float(content_loss(affine, content)), apart if apart > 1e-14 * style.gram.square().sum() else 0.0
     if "adain" in (method, colouring):
         return Score(None, None, *losses)
     score = float(trace(affine.matrix @ content.covariance))  # equals trace(inv(Ws) inv(Wc)')

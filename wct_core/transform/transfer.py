@@ -28,7 +28,8 @@ class Affine:
 
     def __call__(self, samples: Tensor) -> Tensor:
         """Maps samples [B, n, k], in their own dtype."""
-        return samples @ self.matrix.to(samples.dtype).to(samples.device).mT + self.offset.to(samples)[:, None]
+        matrix, offset = (part.to(samples.dtype).to(samples.device) for part in (self.matrix, self.offset))
+        return samples @ matrix.mT + offset[:, None]
 
     def scaled(self, strength: float) -> Affine:
         """The blend of this map (at 1) with the identity (at 0)."""

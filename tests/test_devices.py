@@ -1,0 +1,98 @@
+"""The functions and every node on pretend GPUs, and the choice of device and precision."""
+
+import pretend
+import pytest
+import torch
+from helpers import EXACT, decibels, example, likeness, noise
+
+import comfy_wct
+from comfy_wct import NODE_CLASS_MAPPINGS, paint, stylize
+from comfy_wct.nodes import host
+from comfy_wct.wct_core.engine import devices
+from comfy_wct.wct_core.engine.engine import Engine
+
+PHOTO, STYLE = example("coffee", (224, 176)), example("brushwork", (96, 96))
+RAMP = torch.linspace(0, 1, 16).expand(1, 16, 16)
+
+
+@pytest.fixture(params=["cuda", "mps", "xpu"])
+def gpu(request, monkeypatch):
+    pretend.install_cuda(monkeypatch)
+    with pretend.Gpu(request.param) as mode:
+        yield mode
+
+
+def test_the_pretence_has_teeth(gpu):
+    there = torch.ones(2, device=gpu.kind)
+    for mistake in [lambda: there + torch.ones(2), there.numpy, *[there.double] * (gpu.kind != "cuda")]:
+        with pytest.raises(AssertionError):
+            mistake()
+
+
+@pytest.mark.parametrize("dtype", [torch.uint16, torch.float64])
+def test_stylize_gives_the_cpus_picture(gpu, dtype):
+    photo = (PHOTO * 65535).to(dtype) if dtype == torch.uint16 else PHOTO.to(dtype)
+    there, here = (stylize(photo, STYLE, mask=RAMP, **EXACT | {"device": each}) for each in (gpu.kind, "cpu"))
+    assert (there.dtype, there.device.type) == (dtype, "cpu")
+    assert decibels(*(each.float() / here.float().max() for each in (there, here))) > 55
+    assert gpu.convolutions
+
+
+def test_every_function(gpu):
+    small, on = PHOTO[:, ::4, ::4], {"device": gpu.kind, "precision": "float32"}
+    rgba = torch.cat([small, small[..., :1]], -1)
+    blend = comfy_wct.blend_styles([STYLE, small], **on)
+    assert likeness(paint(PHOTO, blend, stroke_size=2, faithful=RAMP, **on), PHOTO) > 0.6
+    assert paint(rgba.repeat(2, 1, 1, 1), STYLE, statistics="pooled", keep_colors=True, strength=0.5, **on).std() > 0.1
+    assert stylize(small.to(gpu.kind), "udnie", photo=True, chain="cascade", **on).device.type == gpu.kind
+    assert comfy_wct.texture(STYLE, 32, 32, seamless=True, **on).size == (32, 32)
+    assert comfy_wct.score(small, STYLE, **on)["shares"]["optimal"]["1"] == pytest.approx(1)
+
+
+def test_every_node(gpu, tmp_path):
+    class Host(host.Host):
+        def engine(self, precision, max_memory, pixels):
+            return Engine(torch.device(gpu.kind, 0), torch.float32, 1 << 28, offload=torch.device("cpu"))
+
+        def folders(self):
+            return [tmp_path]
+
+    def run(name, **inputs):
+        return NODE_CLASS_MAPPINGS[name]().run(**inputs)
+
+    image = PHOTO[:, ::4, ::4]
+    with host.hosted_by(Host()), torch.inference_mode():
+        [style] = run("WCTAnalyzeStyle", image=STYLE)
+        [white] = run("WCTWhiten", features=run("WCTEncode", image=image, level=3)[0])
+        [coloured] = run("WCTColor", features=white, style=style)
+        wired = {"image": image, "content": image, "style": style, "style_1": style, "style_2": image, "mask": RAMP}
+        wired |= {"width": 24, "height": 16, "steps": 1}
+        wired |= {name: {"samples": noise(1, 4, 8, 8).to(gpu.kind)} for name in ("latent", "reference")}
+        for name, kind in NODE_CLASS_MAPPINGS.items():
+            declared = {key for group in kind.INPUT_TYPES().values() for key in group if name != "WCTLoadStyle"}
+            inputs = wired | {"features": white if name == "WCTColor" else coloured}
+            result = run(name, **{key: value for key, value in inputs.items() if key in declared})
+            outputs = result["result"] if isinstance(result, dict) else result
+            for output, type in zip(outputs, kind.RETURN_TYPES, strict=True):
+                assert type != "IMAGE" or (output.is_cpu and output.std() > 0.02), name
+
+
+@pytest.mark.parametrize(("card", "dtype"), [("GeForce GTX 1660 Ti", torch.float32), ("Tesla T4", torch.float16)])
+def test_cards_with_bad_float16_get_float32(monkeypatch, card, dtype):
+    pretend.install_cuda(monkeypatch, card)
+    assert devices.choose_dtype("auto", torch.device("cuda")) == dtype
+
+
+def test_a_run_on_the_cpu_beside_an_nvidia_card_says_so(monkeypatch):
+    for backend in (torch.cuda, torch.backends.mps, torch.xpu):
+        monkeypatch.setattr(backend, "is_available", bool)
+    monkeypatch.setattr(devices, "_has_nvidia_driver", lambda: True)
+    with pytest.warns(UserWarning, match="CUDA build"):
+        stylize(STYLE, "udnie", levels=0)
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_a_smooth_sky_and_16_bits_do_not_depend_on_the_precision(precision):
+    sky = torch.linspace(0.3, 0.9, 96).view(1, 96, 1, 1).expand(1, 96, 128, 3)
+    for picture in (sky, (STYLE * 65535).to(torch.uint16)):
+        assert stylize(picture, "udnie", precision=precision).equal(stylize(picture, "udnie", precision="float32"))
