@@ -11,7 +11,18 @@ WEB_DIRECTORY = "./web"
 
 if TYPE_CHECKING:
     from .nodes import NODE_CLASS_MAPPINGS, NODE_DISPLAY_NAME_MAPPINGS
-    from .wct_core.api import blend_styles, compare, load_style, paint, score, stylize, texture
+    from .wct_core.api import (
+        blend_styles,
+        compare,
+        load_style,
+        lut,
+        paint,
+        save_picture,
+        score,
+        sheet,
+        stylize,
+        texture,
+    )
     from .wct_core.errors import WCTError
     from .wct_core.model.model import Model
     from .wct_core.model.sources import load_model
@@ -21,7 +32,18 @@ if TYPE_CHECKING:
 
 _HOMES = {
     ".nodes": ("NODE_CLASS_MAPPINGS", "NODE_DISPLAY_NAME_MAPPINGS"),
-    ".wct_core.api": ("blend_styles", "compare", "load_style", "paint", "score", "stylize", "texture"),
+    ".wct_core.api": (
+        "blend_styles",
+        "compare",
+        "load_style",
+        "lut",
+        "paint",
+        "save_picture",
+        "score",
+        "sheet",
+        "stylize",
+        "texture",
+    ),
     ".wct_core.errors": ("WCTError",),
     ".wct_core.model.model": ("Model",),
     ".wct_core.model.sources": ("load_model",),
@@ -40,10 +62,13 @@ __all__ = [
     "compare",
     "load_model",
     "load_style",
+    "lut",
     "paint",
     "preset_names",
+    "save_picture",
     "save_style",
     "score",
+    "sheet",
     "stylize",
     "texture",
     "whitening_matrix",

@@ -1,4 +1,4 @@
-"""The tables of docs/method.md and docs/controls.md. PAIRS holds content/ and style/, paired in name order."""
+"""The tables of method.md, stylizing.md and video.md. PAIRS holds content/ and style/, paired in name order."""
 
 import argparse
 import subprocess
@@ -95,20 +95,22 @@ def decoders(pairs: Pairs, encoder: str, pictures: Path) -> Rows:
 
 
 def flicker() -> Rows:
-    """A pan of 8 pixels a frame with noise of one 8-bit step; the change of the same scene point between frames."""
-    scene, step, margin = as_float(from_image(example("coffee"))), 8, 48
+    """The change of a scene point between frames, on a pan with noise of one 8-bit step.
+
+    It is 3 pixels a frame: at a multiple of the model's stride, strokes would follow the scene by themselves.
+    """
+    scene, step, margin = as_float(from_image(example("coffee"))), 3, 48
     clip = torch.cat([scene[:, :, start : start + 400] for start in range(0, 24 * step, step)])
     clip = (clip + torch.randn(clip.shape, generator=torch.Generator().manual_seed(0)) / 255).clamp(0, 1)
-    for statistics in ("frame", "pooled"):
-        row = [statistics]
-        for grain in (0, 1):
-            frames = comfy_wct.stylize(clip, "starry-night", statistics=statistics, grain=grain)
-            change = 255 * (frames[1:, :, margin : -margin - step] - frames[:-1, :, margin + step : -margin])
-            row += [
-                f"{change.abs().mean():.2f}",
-                f"{torch.nn.functional.avg_pool2d(change.movedim(-1, 1), 16).abs().mean():.2f}",
-            ]
-        yield row
+    ways: dict[str, dict[str, Any]] = {
+        "Frame by frame": {},
+        "`statistics` pooled": {"statistics": "pooled"},
+        "`motion`": {"motion": True},
+    }
+    for name, options in ways.items():
+        clips = comfy_wct.stylize(clip, "starry-night", **options), comfy_wct.paint(clip, "thick-oil", **options)
+        changes = (each[1:, :, margin : -margin - step] - each[:-1, :, margin + step : -margin] for each in clips)
+        yield [name, *(f"{255 * each.abs().mean():.1f}" for each in changes)]
 
 
 def minimum(pairs: Pairs) -> Rows:
@@ -157,4 +159,4 @@ if __name__ == "__main__":
     elif arguments.what == "decoders":
         table(["Decoder", "Reconstruction", "Grid when stylizing"], decoders(pairs, arguments.li, arguments.train))
     else:
-        table(["Statistics", "Grain 0", "Grain 0, 16-pixel blocks", "Grain 1", "Grain 1, 16-pixel blocks"], flicker())
+        table(["Frames", "`stylize`", "`paint`"], flicker())

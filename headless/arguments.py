@@ -8,8 +8,8 @@ from typing import Any
 
 from .. import __version__
 from ..wct_core.checks import MAX_PIXELS
-from ..wct_core.images.formats import BY_SUFFIX, DEFAULT_QUALITY, NAMES
-from ..wct_core.settings import DEFAULT_MODEL, MAX_SEED, PRECISIONS, Settings, offered_by
+from ..wct_core.images.formats import BY_SUFFIX, CONTAINERS, DEFAULT_QUALITY, NAMES, VIDEO_NAMES
+from ..wct_core.settings import DECLARED, DEFAULT_MODEL, LUT_SIZE, MAX_SEED, PRECISIONS, WAYS, Settings, offered_by
 from ..wct_core.training_options import VGG19_REPOSITORY, CompactOptions, PaperOptions
 
 Parser = argparse.ArgumentParser
@@ -21,14 +21,14 @@ def parser() -> Parser:
     root = Parser(prog="wct", description="Whitening-and-colouring style transfer.", allow_abbrev=False)
     root.add_argument("--version", action="version", version=f"wct {__version__}")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for declare in (_paint, _stylize, _run, _score, _compare, _style, _texture, _whiten, _models, _train):
+    for declare in (_paint, _stylize, _sheet, _run, _style, _texture, _lut, _score, _compare, _whiten, _models, _train):
         summary = declare.__doc__ or ""
         declare(commands.add_parser(declare.__name__[1:], help=summary, description=summary, allow_abbrev=False))
     return root
 
 
-def settings_of(arguments: argparse.Namespace) -> Settings:
-    return Settings(**{name: getattr(arguments, name) for name in offered_by(arguments.command)})
+def settings_of(arguments: argparse.Namespace, **instead: Any) -> Settings:
+    return Settings(**{name: getattr(arguments, name) for name in offered_by(arguments.command)} | instead)
 
 
 def _ranged(kind: Callable[[str], Any], least: float, most: float = float("inf")) -> Callable[[str], Any]:
@@ -44,9 +44,23 @@ _count = _ranged(int, 1)
 
 
 def _suffix(text: str) -> str:
-    if (suffix := "." + text.lower().lstrip(".")) not in BY_SUFFIX:
-        raise argparse.ArgumentTypeError(f"{text!r} is not one of: {NAMES}")
+    if (suffix := "." + text.lower().lstrip(".")) not in {**BY_SUFFIX, **CONTAINERS}:
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of: {NAMES}, {VIDEO_NAMES}")
     return suffix
+
+
+def _seconds(text: str) -> float:
+    """From 90, 1:30 or 0:01:30."""
+    return float(sum(_ranged(float, 0, 1e7)(part) * 60**n for n, part in enumerate(text.split(":", 2)[::-1])))
+
+
+class _Listing(argparse.Action):
+    """A switch with which a command needs no inputs and no output."""
+
+    def __call__(self, parser: Parser, namespace: argparse.Namespace, *_: Any) -> None:
+        setattr(namespace, self.dest, True)
+        for action in parser._actions:
+            action.required = action.required and action.dest not in ("inputs", "output")
 
 
 def _valued(group: Any, flag: str, kind: Any, default: Any, help: str, metavar: str | None = "N") -> None:
@@ -75,12 +89,18 @@ def _machine(command: Parser, model: bool = True) -> None:
     group.add_argument("--max-memory", metavar="SIZE", help="bound on working memory, such as 2G; sets the tile size")
 
 
-def _settings(command: Parser, name: str) -> None:
-    """A flag for each setting that this command offers."""
+def _settings(command: Parser, *names: str) -> None:
+    """A flag for each setting that these commands offer."""
     main, advanced = command.add_argument_group("the look"), command.add_argument_group("finer control")
-    for key, setting in offered_by(name).items():
+    for key, setting in {
+        key: each for key, each in DECLARED.items() if set(names) & set(each.commands.split())
+    }.items():
         default, flag, group = setting.default, f"--{key.replace('_', '-')}", advanced if setting.advanced else main
-        if isinstance(default, bool):
+        if key == "motion":
+            group.add_argument(
+                flag, action=argparse.BooleanOptionalAction, help=f"{setting.help} (default: for videos)"
+            )
+        elif isinstance(default, bool):
             group.add_argument(flag, action="store_true", help=setting.help)
         elif default is None:
             group.add_argument(flag, metavar="LIST", help=setting.help)
@@ -91,7 +111,11 @@ def _settings(command: Parser, name: str) -> None:
 
 def _batch(command: Parser) -> None:
     group = command.add_argument_group("files")
-    group.add_argument("--format", type=_suffix, help=f"{NAMES} (default: the input's, but png for run)")
+    group.add_argument(
+        "--format",
+        type=_suffix,
+        help=f"{NAMES} (default: the input's, but png for run); for videos, {VIDEO_NAMES} (default: mp4)",
+    )
     _valued(group, "--quality", _ranged(int, 1, 100), DEFAULT_QUALITY, "of lossy formats")
     group.add_argument("--max-size", type=_count, metavar="PIXELS", help="reduce pictures to this long side first")
     _valued(group, "--max-pixels", _ranged(float, 1), MAX_PIXELS, "refuse larger files")
@@ -116,36 +140,78 @@ def _stylize(command: Parser) -> None:
 
 def _pictures(command: Parser, name: str) -> None:
     command.usage = f"wct {name} INPUT... --style STYLE... -o OUTPUT [options]"
-    command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="pictures, or folders to search")
+    command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="pictures, videos, or folders to search")
     command.add_argument(
         "--style", nargs="+", action="extend", default=[], help=f"{STYLE_HELP}; several give a subfolder each"
     )
-    _output(command, "OUTPUT", "a folder, or a file name for a single picture")
+    _output(command, "OUTPUT", "a folder, or a file name for a single picture or video")
     _settings(command, name)
     group = command.add_argument_group("masks and blends")
-    group.add_argument("--mask", type=Path, help="paint only where this picture is white")
+    group.add_argument(
+        "--mask",
+        type=Path,
+        help="paint only where this is white: a picture, or a folder of masks named like the photos",
+    )
     if name == "paint":
         group.add_argument("--faithful", type=Path, metavar="MASK", help="keep to the photo where this is white")
+    help = "other settings within a mask: strength, opacity, color_amount, feather, invert_mask, style; may be repeated"
+    group.add_argument("--within", nargs="+", **REPEATED, metavar=("MASK", "SETTING=VALUE"), help=help)
     help = "another style within a mask; may be repeated"
     group.add_argument("--region", nargs=2, **REPEATED, dest="regions", metavar=("MASK", "STYLE"), help=help)
     group.add_argument("--style-mask", type=Path, metavar="MASK", help="take the style only from where this is white")
     group.add_argument(
         "--blend", nargs="+", type=float, metavar="WEIGHT", help="mix the styles into one, with these weights"
     )
+    group = command.add_argument_group("video")
+    group.add_argument("--videos", action="store_true", help="also paint the videos in folders")
+    group.add_argument("--start", type=_seconds, default=0, metavar="TIME", help="begin here, in seconds or as 1:30")
+    group.add_argument("--duration", type=_seconds, metavar="TIME", help="paint only so much")
     _batch(command)
+    _machine(command)
+
+
+def _sheet(command: Parser) -> None:
+    """draw a photo in many styles or settings, to choose a look"""
+    command.usage = "wct sheet PHOTO -o SHEET [--style STYLE...] [--vary SETTING VALUE...] [options]"
+    command.add_argument("content", type=Path, metavar="PHOTO", help="a picture")
+    _output(command, "SHEET", "a picture's name")
+    command.add_argument("--style", nargs="+", action="extend", help=f"{STYLE_HELP} (default: every preset)")
+    help = "a column for each value, such as --vary abstraction 0 0.5 1"
+    command.add_argument("--vary", nargs="+", action="append", default=[], metavar=("SETTING", "VALUE"), help=help)
+    help = "auto (default) paints the styles that have a picture, and stylizes the others"
+    command.add_argument("--way", choices=WAYS, default="auto", help=help)
+    command.add_argument("--mask", type=Path, help="paint only where this is white")
+    _overwrite(command)
+    _settings(command, "paint", "stylize")
+    _machine(command)
+
+
+def _lut(command: Parser) -> None:
+    """write the grade that `stylize --levels 0` gives a photo, as a .cube file for other programs"""
+    command.add_argument("content", type=Path, metavar="CONTENT", help="a picture")
+    command.add_argument("--style", required=True, help=STYLE_HELP)
+    _output(command, "NAME.cube", "the look-up table")
+    _valued(command, "--size", _ranged(int, 2, 129), LUT_SIZE, "points along each side")
+    _overwrite(command)
+    _settings(command, "lut")
     _machine(command)
 
 
 def _run(command: Parser) -> None:
     """run a ComfyUI workflow over pictures or folders, without ComfyUI"""
-    command.usage = "wct run WORKFLOW INPUT... -o OUTPUT [options]"
+    command.usage = "wct run WORKFLOW INPUT... -o OUTPUT [options]\n       wct run WORKFLOW --list"
     command.add_argument(
         "workflow", type=Path, metavar="WORKFLOW", help="editor or API JSON, or a PNG saved by ComfyUI"
     )
     command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="pictures, or folders to search")
     _output(command, "OUTPUT", "a folder, or a file name for a single picture")
     command.add_argument("--content", metavar="NODE", help="id or title of the Load Image that gets the inputs")
-    command.add_argument("--set", **REPEATED, dest="changes", metavar="NODE.INPUT=VALUE", help="change a value")
+    command.add_argument("--list", action=_Listing, nargs=0, default=False, help="only show what can be set")
+    help = "change a value; NODE is an id, a title, or a class for all its nodes"
+    command.add_argument("--set", **REPEATED, dest="changes", metavar="NODE.INPUT=VALUE", help=help)
+    help = f"in place of the workflow's own: {STYLE_HELP}; several give a subfolder each"
+    command.add_argument("--style", nargs="+", action="extend", default=[], help=help)
+    command.add_argument("--style-node", metavar="NODE", help="which style to replace, if the workflow has several")
     command.add_argument(
         "--input-dir", type=Path, metavar="DIR", help="holds the workflow's other pictures (default: its folder)"
     )

@@ -3,8 +3,10 @@
 from . import host
 from .base import Node
 from .insight import WCTCompare, WCTScore, WCTViewFeatures
+from .latents import WCTLatent
 from .models import WCTLoadModel
 from .painting import WCTPaint, WCTStylize, WCTTexture
+from .sheets import WCTSheet
 from .steps import WCTColor, WCTDecode, WCTDescend, WCTEncode, WCTWhiten
 from .strokes import WCTMatch, WCTRefine
 from .styles import WCTAnalyzeStyle, WCTBlendStyles, WCTLoadStyle, WCTSaveStyle
@@ -12,7 +14,9 @@ from .styles import WCTAnalyzeStyle, WCTBlendStyles, WCTLoadStyle, WCTSaveStyle
 _NODES: tuple[type[Node], ...] = (
     WCTPaint,
     WCTStylize,
+    WCTSheet,
     WCTTexture,
+    WCTLatent,
     WCTLoadModel,
     WCTEncode,
     WCTWhiten,

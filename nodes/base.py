@@ -5,7 +5,7 @@ Workflows store widget values by position. Never rename, reorder or remove an in
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from ..wct_core.settings import DECLARED, MIN_STROKE_SIZE, Setting, Settings
 from . import host
@@ -15,6 +15,8 @@ Inputs = dict[str, Input]
 MODEL, FEATURES, STYLE = "WCT_MODEL", "WCT_FEATURES", "WCT_STYLE"
 STYLE_OR_IMAGE, STYLE_OR_FEATURES = f"{STYLE},IMAGE", f"{STYLE},{FEATURES}"  # sockets that take either
 ONE_FRAME = "one frame"
+PER_PICTURE = {"image", "mask", "faithful"}
+N = TypeVar("N", bound="Node")
 ALPHA = "Load Image drops transparency: to keep it, put a Join Image with Alpha node after that one."
 
 
@@ -31,6 +33,8 @@ class Node:
     RETURN_TYPES: ClassVar[tuple[str, ...]]
     RETURN_NAMES: ClassVar[tuple[str, ...]]
     OUTPUT_TOOLTIPS: ClassVar[tuple[str, ...]]
+    INPUT_IS_LIST: ClassVar[bool]
+    OUTPUT_IS_LIST: ClassVar[tuple[bool, ...]]
 
     def __init_subclass__(cls) -> None:
         cls.RETURN_TYPES, cls.RETURN_NAMES, cls.OUTPUT_TOOLTIPS = (
@@ -49,6 +53,33 @@ class Node:
     @classmethod
     def INPUT_TYPES(cls) -> dict[str, Inputs]:
         return {"required": cls.required(), "optional": cls.optional()}
+
+
+def taking_lists(together: Callable[..., list[Any]]) -> Callable[[type[N]], type[N]]:
+    """For a node of one output that must see all of a list at once, such as a folder loader gives.
+
+    The host then passes every input as a list. `together` gets the inputs of each run that it would have made.
+    """
+
+    def decorate(node: type[N]) -> type[N]:
+        single = node.run
+
+        @wraps(single)
+        def run(self: N, *arguments: Any, **inputs: Any) -> Any:
+            if not isinstance(inputs.get("image"), list):
+                return single(self, *arguments, **inputs)
+            if not all(inputs.values()):
+                return ([],)
+            runs = range(max(map(len, inputs.values())))
+            rows = [{name: values[min(n, len(values) - 1)] for name, values in inputs.items()} for n in runs]
+            if len(inputs["image"]) == 1 or any(len(inputs[name]) > 1 for name in inputs.keys() - PER_PICTURE):
+                return ([single(self, **row)[0] for row in rows],)
+            return (_noting(together)(rows),)
+
+        node.run, node.INPUT_IS_LIST, node.OUTPUT_IS_LIST = run, True, (True,)
+        return node
+
+    return decorate
 
 
 def _noting(run: Callable[..., Any]) -> Callable[..., Any]:
@@ -99,7 +130,10 @@ def widgets(*names: str, fold: bool = True) -> Inputs:
         setting = DECLARED[name]
         made = {name: _widget(setting)}
         if name == "statistics":  # a widget holds either a choice or a number
-            made[name] = combo((*setting.choices, ONE_FRAME), setting.help)
+            made[name] = combo(
+                (*setting.choices, ONE_FRAME),
+                "What is measured: each picture, all of them pooled (no flicker), or one for all.",
+            )
             made["frame"] = integer(0, 0, 1 << 20, f"The frame to measure, from 0, when statistics is '{ONE_FRAME}'.")
         inputs |= advanced(made) if fold and setting.advanced else made
     return inputs

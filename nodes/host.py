@@ -22,6 +22,7 @@ from ..wct_core.styles.files import SUFFIX
 
 HOME = Path(__file__).parents[1]
 EXAMPLES = HOME.resolve() / "samples"
+EXAMPLE_FOLDER = "wct-photos"  # in the input folder, for the folder template
 BYTES_PER_PIXEL = 256  # of features and tiles, when nothing has to be computed twice
 LEAST_REQUEST, MOST_REQUEST = 256 << 20, 4 << 30
 TICKS = 100
@@ -82,10 +83,13 @@ class _ComfyUI(Host):
             home.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(OSError):  # Load Image sees the input folder alone, and the templates name these
             inputs = Path(self.paths.get_input_directory())
-            inputs.mkdir(parents=True, exist_ok=True)
-            for example in EXAMPLES.glob("wct-*"):
-                if not (inputs / example.name).exists():
-                    shutil.copyfile(example, inputs / example.name)
+            (inputs / EXAMPLE_FOLDER).mkdir(parents=True, exist_ok=True)
+            copies = [(example, inputs) for example in EXAMPLES.glob("wct-*")]
+            if not any((inputs / EXAMPLE_FOLDER).iterdir()):
+                copies += [(EXAMPLES / name, inputs / EXAMPLE_FOLDER) for name in ("wct-cat.png", "wct-coffee.png")]
+            for example, folder in copies:
+                if not (folder / example.name).exists():
+                    shutil.copyfile(example, folder / example.name)
 
     def folders(self) -> list[Path]:
         return [Path(folder) for folder in self.paths.get_folder_paths("wct")]

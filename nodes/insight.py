@@ -6,7 +6,8 @@ from typing import Any
 
 from torch import Tensor
 
-from ..wct_core.comparison import Table, compare_methods, view_features
+from ..wct_core.choices import compare_methods
+from ..wct_core.comparison import Table, view_features
 from ..wct_core.images.picture import from_image
 from ..wct_core.settings import Settings
 from ..wct_core.steps.features import Colouring

@@ -1,15 +1,21 @@
 """The whole job in one node."""
 
+from functools import partial
+from itertools import islice
 from typing import Any
 
+import torch
 from torch import Tensor
 
-from ..wct_core.inputs import pipeline_of
+from ..wct_core.engine.engine import Engine
+from ..wct_core.inputs import fixed_to, pipeline_of
+from ..wct_core.pipeline.clips import frames_of, painted, painted_frames
 from ..wct_core.pipeline.levels import Stylizer
 from ..wct_core.pipeline.passes import Painter
-from ..wct_core.pipeline.stages import Way
+from ..wct_core.pipeline.stages import Pipeline, Way
 from ..wct_core.pipeline.texture import grow_texture
 from ..wct_core.settings import DECLARED, MIN_STROKE_SIZE, Settings, offered_by
+from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.style import Style
 from . import base, host
 from .base import Inputs, Node
@@ -17,28 +23,50 @@ from .wires import ModelWire, image_out, mask_in, model_in, pixels_in, style_in
 
 LARGEST_SIDE = 16384
 PICTURE = base.socket("IMAGE", "The picture to paint, or a batch.")
+STATISTICS_FROM = base.socket(
+    "IMAGE", "A photo that is measured in place of each picture, for one look across a shoot."
+)
 
 
-def _painted(
+def _prepared(
     way: Way,
     image: Tensor,
     style: Style | Tensor,
     mask: Tensor | None = None,
     faithful: Tensor | None = None,
     model: ModelWire | None = None,
+    statistics_from: Tensor | None = None,
     **values: Any,
-) -> tuple[Tensor]:
+) -> tuple[Pipeline, Pixels, Engine]:
     settings, model, pixels = base.settings_in(**values), model_in(model), pixels_in(image)
     engine, mask, faithful = model.engine(pixels), mask_in(mask), mask_in(faithful, "faithful mask")
     pipeline = pipeline_of(way, [style_in(style)], model.model, settings, engine, mask=mask, faithful=faithful)
-    return (image_out(pipeline(pixels, engine)),)
+    if statistics_from is not None:
+        pipeline = fixed_to(pipeline, pixels_in(statistics_from, "statistics_from").tensor, engine)
+    return pipeline, pixels, engine
+
+
+def _together(way: Way, rows: list[dict[str, Any]]) -> list[Tensor]:
+    """A list of pictures of any sizes, as one batch would be painted."""
+    first, _, engine = _prepared(way, **rows[0])
+    statistics = {number: region.steady for number, region in enumerate(first.regions)}
+    measured: dict[str, Any] = {"style": first.regions[0].style, "statistics_from": None}
+    frames: list[tuple[Pipeline, Pixels]] = []
+    for row in rows:
+        pipeline, pixels, _ = _prepared(way, **row | measured)
+        frames += frames_of(pipeline.steadied(statistics), pixels)
+    results = map(image_out, painted_frames(frames, engine))
+    return [torch.cat(list(islice(results, len(row["image"])))) for row in rows]
 
 
 def _widgets(command: str, main: str, order: str) -> Inputs:
     """`order` is fixed, since workflows store values by position. Settings declared later follow by themselves."""
-    return base.widgets(*order.split(), *(name for name in offered_by(command) if name not in (main, *order.split())))
+    names = order.split()
+    later = [name for name in offered_by(command) if name not in (main, *names)]
+    return {**base.widgets(*names), "statistics_from": STATISTICS_FROM, **base.widgets(*later)}
 
 
+@base.taking_lists(partial(_together, Painter))
 class WCTPaint(Node):
     TITLE, SEARCH_ALIASES = "Paint", ("style transfer", "painting")
     DESCRIPTION = "Paints a picture with the style's own strokes and motifs. The result contains pieces of the style."
@@ -50,19 +78,22 @@ class WCTPaint(Node):
 
     @classmethod
     def optional(cls) -> Inputs:
+        order = (
+            "strength opacity color_amount stroke_size style_scale keep_colors motion "
+            "refine method seed statistics feather invert_mask"
+        )
         return {
             "mask": base.socket("MASK", "Paints the white region only. Chain Paint nodes for a style per region."),
             "faithful": base.socket("MASK", "Keeps to the photo in the white region, whatever the abstraction."),
             "model": base.MODEL_INPUT,
-            **_widgets(
-                "paint", "abstraction", "refine strength stroke_size style_scale keep_colors method seed statistics"
-            ),
+            **_widgets("paint", "abstraction", order),
         }
 
     def run(self, image: Tensor, style: Style | Tensor, **inputs: Any) -> tuple[Tensor]:
-        return _painted(Painter, image, style, **inputs)
+        return (image_out(painted(*_prepared(Painter, image, style, **inputs))),)
 
 
+@base.taking_lists(partial(_together, Stylizer))
 class WCTStylize(Node):
     TITLE, SEARCH_ALIASES = "Stylize", ("style transfer", "color transfer")
     DESCRIPTION = (
@@ -76,7 +107,10 @@ class WCTStylize(Node):
 
     @classmethod
     def optional(cls) -> Inputs:
-        order = "stroke_size keep_colors photo method levels level_strengths chain grain seed statistics style_scale"
+        order = (
+            "stroke_size keep_colors photo method levels level_strengths chain grain seed statistics "
+            "style_scale opacity color_amount motion feather invert_mask"
+        )
         return {
             "mask": base.socket("MASK", "Paints the white region only. Chain Stylize nodes for a style per region."),
             "model": base.MODEL_INPUT,
@@ -91,7 +125,7 @@ class WCTStylize(Node):
         model: ModelWire | None = None,
         **values: Any,
     ) -> tuple[Tensor]:
-        return _painted(Stylizer, image, style, mask, None, model, **values)
+        return (image_out(painted(*_prepared(Stylizer, image, style, mask, None, model, **values))),)
 
 
 class WCTTexture(Node):

@@ -12,7 +12,7 @@ from ..wct_core.errors import WCTError
 from ..wct_core.inputs import style_of
 from ..wct_core.storage import read_bytes, write_bytes
 from ..wct_core.styles.files import SUFFIX, preset_names, preset_path, read_style, style_bytes
-from ..wct_core.styles.style import Style, blend
+from ..wct_core.styles.style import Style, analyse, blend
 from . import base, host
 from .base import STYLE, Inputs, Node
 from .wires import ModelWire, mask_in, model_in, pixels_in
@@ -52,9 +52,18 @@ class WCTLoadStyle(Node):
         return (style_of(path, model.model, model.engine(), originals=True),)
 
 
+def _pooled(rows: list[dict[str, Any]]) -> list[Style]:
+    """One style from pictures of any sizes."""
+    model, max_size = model_in(rows[0].get("model")), integer("max_size", rows[0].get("max_size", 0), 0, MAX_SIDE)
+    engine = model.engine(pixels_in(rows[0]["image"]))
+    pictures = ((pixels_in(row["image"]).shrunk(max_size, engine), mask_in(row.get("mask"))) for row in rows)
+    return [analyse(pictures, model.model, engine, "style", False, True)]
+
+
+@base.taking_lists(_pooled)
 class WCTAnalyzeStyle(Node):
     TITLE, CATEGORY = "Analyze Style", CATEGORY
-    DESCRIPTION = "Measures a picture at every level, once. A batch is pooled into one style."
+    DESCRIPTION = "Measures a picture at every level, once. A batch or a list is pooled into one style."
     OUTPUTS = STYLE_OUTPUT
 
     @classmethod
@@ -74,9 +83,7 @@ class WCTAnalyzeStyle(Node):
     def run(
         self, image: Tensor, mask: Tensor | None = None, model: ModelWire | None = None, max_size: int = 0
     ) -> tuple[Style]:
-        model, pixels = model_in(model), pixels_in(image)
-        engine, max_size = model.engine(pixels), integer("max_size", max_size, 0, MAX_SIDE)
-        return (style_of(pixels.tensor, model.model, engine, mask_in(mask), max_size=max_size, originals=True),)
+        return (_pooled([{"image": image, "mask": mask, "model": model, "max_size": max_size}])[0],)
 
 
 class WCTBlendStyles(Node):

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+import av
 import numpy as np
-import skimage.data
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "samples"
 SIDE, OVERSAMPLING = 512, 3
@@ -46,7 +46,27 @@ def portrait_mask() -> Image.Image:
     return mask.filter(ImageFilter.GaussianBlur(7))
 
 
+def with_mask(photo: Image.Image, mask: Image.Image) -> Image.Image:
+    """As ComfyUI's mask editor saves it: transparent where the mask is white."""
+    photo.putalpha(ImageOps.invert(mask))
+    return photo
+
+
+def write_pan(photo: Image.Image, path: Path, frames: int = 48, size: tuple[int, int] = (480, 320)) -> None:
+    """Two seconds in which the camera drifts across a photo, and closes in."""
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream("libx264", 24, {"crf": "22"})
+        stream.width, stream.height = size
+        for share in np.linspace(0, 1, frames):
+            width, left, top = 480 - 60 * share, 20 + 110 * share, 60 - 50 * share
+            view = photo.resize(size, Image.Resampling.LANCZOS, (left, top, left + width, top + width * 2 / 3))
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.array(view), "rgb24")))
+        file.mux(stream.encode())
+
+
 if __name__ == "__main__":
+    import skimage.data
+
     for name, pixels in (
         ("astronaut", skimage.data.astronaut()),
         ("cat", skimage.data.chelsea()),
@@ -55,3 +75,5 @@ if __name__ == "__main__":
         Image.fromarray(pixels).save(EXAMPLES / f"wct-{name}.png", optimize=True)
     brushwork().save(EXAMPLES / "wct-brushwork.png", optimize=True)
     portrait_mask().convert("RGB").save(EXAMPLES / "wct-astronaut-mask.png", optimize=True)
+    with_mask(Image.open(EXAMPLES / "wct-astronaut.png"), portrait_mask()).save(EXAMPLES / "wct-astronaut-masked.png")
+    write_pan(Image.open(EXAMPLES / "wct-coffee.png"), EXAMPLES / "wct-coffee.mp4")

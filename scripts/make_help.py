@@ -5,9 +5,12 @@ from pathlib import Path
 from comfy_wct import NODE_CLASS_MAPPINGS
 
 PAGES = Path(__file__).resolve().parents[1] / "web" / "docs"
+MANY = "The templates `video` and `folder` show how to paint those."
 ADVICE = {
-    "WCTPaint": "Connect a photo, and a Load Style or a painting. For a face, connect its mask to `faithful`.",
-    "WCTStylize": "Connect a photo, and a Load Style or a second picture. One style serves a whole batch.",
+    "WCTPaint": f"Connect a photo, and a Load Style or a painting. For a face, connect its mask to `faithful`. {MANY}",
+    "WCTStylize": f"Connect a photo, and a Load Style or a second picture. One style serves a whole batch. {MANY}",
+    "WCTSheet": "Each label holds the options that give its cell. With every preset, it takes a minute on a CPU.",
+    "WCTLatent": "Use it before a sampler at a low denoise, or between two. It moves color and contrast, not strokes.",
     "WCTTexture": "The same seed and size always give the same texture.",
     "WCTLoadModel": "Put a model folder in `models/wct/` and refresh. A style needs its picture to fit another model.",
     "WCTEncode": "Wire Encode, Whiten, Color and Decode in a row. Rows at levels 4, 3, 2, 1 are the paper's cascade.",

@@ -4,13 +4,18 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+import torch
+from PIL import Image, ImageDraw, ImageOps
 
 from comfy_wct import blend_styles, compare, load_style, paint, preset_names, stylize, texture
+from comfy_wct import sheet as choices
 from comfy_wct.headless.cli import main
+from comfy_wct.wct_core.images.picture import to_image
 from comfy_wct.wct_core.images.sheets import sheet
+from comfy_wct.wct_core.images.video_read import survey
 from comfy_wct.wct_core.styles.files import PRESETS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -94,6 +99,32 @@ def controls() -> None:
     )
 
 
+def choosing() -> None:
+    options: dict[str, Any] = {"vary": "abstraction", "values": [0, 0.3, 0.6]}
+    choices(enlarged(CAT, 768), ["soft-pastel", "bold-woodcut"], **options).save(IMAGES / "sheet.jpg", quality=85)
+    photo, face = enlarged(ASTRONAUT, 768), Image.new("L", (512, 512))
+    ImageDraw.Draw(face).ellipse((165, 50, 285, 185), fill=255)
+    looks: dict[str, dict[str, Any]] = {
+        "default": {},
+        "opacity 0.5": {"opacity": 0.5},
+        "color_amount 0.4": {"color_amount": 0.4},
+        "the face: strength 0.5, color_amount 0.5": {
+            "regions": [(face, None, {"strength": 0.5, "color_amount": 0.5, "feather": 6})]
+        },
+    }
+    cells = [(paint(photo, "night-swirls", **options), label) for label, options in looks.items()]
+    save("amounts", [(picture.resize((420, 420), Image.Resampling.LANCZOS), label) for picture, label in cells], 4)
+
+
+def motion() -> None:
+    video = survey(ROOT / "samples/wct-coffee.mp4")
+    frames = torch.cat(list(video.frames(range(24))))
+    ways: dict[str, dict[str, Any]] = {"frame by frame": {"statistics": "pooled"}, "motion": {"motion": True}}
+    clips = {label: paint(frames, "thick-oil", **options) for label, options in ways.items()}
+    pages = [sheet([(to_image(clip[n]), label) for label, clip in clips.items()], 2) for n in range(len(frames))]
+    pages[0].save(IMAGES / "motion.webp", save_all=True, append_images=pages[1:], duration=80, quality=60)
+
+
 def method(li: str | None) -> None:
     compare(COFFEE, BRUSHWORK, chain="cascade").save(IMAGES / "methods-compact.jpg", quality=85)
     save(
@@ -122,9 +153,19 @@ def thumbnails() -> None:
         "blend-and-texture": CAT,
         "see-the-mathematics": CAT,
     }
+    commands = {
+        "video": ["paint", COFFEE, "--style", "thick-oil"],
+        "folder": ["paint", CAT, COFFEE, "--style", "wet-watercolor", "--statistics", "pooled"],
+    }
     for workflow in sorted(ROOT.glob("workflows/*.json")):
         with tempfile.TemporaryDirectory() as scratch:
-            main(["run", str(workflow), str(contents.get(workflow.stem, COFFEE)), "-o", scratch])
+            main(
+                [
+                    *map(str, commands.get(workflow.stem, ["run", workflow, contents.get(workflow.stem, COFFEE)])),
+                    "-o",
+                    scratch,
+                ]
+            )
             results = [ImageOps.fit(Image.open(path), (400, 400)) for path in sorted(Path(scratch).rglob("*.png"))]
         for index, result in enumerate(results):  # several results share the square, in strips
             left = 400 * index // len(results)
@@ -136,6 +177,8 @@ if __name__ == "__main__":
     gallery()
     painting()
     controls()
+    choosing()
+    motion()
     method(sys.argv[1] if sys.argv[1:] else None)
     thumbnails()
     whitening()

@@ -39,6 +39,11 @@ def api(path):
     return json.loads((path.parent / "api" / path.name).read_text("utf-8"))
 
 
+def open_template(page, name):
+    load = "async url => { await app.loadGraphData(await (await fetch(url)).json()) }"
+    page.evaluate(load, f"/api/workflow_templates/{PACK}/{name}.json")
+
+
 def test_nodes_templates_thumbnails_and_help_are_served(host):
     assert NODE_CLASS_MAPPINGS.keys() <= host.json("/object_info").keys()
     assert sorted(host.json("/workflow_templates")[PACK]) == sorted(path.stem for path in SHIPPED)
@@ -46,7 +51,9 @@ def test_nodes_templates_thumbnails_and_help_are_served(host):
     assert all(host.request(f"/extensions/{PACK}/docs/{name}.md").startswith(b"# WCT") for name in NODE_CLASS_MAPPINGS)
 
 
-@pytest.mark.parametrize("path", SHIPPED + EXPORTED, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [each for each in SHIPPED + EXPORTED if each.stem not in ("video", "folder")], ids=lambda path: path.stem
+)
 def test_the_host_and_wct_run_give_the_same_pictures(host, wct, tmp_path, path):
     prompt = api(path)
     outputs = host.run(prompt)
@@ -80,6 +87,36 @@ def test_own_models_and_saved_styles(host):
     assert host.images(host.run(prompt)["4"])[0].size == (600, 400)
 
 
+def test_a_folders_pictures_are_pooled(host):
+    prompt, home = api(ROOT / "workflows/folder.json"), host.base / "input/wct-photos"
+    if prompt["1"]["class_type"] not in host.json("/object_info"):
+        pytest.skip("this ComfyUI's folder loader gives a batch")
+    prompt["8"] = {"class_type": "WCTAnalyzeStyle", "inputs": {"image": ["1", 0]}}
+    prompt["9"] = {"class_type": "WCTSaveStyle", "inputs": {"style": ["8", 0], "name": "pool"}}
+    pooled = host.images(host.run(prompt)["4"])
+    assert [each.name for each in (host.base / "models/wct/styles").glob("pool*")] == ["pool.safetensors"]
+    assert sorted(each.size for each in pooled) == sorted(Image.open(each).size for each in home.iterdir())
+    prompt["3"]["inputs"]["statistics"] = "frame"
+    assert gap(tensor(pooled[0]), tensor(host.images(host.run(prompt)["4"])[0])) > 0.1
+
+
+def test_the_score_outlives_an_undo_and_notes_are_shown(host, page):
+    open_template(page, "single-level")
+    text, shown = (
+        run_in_editor(page, host)["8"]["text"][0],
+        "app.graph.getNodeById(8).widgets.at(-1).element.textContent",
+    )
+    page.mouse.click(800, 850)
+    page.evaluate(
+        "app.graph.getNodeById(6).mode = 4; app.extensionManager.workflow.activeWorkflow.changeTracker.checkState()"
+    )
+    page.evaluate("app.extensionManager.command.execute('Comfy.Undo')")
+    until(lambda: page.evaluate("app.graph.getNodeById(6).mode") == 0 and page.evaluate(shown) == text, 30)
+    page.evaluate("app.graph.getNodeById(6).mode = 4")
+    run_in_editor(page, host)
+    page.locator(".p-toast").get_by_text("Score has no style").wait_for(timeout=30_000)
+
+
 def test_mistakes_reach_the_user(host):
     prompt = api(ROOT / "workflows/single-level.json")
     prompt["4"]["inputs"]["level"] = 3
@@ -105,12 +142,13 @@ def test_cancel(host, name, slow):
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
 def test_each_template_opens_and_runs_in_the_editor(host, page, path):
-    page.evaluate(
-        "async url => { await app.loadGraphData(await (await fetch(url)).json()) }",
-        f"/api/workflow_templates/{PACK}/{path.name}",
-    )
+    if not {node["class_type"] for node in api(path).values()} <= host.json("/object_info").keys():
+        pytest.skip("this ComfyUI is older than the template's stock loader")
+    open_template(page, path.stem)
     queued = page.evaluate("async () => (await app.graphToPrompt()).output")
-    assert {id: node["inputs"] for id, node in queued.items()} == {id: node["inputs"] for id, node in api(path).items()}
+    for id, node in api(path).items():  # newer hosts have given their video nodes more inputs
+        inputs = queued[id]["inputs"]
+        assert inputs == node["inputs"] or ("Video" in node["class_type"] and inputs.keys() > node["inputs"].keys())
     outputs = run_in_editor(page, host)
     scores = sorted(outputs[id]["text"][0] for id, node in queued.items() if node["class_type"] == "WCTScore")
     shown = (

@@ -7,9 +7,9 @@ import sys
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import EXACT, ROOT, STEP, decibels, distance, example, gap, likeness, random_vgg, tensor
+from helpers import EXACT, ROOT, STEP, decibels, distance, example, gap, likeness, noise, random_vgg, tensor
 
-from comfy_wct import NODE_CLASS_MAPPINGS, compare, paint, score, stylize, texture
+from comfy_wct import NODE_CLASS_MAPPINGS, compare, paint, score, sheet, stylize, texture
 from comfy_wct.wct_core.model.folder import save_model
 from comfy_wct.wct_core.transform.methods import METHODS
 
@@ -69,7 +69,8 @@ def test_a_widget_that_is_left_out_means_its_default(node, photo, painting, name
     style, plain = node("AnalyzeStyle", image=painting[:, :64, :64]), node("Encode", image=photo[:, :40, :40], level=2)
     features = node("Whiten", features=plain) if name == "Color" else coloured(node, plain, style)
     wired = {"image": photo[:, :40, :40], "features": features, "width": 24, "height": 16}
-    wired |= {"content": photo[:, :40, :40]}
+    wired |= {"content": photo[:, :40, :40], "latent": {"samples": noise(1, 4, 6, 6)}}
+    wired |= {"reference": {"samples": noise(1, 4, 6, 6, seed=1)}}
     wired |= {"style_1": style, "style_2": photo} | ({} if name == "LoadStyle" else {"style": style})
     inputs = {
         key: spec for group in NODE_CLASS_MAPPINGS[f"WCT{name}"].INPUT_TYPES().values() for key, spec in group.items()
@@ -82,6 +83,8 @@ def test_a_widget_that_is_left_out_means_its_default(node, photo, painting, name
             return shown(node("Decode", features=coloured(node, result, style) if name == "Whiten" else result))
         if name == "Refine" and isinstance(result, dict):
             return shown(result["result"][0])
+        if name == "Latent" and isinstance(result, dict):
+            return shown(result["result"][0]["samples"])
         if hasattr(result, "moments"):
             return shown(result.moments[4].covariance)
         return result.tolist() if isinstance(result, torch.Tensor) else result
@@ -246,8 +249,8 @@ def test_sheets_and_textures_are_those_of_python(node, photo):
 
 def test_the_view_shows_a_covariance_that_becomes_diagonal(node):
     features = node("Whiten", features=node("Encode", image=example("coffee"), level=1), method="pca")
-    sheet = node("ViewFeatures", features=features)[0]
-    red = (sheet[..., 0] - sheet[..., 2] > 0.1).float()
+    view = node("ViewFeatures", features=features)[0]
+    red = (view[..., 0] - view[..., 2] > 0.1).float()
     before, after = (half[:, half.any(0)][half.any(1)] for half in red.tensor_split([len(red) // 2]))
     cells = [F.adaptive_avg_pool2d(each[None], 16)[0] > 0.5 for each in (before, after)]
     assert cells[0].sum() > 48
@@ -312,3 +315,72 @@ def test_a_stroke_size_that_the_widget_offers_works(node, photo):
     assert node("Stylize", image=small, style=photo, stroke_size=0.1).equal(
         node("Stylize", image=small, style=photo, stroke_size=0.25)
     )
+
+
+def as_lists(**inputs):
+    """As the host passes them to a node that takes lists."""
+    return {name: value if isinstance(value, list) else [value] for name, value in inputs.items()}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"statistics": "pooled"}, {"statistics": "one frame", "frame": 1}, {"motion": True}]
+)
+def test_a_list_is_painted_as_a_batch_is(node, exact, photo, painting, options):
+    frames = [photo, photo.roll(2, 2) * 0.9]
+    listed = node("Stylize", **as_lists(image=frames, style=painting, model=exact, **options))
+    assert (
+        gap(torch.cat(listed), node("Stylize", image=torch.cat(frames), style=painting, model=exact, **options)) < STEP
+    )
+
+
+def test_lists_of_sizes_values_and_style_pictures(node, photo, painting):
+    mixed = [photo, photo[:, :40, :60].repeat(2, 1, 1, 1)]
+    results = node("Paint", **as_lists(image=mixed, style=painting, statistics="pooled"))
+    assert [each.shape for each in results] == [each.shape for each in mixed]
+    weak, strong = node("Stylize", **as_lists(image=photo, style=painting, strength=[0.0, 1.0]))
+    assert weak.equal(photo)
+    assert strong.equal(node("Stylize", image=photo, style=painting))
+    [pooled] = node("AnalyzeStyle", **as_lists(image=[photo, painting], max_size=0))
+    assert gap(node("Stylize", image=photo, style=pooled), stylize(photo, [photo, painting])) < STEP
+
+
+def test_statistics_from_a_photo_and_the_sheet_are_those_of_python(node, photo, painting):
+    result = node("Stylize", image=photo * 0.5, style=painting, statistics_from=photo)
+    assert gap(result, stylize(photo * 0.5, painting, statistics=photo)) < STEP
+    drawn = node("Sheet", image=photo, presets="udnie, mosaic", vary="strength", values="0.5, 1")
+    assert drawn.equal(tensor(sheet(photo, ["udnie", "mosaic"], vary="strength", values=[0.5, 1])))
+    with pytest.raises(ValueError, match="Unknown preset"):
+        node("Sheet", image=photo, presets=str(ROOT / "samples/wct-cat.png"))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("shape", [(2, 4, 12, 12), (1, 16, 3, 10, 10), (1, 128, 30, 30), (1, 1, 50)])
+def test_a_latent_gets_its_references_moments(node, method, shape):
+    channels = shape[1]
+    mixing = torch.eye(channels) + 0.3 * noise(channels, channels, seed=2) / channels**0.5
+    reference = (mixing @ noise(1, channels, 900, seed=1) + 2).view(1, channels, 30, 30)
+    latent = {"samples": noise(*shape), "noise_mask": "kept"}
+    result, found, share = node("Latent", latent=latent, reference={"samples": reference}, method=method)["result"]
+    assert (result["samples"].shape, result["noise_mask"]) == (shape, "kept")
+    assert latent["samples"].equal(noise(*shape))
+    for own in result["samples"].flatten(2):
+        apart = torch.atleast_2d(own.cov(correction=0) - reference[0].flatten(1).cov(correction=0))
+        assert (apart.diagonal() if method == "adain" else apart).abs().max() < 1e-3
+        assert gap(own.mean(1), reference[0].mean((1, 2))) < 1e-3
+    assert (found, share) == (0, 0) if method == "adain" else share <= 1 + 1e-9
+    half = node("Latent", latent=latent, reference={"samples": reference}, method=method, strength=0.5)["result"][0]
+    assert gap(half["samples"], (latent["samples"] + result["samples"]) / 2) < 1e-4
+
+
+def test_odd_latents(node):
+    reference = {"samples": noise(3, 4, 8, 8) + 1}
+    empty = node("Latent", latent={"samples": torch.zeros(2, 4, 8, 8).half()}, reference=reference)["result"][0]
+    assert empty["samples"].dtype == torch.float16
+    assert gap(empty["samples"], torch.ones(2, 4, 8, 8)) < 0.3
+    for samples, words in [
+        (noise(1, 16, 8, 8), "16 channels"),
+        (noise(1, 4, 8, 8) / 0, "infinity"),
+        (None, "one tensor"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            node("Latent", latent={"samples": samples}, reference=reference)

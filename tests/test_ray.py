@@ -12,8 +12,10 @@ from pathlib import Path
 
 import psutil
 import pytest
+import torch
 from comfyui import until
-from helpers import ROOT, STEP, WCT, example, files, gap, record, save, tensor
+from films import film, frames_of, pan
+from helpers import ROOT, STEP, WCT, decibels, example, files, gap, record, save, tensor
 from PIL import Image
 
 COUNT = 24
@@ -49,7 +51,18 @@ def scenario(folder):
             each for each in psutil.process_iter(["cmdline"]) if "ray::_Actor" in " ".join(each.info["cmdline"] or [])
         ]
 
-    batch = [*WCT, "stylize", folder / "in", "--style", "udnie", "--ray", "127.0.0.2:6379", "-o", folder / "ray"]
+    batch = [
+        *WCT,
+        "stylize",
+        folder / "in",
+        "--videos",
+        "--style",
+        "udnie",
+        "--ray",
+        "127.0.0.2:6379",
+        "-o",
+        folder / "ray",
+    ]
     with subprocess.Popen(batch) as driver:
         until(lambda: list((folder / "ray").glob("*.png")), 240)
         victim = until(lambda: [actor for actor in actors() if ".run" in actor.info["cmdline"][0]], 60)[0]
@@ -76,6 +89,7 @@ def test_two_nodes_and_a_killed_worker_give_the_same_results_record_and_resume(w
     for n in range(COUNT):
         save(example("coffee", (400 + n, 300)), tmp_path / f"in/{n}.png")
     (tmp_path / "in/empty.jpg").touch()
+    film(tmp_path / "in/video.mp4", torch.cat([pan(100, step=1), pan(10, "cat")]), sound="aac")  # three stretches
     with tempfile.TemporaryDirectory() as short:  # Ray's socket paths have a length limit
         settings = {
             "HOME": short,
@@ -95,13 +109,15 @@ def test_two_nodes_and_a_killed_worker_give_the_same_results_record_and_resume(w
         tmp_path / "ray"
     )
 
-    wct("stylize", tmp_path / "in", "--style", "udnie", "-o", tmp_path / "here")
+    wct("stylize", tmp_path / "in", "--videos", "--style", "udnie", "-o", tmp_path / "here")
+    (there, times), (here, expected) = (frames_of(tmp_path / name / "video.mp4") for name in ("ray", "here"))
+    assert times == expected
+    assert min(map(decibels, there, here)) > 35
     wct("run", ROOT / "workflows/single-level.json", tmp_path / "in", "--limit", 2, "-o", tmp_path / "here-workflow")
     for there, here in ((tmp_path / "ray", tmp_path / "here"), (tmp_path / "ray-workflow", tmp_path / "here-workflow")):
         assert files(there) == files(here) != []
-        assert all(
-            gap(*(tensor(Image.open(folder / name)) for folder in (there, here))) < 1.01 * STEP for name in files(here)
-        )
+        for name in (each for each in files(here) if each.endswith(".png")):
+            assert gap(*(tensor(Image.open(folder / name)) for folder in (there, here))) < 1.01 * STEP
     assert f"0 done, {COUNT} skipped" in wct("stylize", tmp_path / "in", "--style", "udnie", "-o", tmp_path / "ray").err
 
 

@@ -15,7 +15,7 @@ from comfy_wct.headless.workflow.graph import declared
 from comfy_wct.headless.workflow.read import read_workflow
 from comfy_wct.wct_core.model.folder import save_model
 
-SHIPPED = sorted((ROOT / "workflows").glob("*.json"))
+SHIPPED = [path for path in sorted((ROOT / "workflows").glob("*.json")) if path.stem not in ("video", "folder")]
 EXPORTED = sorted((ROOT / "tests/workflows").glob("*.json"))
 QUICK, QUICK_API = ROOT / "workflows/stylize.json", ROOT / "workflows/api/stylize.json"
 

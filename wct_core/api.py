@@ -3,29 +3,54 @@
 import inspect
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, overload
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar, overload
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
 from .checks import MAX_SIDE, integer
-from .comparison import compare_methods, score_pair
+from .choices import Choices, compare_methods
+from .comparison import score_pair
 from .engine.engine import Engine
 from .errors import WCTError
-from .images.picture import to_image
-from .inputs import PictureLike, StyleLike, laid_out_like, mask_of, picture_of, pipeline_of, style_of
+from .images.formats import DEFAULT_QUALITY
+from .images.picture import as_integers, in_colour, to_image
+from .images.read import noted
+from .images.write import encoded
+from .inputs import (
+    PictureLike,
+    RegionLike,
+    StyleLike,
+    fixed_to,
+    for_photo,
+    laid_out_like,
+    mask_of,
+    picture_of,
+    pipeline_of,
+    statistics_picture,
+    style_of,
+    tensor_of,
+)
 from .model.model import Model
 from .model.sources import ModelLike, load_model
+from .pipeline.clips import painted
+from .pipeline.grade import cube
 from .pipeline.levels import Stylizer
 from .pipeline.passes import Painter
 from .pipeline.stages import Way
 from .pipeline.texture import grow_texture
-from .settings import DEFAULT_MODEL, Settings, offered_by, settings_for
+from .settings import DEFAULT_MODEL, LUT_SIZE, Settings, offered_by, settings_for, stated
 from .steps.pixels import Pixels
+from .storage import write_bytes
+from .styles.files import preset_names
 from .styles.style import Style, blend
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+FileLike = str | os.PathLike[str] | BinaryIO
 Device = str | torch.device
 Levels = str | int | Sequence[int] | None
 
@@ -46,7 +71,9 @@ def _spelt_out(function: Function) -> Function:
 @overload
 def stylize(content: Tensor, style: StyleLike | None, **options: Any) -> Tensor: ...
 @overload
-def stylize(content: str | os.PathLike[str] | Image.Image, style: StyleLike | None, **options: Any) -> Image.Image: ...
+def stylize(content: np.ndarray, style: StyleLike | None, **options: Any) -> np.ndarray: ...
+@overload
+def stylize(content: FileLike | Image.Image, style: StyleLike | None, **options: Any) -> Image.Image: ...
 @_spelt_out
 def stylize(
     content: PictureLike,
@@ -54,32 +81,35 @@ def stylize(
     *,
     mask: PictureLike | None = None,
     style_mask: PictureLike | None = None,
-    regions: Sequence[tuple[PictureLike, StyleLike]] = (),
+    regions: Sequence[RegionLike] = (),
     model: ModelLike = DEFAULT_MODEL,
     device: Device = "auto",
     precision: str = "auto",
     max_memory: int | str | None = None,
     progress: Callable[[float], None] | None = None,
     **settings: Any,
-) -> Image.Image | Tensor:
+) -> Image.Image | Tensor | np.ndarray:
     """Paints `content` in `style`, at the content's own size. `Settings` explains the painting options.
 
-    A path or a Pillow image gives an 8-bit Pillow image. A tensor [B, H, W, C] or [B, C, H, W], with or without B,
-    of floats in 0..1, uint8 or uint16, gives a tensor of the same layout, dtype and device. Alpha is kept.
+    A path, an open file or a Pillow image gives an 8-bit Pillow image. A tensor or an array [B, H, W, C] or
+    [B, C, H, W], with or without B, of floats in 0..1, uint8 or uint16, gives the same again. Alpha is kept.
 
     `style` is a picture, a folder or list of pictures, a style file, a preset's name or a `Style`. It applies within
-    `mask`, and is taken from within `style_mask`. `regions` are (mask, style) pairs laid over it; with them, a
-    `style` of None leaves the rest alone. `progress` hears the share done, and may raise to cancel.
+    `mask`, and is taken from within `style_mask`. `regions` are laid over it: each is (mask, style), or
+    (mask, style, settings), where a style of None is the main one. With regions, a `style` of None leaves the rest
+    alone. `statistics` may be a picture. `progress` hears the share done, and may raise to cancel.
     """
     machine = Engine.on(device, precision, max_memory, progress)
     masks = {"mask": mask, "style_mask": style_mask, "regions": regions}
-    return _painted(Stylizer, content, style, settings_for("stylize", settings), load_model(model), machine, masks)
+    return _painted(Stylizer, content, style, settings, load_model(model), machine, masks)
 
 
 @overload
 def paint(content: Tensor, style: StyleLike | None, **options: Any) -> Tensor: ...
 @overload
-def paint(content: str | os.PathLike[str] | Image.Image, style: StyleLike | None, **options: Any) -> Image.Image: ...
+def paint(content: np.ndarray, style: StyleLike | None, **options: Any) -> np.ndarray: ...
+@overload
+def paint(content: FileLike | Image.Image, style: StyleLike | None, **options: Any) -> Image.Image: ...
 @_spelt_out
 def paint(
     content: PictureLike,
@@ -87,7 +117,7 @@ def paint(
     *,
     mask: PictureLike | None = None,
     style_mask: PictureLike | None = None,
-    regions: Sequence[tuple[PictureLike, StyleLike]] = (),
+    regions: Sequence[RegionLike] = (),
     faithful: PictureLike | None = None,
     model: ModelLike = DEFAULT_MODEL,
     device: Device = "auto",
@@ -95,39 +125,108 @@ def paint(
     max_memory: int | str | None = None,
     progress: Callable[[float], None] | None = None,
     **settings: Any,
-) -> Image.Image | Tensor:
+) -> Image.Image | Tensor | np.ndarray:
     """Paints `content` with the strokes and motifs of `style`. The result contains pieces of the style's picture.
 
     Pictures go in and come out as for `stylize`. Where the mask `faithful` is white, the painting keeps to the photo.
     """
     machine = Engine.on(device, precision, max_memory, progress)
     masks = {"mask": mask, "style_mask": style_mask, "regions": regions, "faithful": faithful}
-    return _painted(Painter, content, style, settings_for("paint", settings), load_model(model), machine, masks)
+    return _painted(Painter, content, style, settings, load_model(model), machine, masks)
 
 
 def _painted(
     way: Way,
     content: PictureLike,
     style: StyleLike | None,
-    settings: Settings,
+    values: dict[str, Any],
     model: Model,
     engine: Engine,
     masks: dict[str, Any],
-) -> Image.Image | Tensor:
+) -> Image.Image | Tensor | np.ndarray:
+    reference = statistics_picture(values.get("statistics"))
+    settings = settings_for(way.COMMAND, values if reference is None else values | {"statistics": "frame"})
     picture = picture_of(content, "content")
-    if len(picture.pixels) > 1 and not isinstance(content, Tensor):
-        command = "paint" if way is Painter else "stylize"
+    if len(picture.pixels) > 1 and not isinstance(content, Tensor | np.ndarray):
         raise WCTError(
-            f"{content} has {len(picture.pixels)} frames. Use `wct {command}`, or pass the frames as a tensor."
+            f"{content} has {len(picture.pixels)} frames. Use `wct {way.COMMAND}`, or pass the frames as a tensor."
         )
-    result = pipeline_of(way, [] if style is None else [style], model, settings, engine, **masks)(
-        Pixels(picture.pixels), engine
-    )
+    pipeline = pipeline_of(way, [] if style is None else [style], model, settings, engine, **masks)
+    pipeline = pipeline if reference is None else fixed_to(pipeline, reference, engine)
+    result = painted(for_photo(pipeline, content), Pixels(picture.pixels), engine)
     if isinstance(content, Tensor):
         return laid_out_like(result, content)
-    image = to_image(result[0])
-    image.info |= picture.metadata.info()
+    if isinstance(content, np.ndarray):
+        return laid_out_like(result, tensor_of(content, "content")).contiguous().numpy()
+    image, words = to_image(result[0]), ["--style", pipeline.regions[0].style.name]
+    words += [] if model is load_model() else ["--model", model.name]
+    image.info |= replace(picture.metadata, settings=stated(way.COMMAND, words, settings)).info()
     return image
+
+
+def save_picture(
+    picture: Image.Image | Tensor | np.ndarray, path: str | os.PathLike[str], *, quality: int = DEFAULT_QUALITY
+) -> None:
+    """Writes a file as the command line does: whole, tagged sRGB, and with the metadata of the result's photo.
+
+    The format is that of the name. A tensor or an array of uint16 keeps its 16 bits in PNG and TIFF.
+    """
+    given = picture_of(picture, "picture")
+    pixels = as_integers(
+        in_colour(given.pixels.cpu()), torch.uint16 if given.pixels.dtype == torch.uint16 else torch.uint8
+    )
+    data, notes = encoded(replace(given, pixels=pixels), Path(path), integer("quality", quality, 1, 100))
+    noted(replace(given, notes=tuple(notes)), path)
+    write_bytes(Path(path), data)
+
+
+def sheet(
+    content: PictureLike,
+    styles: StyleLike | Sequence[StyleLike] | None = None,
+    *,
+    vary: str | None = None,
+    values: Sequence[Any] = (),
+    way: str = "auto",
+    mask: PictureLike | None = None,
+    model: ModelLike = DEFAULT_MODEL,
+    device: Device = "auto",
+    precision: str = "auto",
+    max_memory: int | str | None = None,
+    progress: Callable[[float], None] | None = None,
+    **settings: Any,
+) -> Image.Image:
+    """The photo in each of `styles`, by default every preset, at each of the `values` of the setting named `vary`.
+
+    Each cell is labelled with the options that give it. `way` is "paint", "stylize" or "auto", which paints the styles
+    that have a picture. `settings` hold for all cells.
+    """
+    engine, pixels = Engine.on(device, precision, max_memory, progress), picture_of(content, "content").pixels[:1]
+    listed: Any = preset_names() if styles is None else styles if isinstance(styles, list | tuple) else [styles]
+    choices = Choices(listed, vary and vary.replace("-", "_"), values, way, settings)
+    return choices.sheet(Pixels(pixels), content, mask, load_model(model), engine)
+
+
+def lut(
+    content: PictureLike,
+    style: StyleLike,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    size: int = LUT_SIZE,
+    model: ModelLike = DEFAULT_MODEL,
+    device: Device = "auto",
+    precision: str = "auto",
+    max_memory: int | str | None = None,
+    **settings: Any,
+) -> str:
+    """The text of a .cube file that grades as `stylize(content, style, levels=0)` does. It is written to `path`, if
+    there is one. The settings are `method`, `strength` and `opacity`.
+    """
+    loaded, engine, chosen = load_model(model), Engine.on(device, precision, max_memory), settings_for("lut", settings)
+    pixels, analysed = Pixels(picture_of(content, "content").pixels), style_of(style, loaded, engine)
+    text = cube(pixels, analysed, loaded, chosen, integer("size", size, 2, 129), engine)
+    if path is not None:
+        write_bytes(Path(path), text.encode())
+    return text
 
 
 def score(

@@ -10,6 +10,7 @@ from .errors import WCTError
 
 T = TypeVar("T")
 MAX_PIXELS, MAX_SIDE = 300_000_000, 1_000_000
+LONGEST_FRAME_SIDE = 8192
 MAX_ITEMS = 32
 
 

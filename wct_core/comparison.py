@@ -1,20 +1,17 @@
-"""The methods side by side: the paper's table of scores, and its figure."""
+"""The paper's table of scores, and a picture of what whitening does."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from PIL import Image
 
 from .engine.engine import Engine
 from .engine.fields import Window, resized
-from .images.picture import to_image
 from .images.sheets import heatmap, mosaic, sheet
 from .model.model import Model
-from .pipeline.levels import Stylizer
-from .pipeline.stages import Pipeline, Region
 from .settings import Settings
 from .steps.canvas import Canvas
 from .steps.features import Features, Whitening, whiten
@@ -88,24 +85,6 @@ def score_pair(pixels: Pixels, style: Style, model: Model, settings: Settings, e
     return Table.of(
         measure(Canvas.of(pixels, None, settings.stroke_size, engine), model, engine, "content"), style.moments, levels
     )
-
-
-def compare_methods(pixels: Pixels, style: Style, model: Model, settings: Settings, engine: Engine) -> Image.Image:
-    """One picture, reduced to CELL_SIDE, and its result by each method, labelled with the first level's score."""
-    pixels = pixels.shrunk(CELL_SIDE, engine.quiet())
-    table = score_pair(pixels, style, model, settings, engine.quiet())
-    level = next(iter(table.bounds))
-    cells = [(to_image(pixels.tensor[0]), f"content\nscores are of level {level}")]
-    for method in engine.progress.each(METHODS, share=1):
-        pipeline = Pipeline(Stylizer, model, [Region(style)], replace(settings, method=method))
-        one = table.rows[method][level]
-        figures = (
-            f"score {one.score:.4g}, {one.share:.0%} of the optimum"
-            if one.score is not None
-            else f"content loss {one.content_loss:.3g}, style loss {one.style_loss:.3g}"
-        )
-        cells.append((to_image(pipeline(pixels, engine)[0]), f"{method}\n{figures}"))
-    return sheet(cells, columns=4)
 
 
 def view_features(features: Features, engine: Engine) -> Image.Image:

@@ -1,9 +1,13 @@
 """The forms in which callers give pictures, masks and styles."""
 
+import io
+import numbers
 import os
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import torch
@@ -14,34 +18,49 @@ from .checks import MAX_PIXELS
 from .engine.engine import Engine
 from .errors import WCTError
 from .images.files import pictures_in
+from .images.masks import MaskFolder, as_mask
 from .images.picture import Picture, as_float
-from .images.read import as_mask, from_pillow, noted, read_picture
+from .images.read import from_pillow, noted, read_picture
 from .model.model import Model
 from .pipeline.passes import Painter
-from .pipeline.stages import Pipeline, Region, Way
+from .pipeline.regions import Area, Region
+from .pipeline.stages import Pipeline, Way
 from .pipeline.stand_in import with_pictures
-from .settings import Settings
+from .settings import STATISTICS, Settings
 from .steps.pixels import Pixels
 from .storage import exists
 from .styles.files import SUFFIX, preset_names, preset_path, read_style
 from .styles.style import Style, analyse, blend, paired
 
-PictureLike = str | os.PathLike[str] | Image.Image | Tensor
+PictureLike = str | os.PathLike[str] | BinaryIO | Image.Image | Tensor | np.ndarray
 StyleLike = PictureLike | Style | Sequence[PictureLike]
+RegionLike = tuple[PictureLike, StyleLike | None] | tuple[PictureLike, StyleLike | None, Mapping[str, Any]]
 
 
 def picture_of(value: PictureLike, name: str, max_pixels: int = MAX_PIXELS) -> Picture:
-    """A tensor keeps its dtype and device."""
-    if isinstance(value, Tensor):
-        return Picture(Pixels.of(_channels_last(value, name), name).tensor)
+    """A tensor or an array keeps its dtype and device."""
+    if isinstance(value, Tensor | np.ndarray):
+        return Picture(Pixels.of(_channels_last(tensor_of(value, name), name), name).tensor)
     if isinstance(value, Image.Image):
         picture = noted(from_pillow(value), f"The {name}")
         Pixels.of(picture.pixels, name)
         return picture
     if isinstance(value, str | os.PathLike):
         return noted(read_picture(Path(value), max_pixels), value)
-    advice = "torch.from_numpy(array)" if isinstance(value, np.ndarray) else "a path, a Pillow image or a tensor"
-    raise WCTError(f"The {name} is a {type(value).__name__}. Pass {advice}.")
+    if isinstance(value, io.TextIOBase) or getattr(value, "closed", False):
+        raise WCTError(f"The {name} is a file that is closed, or open as text. Open it with 'rb'.")
+    if hasattr(value, "read"):
+        return noted(read_picture(value, max_pixels), f"The {name}")
+    raise WCTError(f"The {name} is a {type(value).__name__}. Pass a path, an open file, a Pillow image or an array.")
+
+
+def tensor_of(value: Tensor | np.ndarray, name: str) -> Tensor:
+    """An array of two axes is grey."""
+    if isinstance(value, Tensor):
+        return value
+    if value.dtype.kind not in "buif" or value.dtype.itemsize > 8:
+        raise WCTError(f"The {name} is {value.dtype}. Use floats in 0..1, uint8 or uint16.")
+    return torch.from_numpy(np.require(np.atleast_3d(value), value.dtype.newbyteorder("="), ["C", "W"]))
 
 
 def _channels_last(tensor: Tensor, name: str) -> Tensor:
@@ -65,7 +84,9 @@ def laid_out_like(result: Tensor, given: Tensor) -> Tensor:
 
 
 def mask_of(value: PictureLike | None, max_pixels: int = MAX_PIXELS) -> Tensor | None:
-    """Float [B, h, w] in 0..1, from a picture or a tensor [h, w] or [B, h, w]."""
+    """Float [B, h, w] in 0..1, from a picture, or from a tensor or an array [h, w] or [B, h, w]."""
+    if isinstance(value, np.ndarray) and (value.ndim == 2 or (value.ndim == 3 and value.shape[-1] > 4)):
+        value = tensor_of(value, "mask").reshape(value.shape)
     if not isinstance(value, Tensor):
         return None if value is None else as_mask(picture_of(value, "mask", max_pixels))
     if value.ndim not in (2, 3) or not value.numel():
@@ -101,7 +122,7 @@ def style_of(
                 f"The style {value.name!r} is already analysed, so it takes no mask. Give its picture instead."
             )
         return value.for_model(model, engine)
-    if pair and isinstance(value, Tensor | Image.Image):
+    if pair and isinstance(value, Tensor | np.ndarray | Image.Image):
         return paired(Pixels(picture_of(value, "style").pixels), mask, model, engine, full_size, originals)
     pictures = (Pixels(picture_of(each, "style", max_pixels).pixels) for each in _expanded(value))
     return analyse(
@@ -119,27 +140,60 @@ def pipeline_of(
     weights: Sequence[float] | None = None,
     mask: PictureLike | None = None,
     style_mask: PictureLike | None = None,
-    regions: Sequence[tuple[PictureLike, StyleLike]] = (),
+    regions: Sequence[RegionLike] = (),
     faithful: PictureLike | None = None,
     max_pixels: int = MAX_PIXELS,
 ) -> Pipeline:
-    """Paints the blend of `styles`, taken from within `style_mask` and applied within `mask`, and then `regions`."""
-    if not styles and not regions:
+    """Paints the blend of `styles`, taken from within `style_mask` and applied within `mask`, and then `regions`.
+
+    A region without a style is a part of the main painting. A folder of masks stays a `MaskFolder`, for `for_photo`.
+    """
+    parts: list[Any] = [(where, *rest) for where, style, *rest in regions if style is None]
+    if not styles and (parts or not regions):
         raise WCTError("No style was given. Name a picture or a preset, such as starry-night.")
     if not styles and (mask is not None or style_mask is not None):
         raise WCTError("A mask and a style mask belong to the main style. Add that, or leave them out.")
+    if settings.invert_mask and mask is None:
+        warnings.warn("invert_mask does nothing, since there is no mask.", stacklevel=2)
     engine, pieces = engine.quiet(), way is Painter
+
+    def area(where: PictureLike | None, own: Mapping[str, Any] | None = None) -> Area:
+        folder = isinstance(where, str | os.PathLike) and os.path.isdir(where)
+        return Area(MaskFolder(Path(str(where))) if folder else mask_of(where, max_pixels), own or {})
+
     # Only here is a style analysed at full size: pixel for pixel holds for both pictures, or their scales would part.
     options: dict[str, Any] = {"full_size": not settings.stroke_size, "originals": pieces, "max_pixels": max_pixels}
-    parts = [style_of(style, model, engine, mask_of(style_mask, max_pixels), pair=True, **options) for style in styles]
-    layers = [(mask, blend(parts, weights or [1.0], model, engine))] if parts else []
-    layers += [(where, style_of(style, model, engine, pair=True, **options)) for where, style in regions]
+    within, closely, found = mask_of(style_mask, max_pixels), area(faithful).mask, []
+    if blended := [style_of(style, model, engine, within, pair=True, **options) for style in styles]:
+        main, own = blend(blended, weights or [1.0], model, engine), {"invert_mask": settings.invert_mask}
+        found.append(Region(main, area(mask, own), [area(*part) for part in parts], closely))
+    for where, style, *rest in regions:
+        if style is not None:
+            found.append(Region(style_of(style, model, engine, pair=True, **options), area(where, *rest), (), closely))
     if pieces:
-        layers = [(where, with_pictures(style, model, engine)) for where, style in layers]
-    closely = mask_of(faithful, max_pixels)
-    return Pipeline(
-        way, model, [Region(style, mask_of(where, max_pixels), closely) for where, style in layers], settings
-    )
+        found = [replace(region, style=with_pictures(region.style, model, engine)) for region in found]
+    return Pipeline(way, model, found, settings)
+
+
+def for_photo(pipeline: Pipeline, photo: object, max_pixels: int = MAX_PIXELS) -> Pipeline:
+    """With each folder of masks replaced by the mask that has the photo's name."""
+    return pipeline.masked(lambda each: mask_of(each.find(photo), max_pixels) if isinstance(each, MaskFolder) else each)
+
+
+def fixed_to(
+    pipeline: Pipeline, photo: PictureLike, engine: Engine, max_pixels: int = MAX_PIXELS, max_size: int | None = None
+) -> Pipeline:
+    """A pipeline that treats every picture by the statistics of this one."""
+    pixels = Pixels(picture_of(photo, "picture for the statistics", max_pixels).pixels).shrunk(max_size, engine.quiet())
+    measuring = for_photo(pipeline, photo, max_pixels).frames(slice(0, 1))
+    return pipeline.steadied(measuring.measured(pixels, engine))
+
+
+def statistics_picture(value: Any) -> PictureLike | None:
+    """The `statistics` setting's value, if that is a picture. A file named like one of its words needs a ./ before."""
+    if isinstance(value, str):
+        return None if value.strip().lower() in STATISTICS or value.strip().isdecimal() or not exists(value) else value
+    return None if isinstance(value, numbers.Number | None) else value
 
 
 def style_files(name: str, leave_out: Path | None = None) -> list[Path]:

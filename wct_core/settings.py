@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, TypeVar
@@ -17,6 +19,8 @@ STATISTICS = ("frame", "pooled")
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 MIN_STROKE_SIZE = 0.25
 MAX_LEVEL = 5
+LUT_SIZE = 33
+WAYS = ("auto", "paint", "stylize")
 MAX_SEED = 2**32 - 1
 
 
@@ -69,18 +73,24 @@ def _level_strengths(value: Any) -> tuple[float, ...] | None:
 
 def _statistics(value: Any) -> str | int:
     text = str(value).strip()
-    return int(text) if text.isdecimal() else choice("statistics", text, STATISTICS, "or a frame's number from 0")
+    return (
+        int(text)
+        if text.isdecimal()
+        else choice("statistics", text, STATISTICS, "a frame's number from 0, or a picture")
+    )
 
 
 @dataclass(frozen=True)
 class Settings:
     """How a picture is painted. Values are checked, and spelt canonically, on construction."""
 
-    strength: float = _main(1.0, "stylize paint compare")("0 changes nothing; 1 matches the style fully.")
     abstraction: float = _main(0.3, "paint")(
         "0 is a faithful painting, in which faces stay themselves; 1 is a free one, made of the style's motifs."
     )
-    refine: int = _main(1, "paint", range=(0, 200))(
+    strength: float = _main(1.0, "stylize paint compare lut")("0 changes nothing; 1 matches the style fully.")
+    opacity: float = _main(1.0, "stylize paint lut")("Fades the finished picture to the photo, which 0 gives exactly.")
+    color_amount: float = _main(1.0, "stylize paint")("0 keeps the photo's colors, and 1 takes the style's.")
+    refine: int = _advanced(1, "paint", range=(0, 200))(
         "Steps of descent that join the pieces, and bring the painting nearer to the style's statistics."
     )
     stroke_size: float = _main(1.0, "stylize paint texture", range=(0, 16.0), parse=_stroke_size)(
@@ -89,11 +99,14 @@ class Settings:
     style_scale: float = _main(1.0, "stylize paint texture", range=(0.25, 4.0))(
         "Scales the style's motifs, and leaves the picture's detail as it is."
     )
-    keep_colors: bool = _main(False, "stylize paint")("Paints in light and shade only, and keeps the picture's colors.")
+    keep_colors: bool = _main(False, "stylize paint")("Paints in light and shade only: a color_amount of 0.")
     photo: bool = _main(False, "stylize")("Takes color and light, with no distortion. Overrides stroke_size and grain.")
+    motion: bool = _main(False, "stylize paint")(
+        "For the frames of a clip: strokes stay on the scene as it moves, and each shot has steady statistics."
+    )
     strokes: bool = _main(False, "texture")("Paints the texture with pieces of the style, as paint does.")
     seamless: bool = _main(False, "texture")("Makes a texture that tiles.")
-    method: str = _advanced("zca", "stylize paint texture", choices=METHODS, parse=method_name)(
+    method: str = _advanced("zca", "stylize paint texture lut", choices=METHODS, parse=method_name)(
         "zca, zca-std and optimal keep the most of the picture; the pca methods scramble it."
     )
     levels: tuple[int, ...] | None = _advanced(None, "stylize compare texture score", parse=_levels)(
@@ -106,14 +119,18 @@ class Settings:
         "cascade makes a picture between levels, as the paper does: bolder and slower."
     )
     grain: float = _advanced(1.0, "stylize compare texture", range=(0, 2.0))(
-        "Noise from which smooth areas get their brushwork. It is fixed to the frame, so it shimmers on a pan."
+        "Noise from which smooth areas get their brushwork. It shimmers on a pan, unless motion is on."
     )
     seed: int = _advanced(0, "stylize paint compare texture", range=(0, MAX_SEED))(
         "Chooses the noise, and among pieces that serve equally well."
     )
     statistics: str | int = _advanced("frame", "stylize paint", choices=STATISTICS, parse=_statistics)(
-        "For the frames of a clip: measure each frame, all of them pooled (no flicker), or one frame for all."
+        "What is measured: each picture, all of them pooled (no flicker), or one for all, by its number or its file."
     )
+    feather: float = _advanced(0.0, "stylize paint", range=(0, 25.0))(
+        "Softens the edges of masks, over about this percentage of the picture's shorter side."
+    )
+    invert_mask: bool = _advanced(False, "stylize paint")("Paints where the mask is black instead.")
 
     def __post_init__(self) -> None:
         for name, setting in DECLARED.items():
@@ -138,9 +155,44 @@ def offered_by(command: str) -> dict[str, Setting]:
     return {name: setting for name, setting in DECLARED.items() if command in setting.commands.split()}
 
 
-def settings_for(command: str, values: dict[str, Any]) -> Settings:
+def settings_for(command: str, values: Mapping[str, Any]) -> Settings:
     """Refuses a setting that the command would ignore. Those of `stylize` hold for the commands that build on it."""
-    known = offered_by(command) | ({} if command == "paint" else offered_by("stylize"))
+    known = offered_by(command) | ({} if command in ("paint", "lut") else offered_by("stylize"))
     if foreign := [name for name in values if name in DECLARED and name not in known]:
         raise WCTError(f"{command} has no setting {foreign[0]}. Its settings are: {', '.join(known)}.")
     return Settings(**values)
+
+
+def parsed(name: str, value: Any) -> Any:
+    """A setting's checked value. A switch may be given as text."""
+    if isinstance(DECLARED[name].default, bool) and isinstance(value, str):
+        value = choice(name, value, ("true", "on", "1", "false", "off", "0")) in ("true", "on", "1")
+    return DECLARED[name].checked(name, value)
+
+
+def as_flags(values: Mapping[str, Any]) -> list[str]:
+    """The words of a command line that give these settings."""
+    words = []
+    for name, value in values.items():
+        text = ",".join(f"{each:.10g}" for each in value) if isinstance(value, tuple) else value
+        flag = f"--{name.replace('_', '-')}"
+        if value is not None and value is not False:
+            words += [flag] if value is True else [flag, f"{text:.10g}" if isinstance(text, float) else str(text)]
+    return words
+
+
+def stated(command: str, words: Sequence[str], settings: Settings) -> str:
+    """How a result was made, as a command line without its files. `words` name its styles and masks."""
+    values = {name: getattr(settings, name) for name in offered_by(command)}
+    kept = {
+        name: value for name, value in values.items() if not DECLARED[name].advanced or value != DECLARED[name].default
+    }
+    return typed(["wct", command, *words, *as_flags(kept)])
+
+
+def typed(words: Sequence[str]) -> str:
+    """Words as a shell needs them. Double quotes serve on Windows too, but elsewhere they leave $ and ` alive."""
+    return " ".join(
+        f'"{word}"' if re.fullmatch(r"[\w .,'()/:=+-]*[ '()][\w .,'()/:=+-]*", word) else shlex.quote(word)
+        for word in words
+    )

@@ -3,9 +3,11 @@
 import contextlib
 import hashlib
 import os
+import sys
 import time
 import zlib
 from collections.abc import Iterator
+from functools import reduce
 from pathlib import Path
 from typing import BinaryIO
 
@@ -63,11 +65,16 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
 
 
 def stage_bytes(path: Path, data: bytes) -> None:
-    """Writes the partial file of `path`, sealed: the microseconds of its modification time are a hash of its bytes."""
     with staged(path) as file:
         file.write(data)
-    with contextlib.suppress(OSError):
-        os.utime(partial_path(path), ns=(time.time_ns(), (int(time.time()) - 1) * 10**9 + _seal(data)))
+    seal(path)
+
+
+def seal(path: Path) -> None:
+    """Makes the microseconds of the partial file's modification time a hash of its bytes."""
+    with contextlib.suppress(OSError, WCTError):
+        partial = partial_path(path)
+        os.utime(partial, ns=(time.time_ns(), (int(time.time()) - 1) * 10**9 + _seal(partial)))
 
 
 def write_bytes(path: Path, data: bytes) -> None:
@@ -77,11 +84,11 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 def is_sealed(path: Path) -> bool:
     """Whether we wrote this file and nothing has touched it since. Always false where times are coarse, as on FAT."""
-    return path.is_file() and path.stat().st_mtime_ns % 10**9 == _seal(read_bytes(path))
+    return path.is_file() and path.stat().st_mtime_ns % 10**9 == _seal(path)
 
 
-def _seal(data: bytes) -> int:
-    return 1000 * (1 + zlib.crc32(data) % 999_999)
+def _seal(path: Path) -> int:
+    return 1000 * (1 + reduce(lambda total, block: zlib.crc32(block, total), _blocks(path), 0) % 999_999)
 
 
 def exists(path: str | os.PathLike[str]) -> bool:
@@ -95,15 +102,22 @@ def exists(path: str | os.PathLike[str]) -> bool:
     return True
 
 
-def file_hash(path: str | Path) -> str:
+def file_hash(path: str | Path, length: int = sys.maxsize) -> str:
+    """Of its first `length` bytes."""
     total = hashlib.sha256()
+    for block in _blocks(path):
+        total.update(block[:length])
+        length = max(0, length - len(block))
+    return total.hexdigest()
+
+
+def _blocks(path: str | Path) -> Iterator[bytes]:
     try:
         with open(path, "rb") as file:
             while block := file.read(1 << 20):
-                total.update(block)
+                yield block
     except OSError as error:
         raise unreadable(Path(path), error) from None
-    return total.hexdigest()
 
 
 def read_bytes(path: Path) -> bytes:

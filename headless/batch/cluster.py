@@ -5,9 +5,8 @@ import contextlib
 import os
 import site
 import tempfile
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
 from ..console import say
 from .jobs import Job, Outcome
+from .schedule import Schedule, Work
 from .worker import Report, Worker, failure
 
 ATTEMPTS = 3  # a picture that takes down this many workers is the likely cause
@@ -35,15 +35,16 @@ class _Actor:
             )
         return []
 
-    def run(self, job: Job) -> list[Outcome]:
-        return [write() for write in self.worker.process(job, partial(self.worker.read, job.source), self.engine)]
+    def run(self, work: Work) -> list[Outcome]:
+        return work.run(self.worker, self.engine)
 
 
 def run_on_ray(worker: Worker, jobs: Sequence[Job], arguments: argparse.Namespace, report: Report) -> None:
     worker.folder.mkdir(parents=True, exist_ok=True)
+    schedule = Schedule(worker, jobs)
     with _connected(arguments.ray) as ray:
         kind, shared = ray.remote(_Actor), ray.put(worker)
-        busy: dict[Any, tuple[Any, dict[str, int], Job | None]] = {}
+        busy: dict[Any, tuple[Any, dict[str, int], Work | None]] = {}
         idle: list[tuple[Any, dict[str, int]]] = []
 
         def start(needs: dict[str, int]) -> None:
@@ -52,39 +53,43 @@ def run_on_ray(worker: Worker, jobs: Sequence[Job], arguments: argparse.Namespac
             )
             busy[actor.ready.remote()] = actor, needs, None  # it gets a job only once it has a machine
 
-        for needs in _shares(ray.nodes(), arguments)[: len(jobs)]:
+        for needs in _shares(ray.nodes(), arguments)[: None if any(map(worker.films, jobs)) else len(jobs)]:
             start(needs)
-        queue, deaths = deque(jobs), Counter[Job | None]()
-        while queue or any(job for _, _, job in busy.values()):
+        queue, deaths = schedule.waiting, Counter[Work | None]()
+        while queue or any(work for _, _, work in busy.values()):
             if not busy and not idle:
                 raise WCTError("No Ray worker could start. Install comfy-wct on every node, and see Ray's logs.")
             finished = ray.wait(list(busy), timeout=PATIENCE)[0]
-            if not finished and not any(job for _, _, job in busy.values()):
+            if not finished and not any(work for _, _, work in busy.values()):
                 say("Waiting for Ray to free some cores.")
             for reference in finished:
-                actor, needs, job = busy.pop(reference)
+                actor, needs, work = busy.pop(reference)
                 try:
                     outcomes = ray.get(reference)
                     idle.append((actor, needs))
                 except ray.exceptions.RayError as error:
-                    outcomes, deaths[job] = [], deaths[job] + 1
-                    say(
-                        "note: a Ray worker was lost: "
-                        f"{str(getattr(error, 'cause', None) or error).strip().splitlines()[-1]}"
-                    )
+                    deaths[work] += 1
+                    last_words = str(getattr(error, "cause", None) or error).strip().splitlines()[-1]
+                    say(f"note: a Ray worker was lost: {last_words}")
                     ray.kill(actor)
-                    if deaths[job] < ATTEMPTS or job:
+                    if deaths[work] < ATTEMPTS or work:
                         start(needs)
-                    if job and deaths[job] < ATTEMPTS:
-                        queue.appendleft(job)
-                    elif job:
-                        cause = WCTError(f"{ATTEMPTS} workers died on it. Lower --max-memory or --max-size.")
-                        outcomes = [failure(job.source, worker.task.variants[index], cause) for index in job.wanted]
+                    if work and deaths[work] < ATTEMPTS:
+                        queue.appendleft(work)
+                        continue
+                    outcomes = [each for job in (work.jobs if work else ()) for each in _given_up(worker, job)]
+                if work:
+                    schedule.ended(work)
                 for outcome in outcomes:
                     report(outcome)
             while queue and idle:
-                (actor, needs), job = idle.pop(), queue.popleft()
-                busy[actor.run.remote(job)] = actor, needs, job
+                (actor, needs), work = idle.pop(), schedule.take()
+                busy[actor.run.remote(work)] = actor, needs, work
+
+
+def _given_up(worker: Worker, job: Job) -> list[Outcome]:
+    cause = WCTError(f"{ATTEMPTS} workers died on it. Lower --max-memory or --max-size.")
+    return [failure(job.source, worker.task.variants[index], cause) for index in job.wanted]
 
 
 def _shares(nodes: list[dict[str, Any]], arguments: argparse.Namespace) -> list[dict[str, int]]:

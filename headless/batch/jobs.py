@@ -1,31 +1,36 @@
 """The values that a batch passes around."""
 
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture
 
 
 class Source(NamedTuple):
-    """An input file, and the relative name of its result. `problem` is why it cannot even be tried."""
+    """An input file, and the relative name of its result. `problem` is why it cannot even be tried. `key` changes with
+    anything else that affects this input's results alone, such as its mask.
+    """
 
     path: str
     name: str
     size: int
     mtime_ns: int
     problem: str = ""
+    key: str = ""
 
 
 class Variant(NamedTuple):
     """One result per input: a style, or a workflow's Save Image. `key` changes with anything that affects it.
-    `first_key` is what release 1.0.0 recorded for the same work, if it could do it.
+    `first_key` is what release 1.0.0 recorded for the same work, if it could do it. `command` says it in words.
     """
 
     folder: str
     key: str
     first_key: str = ""
+    command: str = ""
 
 
 class Job(NamedTuple):
@@ -43,15 +48,19 @@ class Product:
     scores: dict[str, Any] = field(default_factory=dict)
 
 
-class Task(Protocol):
+class Task(ABC):
     """What a batch does to each picture. It must pickle, to reach Ray's workers."""
 
-    @property
-    def variants(self) -> Sequence[Variant]: ...
+    variants: Sequence[Variant]
 
+    @abstractmethod
     def __call__(
         self, picture: Picture, source: Source, wanted: Sequence[int], engine: Engine
     ) -> Iterator[Product]: ...
+
+    def group(self, source: Source) -> Hashable:
+        """Neighbouring sources of one group are best done by one worker, in order."""
+        return source
 
 
 class Written(NamedTuple):
@@ -80,6 +89,11 @@ class Outcome:
 
 def output_name(source: Source, variant: Variant) -> str:
     return f"{variant.folder}/{source.name}" if variant.folder else source.name
+
+
+def work_key(source: Source, key: str) -> str:
+    """What the record holds for the result of `source` under a variant's key."""
+    return f"{key}-{source.key}" if source.key else key
 
 
 def unique_names(names: Sequence[str]) -> list[str]:

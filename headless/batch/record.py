@@ -13,7 +13,7 @@ import filelock
 from ...wct_core.errors import WCTError
 from ...wct_core.storage import file_hash, unreadable, unwritable
 from ...wct_core.versions import Versions
-from .jobs import Outcome, Source, Variant, Written, output_name
+from .jobs import Outcome, Source, Variant, Written, output_name, work_key
 
 NAME, LOCK, VERSIONS = "wct-record.jsonl", ".wct-lock", Versions()
 
@@ -28,7 +28,9 @@ class Made(NamedTuple):
     key: str
 
     def serves(self, source: Source, variant: Variant) -> bool:
-        return self.key in (variant.key, variant.first_key or None) and self.is_of(source)
+        return self.key in (work_key(source, key) for key in (variant.key, variant.first_key) if key) and self.is_of(
+            source
+        )
 
     def is_of(self, source: Source) -> bool:
         """Hashes the source only if it has moved or been touched."""
@@ -134,7 +136,8 @@ class Record:
             "input_size": outcome.source.size,
             "input_mtime_ns": outcome.source.mtime_ns,
             "input_sha256": outcome.source_sha256,
-            "settings": outcome.variant.key,
+            "settings": work_key(outcome.source, outcome.variant.key),
+            "command": outcome.variant.command,
             "output": output_name(outcome.source, outcome.variant),
             "files": [file._asdict() for file in outcome.files],
             "seconds": round(outcome.seconds, 3),

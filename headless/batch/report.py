@@ -8,8 +8,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from PIL import Image
+from torch import Tensor
 
 from ...wct_core.errors import WCTError
+from ...wct_core.images.formats import is_video
 from ...wct_core.images.picture import to_image
 from ...wct_core.images.read import read_picture
 from ...wct_core.images.write import write_image
@@ -78,9 +80,17 @@ def _thumbnail(path: Path, label: str, folder: Path, max_pixels: int) -> str:
         status = path.stat()
         name = hashlib.sha256(os.fsencode(f"{path} {status.st_size} {status.st_mtime_ns}")).hexdigest()[:24] + ".jpg"
         if not (folder / THUMBNAILS / name).exists():
-            image = to_image(read_picture(path, max_pixels).pixels[0])
+            image = to_image(_frame(path, max_pixels))
             image.thumbnail((SIDE, SIDE), Image.Resampling.BICUBIC)
             write_image(image, folder / THUMBNAILS / name, quality=85)
     except (OSError, WCTError):
         return "(no preview)"
     return f'<img loading="lazy" src="{THUMBNAILS}/{name}" alt="{_text(label)}" title="{_text(label)}">'
+
+
+def _frame(path: Path, max_pixels: int) -> Tensor:
+    if not is_video(path):
+        return read_picture(path, max_pixels).pixels[0]
+    from ...wct_core.images.video_read import middle_frame
+
+    return middle_frame(path, SIDE)

@@ -4,10 +4,10 @@ import argparse
 import contextlib
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
@@ -21,6 +21,9 @@ from .jobs import Job, Outcome, Source, Task, output_name
 from .record import Record
 from .sources import check_apart, names_one_file
 from .worker import Worker, run_here
+
+if TYPE_CHECKING:
+    from .videos import Videos
 
 
 class _Stopped(Exception):
@@ -72,9 +75,11 @@ def run_batch(
     engine: Engine,
     arguments: argparse.Namespace,
     why_again: str = "",
+    videos: Callable[[Path], "Videos"] | None = None,
 ) -> int:
     """Does what is not finished yet, and returns the exit status. `protected` are the input files and folders other
-    than the sources. `why_again` is said if finished results are about to be replaced.
+    than the sources. `why_again` is said if finished results are about to be replaced. `videos` gives what paints
+    those into a folder.
     """
     start, single = time.perf_counter(), names_one_file(arguments.inputs, arguments.output)
     if single and (len(task.variants) > 1 or arguments.report):
@@ -102,7 +107,9 @@ def run_batch(
     if arguments.dry_run:
         return _dry_run(task, jobs, refused, skipped, passed_over, folder)
 
-    worker = Worker(task, folder, arguments.quality, arguments.max_size, arguments.max_pixels)
+    worker = Worker(
+        task, folder, arguments.quality, arguments.max_size, arguments.max_pixels, videos and videos(folder)
+    )
     bar = tqdm(total=count + len(refused), unit="picture", disable=None if count else True, leave=False)
     tally = _Tally(destination, bar, arguments.fail_fast)
     with record.writing() if record else contextlib.nullcontext(), bar:

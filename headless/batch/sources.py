@@ -2,14 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from ...wct_core.errors import WCTError
 from ...wct_core.images.files import no_pictures, passed_over, walk
-from ...wct_core.images.formats import BY_SUFFIX, NAMES
+from ...wct_core.images.formats import BY_SUFFIX, CONTAINERS, NAMES, VIDEO_NAMES, is_video
 from ...wct_core.storage import unreadable
 from .jobs import Source, unique_names
+
+_FORMATS = {**BY_SUFFIX, **CONTAINERS}
 
 
 def names_one_file(inputs: list[Path], output: Path) -> bool:
@@ -17,10 +19,11 @@ def names_one_file(inputs: list[Path], output: Path) -> bool:
     if os.path.isdir(output) or not output.suffix:
         return False
     single = len(inputs) == 1 and not os.path.isdir(inputs[0])
-    if output.suffix.lower() in BY_SUFFIX and not single:
+    if output.suffix.lower() in _FORMATS and not single:
         raise WCTError(f"{output} names one picture, but the input is several. Name a folder as the output.")
-    if output.suffix.lower() not in BY_SUFFIX and single:
-        raise WCTError(f"Cannot tell a format from {output}. End it in one of {NAMES}, or make that folder first.")
+    known, names = (CONTAINERS, VIDEO_NAMES) if is_video(inputs[0]) else (BY_SUFFIX, NAMES)
+    if output.suffix.lower() not in known and single:
+        raise WCTError(f"Cannot tell a format from {output}. End it in one of {names}, or make that folder first.")
     return single
 
 
@@ -30,11 +33,18 @@ def check_apart(inputs: list[Path], output: Path) -> None:
 
 
 def find_sources(
-    inputs: list[Path], output: Path, suffix: str | None, default: str | None = None
+    inputs: list[Path],
+    output: Path,
+    suffix: str | None,
+    default: str | None = None,
+    *,
+    videos: bool | None = None,
+    aside: Sequence[Path] = (),
 ) -> tuple[list[Source], str]:
     """Every picture, in order, and a sentence on the files that were passed over.
 
-    Several folders get a subfolder each. `suffix` or `default` replaces the pictures' own.
+    Several folders get a subfolder each. `suffix` or `default` replaces the pictures' own. `videos` in folders are
+    taken too, if asked. What is in the folders `aside` is not.
     """
     inputs = list(dict.fromkeys(Path(os.path.abspath(path)) for path in inputs))
     for path in inputs:
@@ -43,8 +53,10 @@ def find_sources(
         except OSError as error:
             raise unreadable(path, error) from None
     check_apart(inputs, output)
+    if videos is None and (film := next((path for path in inputs if is_video(path) and path.is_file()), None)):
+        raise WCTError(f"{film} is a video, which a workflow cannot take here. Use `wct paint` or `wct stylize`.")
     if names_one_file(inputs, output):
-        if suffix and BY_SUFFIX[suffix] != BY_SUFFIX[output.suffix.lower()]:
+        if suffix and _FORMATS[suffix] != _FORMATS[output.suffix.lower()]:
             raise WCTError(f"--format {suffix[1:]} contradicts the name {output}. Leave it out, or change the name.")
         return [_source(inputs[0], output.name)], ""
     folders = [path for path in inputs if path.is_dir()]
@@ -53,15 +65,18 @@ def find_sources(
     others: list[tuple[Path, str]] = []
     for path in inputs:
         if path in prefixes:
-            sources += _below(path, prefixes[path] if len(inputs) > 1 else "", output, others)
+            sources += _below(path, prefixes[path] if len(inputs) > 1 else "", output, others, bool(videos))
         else:
             sources.append(_source(path, path.name))
+    below = [folder for each in aside if (folder := Path(os.path.abspath(each))) not in inputs]
+    sources = [each for each in sources if not any(Path(each.path).is_relative_to(folder) for folder in below)]
+    hint = " --videos takes videos too." if videos is False and any(is_video(path) for path, _ in others) else ""
     if not sources:
-        raise no_pictures(inputs[0], passed_over(others))
-    return _renamed(sources, suffix or default), passed_over(others)
+        raise no_pictures(inputs[0], passed_over(others) + hint)
+    return _renamed(sources, suffix, default), passed_over(others) + hint
 
 
-def _below(folder: Path, prefix: str, output: Path, others: list[tuple[Path, str]]) -> Iterator[Source]:
+def _below(folder: Path, prefix: str, output: Path, others: list[tuple[Path, str]], videos: bool) -> Iterator[Source]:
     def name(path: Path) -> str:
         return PurePosixPath(prefix, *path.parts[len(folder.parts) :]).as_posix()
 
@@ -71,7 +86,7 @@ def _below(folder: Path, prefix: str, output: Path, others: list[tuple[Path, str
         output,
         lambda path, error: closed.append(Source(str(path), name(path), 0, 0, str(unreadable(path, error)))),
     ):
-        if kind:
+        if kind and not (videos and is_video(path)):
             others.append((path, kind))
         else:
             yield _source(path, name(path))
@@ -86,11 +101,13 @@ def _source(path: Path, name: str) -> Source:
     return Source(str(path), name, status.st_size, status.st_mtime_ns)
 
 
-def _renamed(sources: list[Source], suffix: str | None) -> list[Source]:
+def _renamed(sources: list[Source], asked: str | None, default: str | None) -> list[Source]:
     """Where a.jpg and a.png would both become a.png, the one that changes format becomes a.jpg.png."""
 
     def wanted(name: str) -> str:
-        stem, own = os.path.splitext(name)
+        (stem, own), suffix = os.path.splitext(name), asked if asked in BY_SUFFIX else default
+        if is_video(name):
+            return stem + (asked if asked and asked in CONTAINERS else ".mp4")
         return f"{name}{suffix or '.png'}" if own.lower() not in BY_SUFFIX else f"{stem}{suffix or own}"
 
     counts = Counter(wanted(source.name).casefold() for source in sources)

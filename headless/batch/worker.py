@@ -1,4 +1,6 @@
-"""Reading, painting and writing one picture: the same steps on this machine and on Ray."""
+"""Reading, painting and writing one input: the same steps on this machine and on Ray."""
+
+from __future__ import annotations
 
 import errno
 import hashlib
@@ -9,10 +11,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...wct_core.engine.engine import Engine
 from ...wct_core.engine.progress import Progress
 from ...wct_core.errors import WCTError, out_of_memory
+from ...wct_core.images.formats import is_video
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import read_picture
 from ...wct_core.images.write import encoded
@@ -20,6 +24,9 @@ from ...wct_core.steps.pixels import Pixels
 from ...wct_core.storage import discard, file_hash, partial_path, stage_bytes
 from ..console import NO_MEMORY
 from .jobs import Job, Outcome, Product, Source, Task, Variant, Written, output_name
+
+if TYPE_CHECKING:
+    from .videos import Footage, Videos
 
 Report = Callable[[Outcome], None]
 Deferred = Callable[[], Outcome]
@@ -33,6 +40,7 @@ class Worker:
     quality: int
     max_size: int | None
     max_pixels: int
+    videos: Videos | None = None
 
     def read(self, source: Source) -> tuple[str, Picture]:
         """The hash comes first: if the file is saved anew at any time after it, the result counts as stale."""
@@ -53,6 +61,20 @@ class Worker:
             for variant in waiting:
                 yield _constant(failure(job.source, variant, error))
 
+    def films(self, job: Job) -> bool:
+        return bool(self.videos) and is_video(job.source.path)
+
+    def process_video(self, job: Job, engine: Engine, footage: Footage | None = None) -> Iterator[Deferred]:
+        """As `process`. The `footage` may have been read already."""
+        assert self.videos
+        for index in job.wanted:
+            try:
+                footage = footage or self.videos.read(job.source)
+                outcome = self.videos.finish(footage, index, engine)
+            except Exception as error:
+                outcome = failure(job.source, self.task.variants[index], error)
+            yield _constant(outcome)
+
     def _writing(
         self, source: Source, source_sha256: str, variant: Variant, product: Product, seconds: float
     ) -> Deferred:
@@ -63,7 +85,8 @@ class Worker:
             try:
                 for number, picture in enumerate(product.pictures, 1):
                     name = f"{stem}{suffix}" if number == 1 else f"{stem}{suffix}.{number}{suffix}"
-                    data, remarks = encoded(picture, self.folder / name, self.quality)
+                    stated = replace(picture, metadata=replace(picture.metadata, settings=variant.command))
+                    data, remarks = encoded(stated, self.folder / name, self.quality)
                     stage_bytes(self.folder / name, data)
                     written = partial_path(self.folder / name).stat().st_mtime_ns
                     files.append(Written(name, len(data), written, hashlib.sha256(data).hexdigest()))
@@ -97,11 +120,11 @@ def run_here(worker: Worker, jobs: Iterable[Job], engine: Engine, report: Report
     """
     writes: deque[Future[None]] = deque()
     with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
-        reads = ((job, reader.submit(worker.read, job.source)) for job in jobs)
+        reads = ((job, None if worker.films(job) else reader.submit(worker.read, job.source)) for job in jobs)
         ahead = next(reads, None)
         while ahead:
             (job, read), ahead = ahead, next(reads, None)
-            for write in worker.process(job, read.result, engine):
+            for write in worker.process(job, read.result, engine) if read else worker.process_video(job, engine):
                 while writes and (writes[0].done() or len(writes) >= WRITES_WAITING):
                     writes.popleft().result()
                 writes.append(writer.submit(lambda write: report(write()), write))

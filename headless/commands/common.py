@@ -1,8 +1,10 @@
 """What several commands share."""
 
 import argparse
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -20,12 +22,19 @@ def engine_of(arguments: argparse.Namespace) -> Engine:
     return Engine.on(device, arguments.precision, arguments.max_memory)
 
 
-def write_picture(draw: Callable[..., Image.Image], arguments: argparse.Namespace, inputs: Iterable[Path]) -> None:
+def options_of(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The settings and the machine, for the Python function of the command's name."""
+    names = (*offered_by(arguments.command), "model", "device", "precision", "max_memory")
+    return {name: getattr(arguments, name) for name in names}
+
+
+def write_picture(
+    draw: Callable[..., Image.Image], arguments: argparse.Namespace, inputs: Iterable[Path | None]
+) -> None:
     """Checks the output's name, and only then calls `draw` with the settings and the machine."""
     format_of(arguments.output)
     check_free(arguments.output, arguments.overwrite, inputs)
-    names = (*offered_by(arguments.command), "model", "device", "precision", "max_memory")
-    write_image(draw(**{name: getattr(arguments, name) for name in names}), arguments.output)
+    write_image(draw(**options_of(arguments)), arguments.output)
     print(arguments.output)
 
 
@@ -35,3 +44,10 @@ def check_free(path: Path, overwrite: bool, inputs: Iterable[Path | None] = ()) 
     destination.check_originals(path.name)
     if obstacle := destination.obstacle(path.name):
         raise WCTError(obstacle)
+
+
+def style_folder(style: str) -> str:
+    """A style's subfolder. A name of nothing but dots would lead out of the output."""
+    path = Path(os.path.abspath(style))
+    name = path.name if path.is_dir() else path.stem
+    return name if name.strip(". ") else "style"

@@ -9,76 +9,90 @@ from pathlib import Path
 
 from ...nodes.host import hosted_by
 from ...wct_core.errors import WCTError
+from ...wct_core.inputs import style_files
 from ...wct_core.model.folder import CONFIG
 from ...wct_core.model.sources import BUNDLED, HUB_NAME, model_folder
+from ...wct_core.settings import typed
 from ..batch.jobs import Variant, unique_names
 from ..batch.keys import first_key, result_key
 from ..batch.run import run_batch
 from ..batch.sources import find_sources, names_one_file
-from ..workflow.check import LOADING, content_node, ends, literal, picture_outputs, problems
-from ..workflow.graph import Graph, GraphNode, Link, declared
+from ..console import ALL_DONE, printable
+from ..workflow.advice import command_instead
+from ..workflow.changes import apply, listing, restyled
+from ..workflow.check import LOADING, content_node, ends, picture_outputs, problems
+from ..workflow.graph import Graph, GraphNode, Link
 from ..workflow.read import read_workflow
 from ..workflow.sandbox import Sandbox
-from ..workflow.task import WorkflowTask
-from .common import engine_of
+from ..workflow.task import Several, WorkflowTask
+from .common import engine_of, style_folder
 
 
 def main(arguments: argparse.Namespace) -> int:
-    engine, output = engine_of(arguments), arguments.output.absolute()
+    engine, output = engine_of(arguments), (arguments.output or Path()).absolute()
     sandbox = Sandbox(
         (arguments.input_dir or arguments.workflow.parent).absolute(),
         arguments.models_dir and arguments.models_dir.absolute(),
-        output.parent if names_one_file(arguments.inputs, output) else output,
+        output.parent if arguments.inputs and names_one_file(arguments.inputs, output) else output,
         arguments.max_pixels,
         engine,
     )
     with hosted_by(sandbox):
         graph = read_workflow(arguments.workflow)
-        for change in arguments.changes:
-            sandbox.trusted.add(_apply(graph, change))
+        apply(graph, arguments.changes)
+        if advice := command_instead(graph, arguments.inputs or (), arguments.output):
+            raise WCTError(f"Cannot run {arguments.workflow}. {advice}")
         content, causes = None, []
         try:
             content = content_node(graph, arguments.content)
         except WCTError as error:
             causes.append(str(error))
-        causes = [*problems(graph, content), *causes]
-        if causes or content is None:
-            raise WCTError("\n  ".join([f"Cannot run {arguments.workflow}:", *causes]))
-    _check_mask(graph, content, arguments.workflow)
-    content.set("image", "")
-    files = dict(_files(graph, content, sandbox))
-    facts = [content.id, {id: [node.kind, node.inputs] for id, node in graph.nodes.items()}]
+        if arguments.list:
+            print(printable("\n".join([*listing(graph, content), *causes])))
+            return ALL_DONE
+        graphs = [restyled(graph, content, arguments.style_node, each) for each in arguments.style if content] or [
+            graph
+        ]
+        for each in graphs:
+            if (causes := [*problems(each, content and each.nodes[content.id]), *causes]) or content is None:
+                raise WCTError("\n  ".join([f"Cannot run {arguments.workflow}:", *causes]))
+    assert content
+    folders = unique_names(list(map(style_folder, arguments.style))) if len(graphs) > 1 else [""]
+    files = [dict(_files(each, each.nodes[content.id], sandbox)) for each in graphs]
+    tasks = [
+        WorkflowTask(each, each.nodes[content.id], sandbox, _variants(each, content.id, own, folder, arguments))
+        for each, own, folder in zip(graphs, files, folders, strict=True)
+    ]
+    sources, passed_over = find_sources(arguments.inputs, arguments.output, arguments.format, ".png")
+    for task in () if arguments.dry_run else tasks:
+        task.prepare(engine)
+    protected = [arguments.workflow, *sandbox.given.values(), *(path for own in files for path in own.values())]
+    return run_batch(Several(tasks), sources, passed_over, protected, engine, arguments)
+
+
+def _variants(
+    graph: Graph, content: str, files: dict[str, Path], within: str, arguments: argparse.Namespace
+) -> list[Variant]:
+    """One for each picture output, in the subfolder `within`."""
+    _check_mask(graph, graph.nodes[content], arguments.workflow)
+    graph.nodes[content].set("image", "")
+    facts = [content, {id: [node.kind, node.inputs] for id, node in graph.nodes.items()}]
     names = [_folder(graph.nodes[id]) for id in picture_outputs(graph)]
     # Release 1.0.0 did not record which of two outputs of one name a result came from.
     former = first_key(arguments, facts, files.values()) if unique_names(names) == names else ""
-    variants = [
-        Variant(folder if len(names) > 1 else "", result_key(arguments, [facts, files, id]), former)
+    words = [word for change in arguments.changes for word in ("--set", change)]
+    styles = [os.path.basename(os.path.abspath(each)) for each in arguments.style]
+    words += ["--style", within or styles[0]] if styles else []
+    command = typed(["wct", "run", arguments.workflow.name, *words])
+    return [
+        Variant(
+            "/".join(filter(None, [within, folder * (len(names) > 1)])),
+            result_key(arguments, [facts, files, id]),
+            former,
+            command,
+        )
         for id, folder in zip(picture_outputs(graph), unique_names(names), strict=True)
     ]
-    task = WorkflowTask(graph, content, sandbox, variants)
-    sources, passed_over = find_sources(arguments.inputs, arguments.output, arguments.format, ".png")
-    if not arguments.dry_run:
-        task.prepare(engine)
-    return run_batch(task, sources, passed_over, [arguments.workflow, *files.values()], engine, arguments)
-
-
-def _apply(graph: Graph, change: str) -> str:
-    """Carries out one --set, and returns the value as typed."""
-    target, equals, value = change.partition("=")
-    name, dot, input = target.rpartition(".")
-    if not equals or not dot:
-        raise WCTError(f"--set {change!r} is not of the form NODE.INPUT=VALUE, such as 3.strength=0.5.")
-    node = graph.find(name)
-    widgets = {key: spec for key, spec in declared(node.kind).items() if spec.widget}
-    if input not in widgets:
-        raise WCTError(
-            f"--set {change!r}: {node} has no value named {input!r}. It has: {', '.join(widgets) or 'none'}."
-        )
-    try:
-        node.set(input, literal(value, widgets[input]))
-    except WCTError as error:
-        raise WCTError(f"--set {change!r}: {error}") from None
-    return value
 
 
 def _check_mask(graph: Graph, content: GraphNode, workflow: Path) -> None:
@@ -99,7 +113,8 @@ def _files(graph: Graph, content: GraphNode, sandbox: Sandbox) -> Iterator[tuple
         if node.kind in LOADING:
             yield node.id, sandbox.path(node.inputs["image"])
         elif node.kind == "WCTLoadStyle" and (path := sandbox.styles().get(node.inputs["style"])):
-            yield node.id, path
+            inside = style_files(str(path), sandbox.output)  # a folder of pictures, or else the file itself
+            yield from ((f"{node.id} {n}" if n else node.id, each) for n, each in enumerate(inside))
         elif node.kind == "WCTLoadModel" and HUB_NAME.fullmatch(hub := str(node.inputs.get("hub", "")).strip()):
             with contextlib.suppress(WCTError):  # the node itself reports a model that is not there
                 yield node.id, model_folder(sandbox.hub_model(hub)) / CONFIG

@@ -13,7 +13,7 @@ from .sandbox import sandbox
 
 SAVING, PREVIEWING = ("SaveImage",), ("PreviewImage", "MaskPreview")
 LOADING = ("LoadImage", "LoadImageMask")
-_SIDE_INPUTS = ("style", "mask", "alpha")
+_SIDE_INPUTS = ("style", "mask", "alpha", "faithful", "statistics_from")
 
 
 def picture_outputs(graph: Graph) -> list[str]:

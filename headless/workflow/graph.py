@@ -87,6 +87,11 @@ class Graph:
             )
         return found[0]
 
+    def of_class(self, name: str) -> list[GraphNode]:
+        """By its id or by the name that the editor shows."""
+        wanted = name.casefold().replace(" ", "")
+        return [] if name in self.nodes else [node for node in self.nodes.values() if node.kind.casefold() == wanted]
+
     def upstream(self, ends: Iterable[str], follow: Callable[[str], bool] = lambda name: True) -> set[str]:
         """`ends` and all that feeds them through the inputs that `follow` accepts."""
         seen, stack = set(), list(ends)

@@ -1,5 +1,6 @@
 """The host that a shared workflow gets: it reaches only the folders that the user named, and never the network."""
 
+import itertools
 import os
 import re
 from dataclasses import dataclass, field, replace
@@ -11,11 +12,14 @@ from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import noted, read_picture
+from ...wct_core.styles.files import preset_names
 
 
 @dataclass
 class Sandbox(host.Host):
-    """`trusted` are the values that the user typed with --set, which may name anything."""
+    """`trusted` are the values that the user typed with --set, which may name anything. `given` are the
+    styles of --style, by the names that the graph knows them by.
+    """
 
     inputs: Path
     models_folder: Path | None
@@ -23,6 +27,18 @@ class Sandbox(host.Host):
     max_pixels: int
     base: Engine
     trusted: set[str] = field(default_factory=set)
+    given: dict[str, Path] = field(default_factory=dict)
+
+    def admit(self, path: Path) -> str:
+        """A name for it that gives no folder away, since results carry their workflow."""
+        path = Path(os.path.abspath(path))
+        names = (f"{path.stem}-{n}{path.suffix}" if n > 1 else path.name for n in itertools.count(1))
+        name = next(each for each in names if each not in preset_names() and self.given.get(each, path) == path)
+        self.given[name] = path
+        return name
+
+    def styles(self) -> dict[str, Path]:
+        return super().styles() | self.given
 
     def folders(self) -> list[Path]:
         return [self.models_folder] if self.models_folder else []
@@ -54,6 +70,8 @@ class Sandbox(host.Host):
 
     def path(self, name: str) -> Path:
         """The picture that a Load Image names: in the input folder, or else one of our examples."""
+        if name in self.given:
+            return self.given[name]
         if name in self.trusted and os.path.isdir(name):
             raise WCTError(f"{name} is a folder, and Load Image takes one picture. Name a picture in it.")
         if name in self.trusted and os.path.isfile(name):

@@ -13,7 +13,7 @@ from ...nodes.host import hosted_by
 from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
 from ...wct_core.images.picture import Picture, as_integers
-from ..batch.jobs import Product, Source, Variant
+from ..batch.jobs import Product, Source, Task, Variant
 from .check import ends, literal, picture_outputs
 from .graph import CLASSES, Graph, GraphNode, Link, declared
 from .sandbox import Sandbox
@@ -24,7 +24,7 @@ ALPHA_NOTE = "The workflow drops its transparency, as in ComfyUI. A Join Image w
 
 
 @dataclass
-class WorkflowTask:
+class WorkflowTask(Task):
     """One variant per picture output. What does not depend on the content is computed once, and kept."""
 
     graph: Graph
@@ -103,3 +103,20 @@ def _inputs(node: GraphNode, values: Values) -> dict[str, Any]:
         if value is not None:
             inputs[name] = value
     return inputs
+
+
+@dataclass
+class Several(Task):
+    """The variants of several tasks, one after another."""
+
+    tasks: Sequence[Task]
+
+    def __post_init__(self) -> None:
+        self.variants = [variant for task in self.tasks for variant in task.variants]
+
+    def __call__(self, picture: Picture, source: Source, wanted: Sequence[int], engine: Engine) -> Iterator[Product]:
+        first = 0
+        for task in self.tasks:
+            if own := [index - first for index in wanted if 0 <= index - first < len(task.variants)]:
+                yield from task(picture, source, own, engine)
+            first += len(task.variants)

@@ -1,4 +1,4 @@
-"""The picture formats that we read and write. Free of torch and Pillow."""
+"""The picture and video formats that we read and write. Free of torch and Pillow."""
 
 import re
 from dataclasses import dataclass
@@ -31,12 +31,35 @@ FORMATS = (
 BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
 NAMES = ", ".join(each.suffixes[0][1:] for each in FORMATS)
 DEFAULT_QUALITY = 95
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
 
-RAW, VIDEO = "camera raw", "video"
+
+@dataclass(frozen=True)
+class Container:
+    """A video format, in FFmpeg's names. Sound in one of `sounds` is copied, and any other is encoded as `sound`."""
+
+    muxer: str
+    codec: str
+    sound: str
+    sounds: tuple[str, ...]
+
+
+_COMMON, _PCM = ("aac", "mp3", "ac3", "eac3", "alac"), ("pcm_s16le", "pcm_s24le", "pcm_s16be", "pcm_s24be")
+_MP4 = Container("mp4", "libx264", "aac", (*_COMMON, "opus", "flac"))
+CONTAINERS = {
+    ".mp4": _MP4,
+    ".m4v": _MP4,
+    ".mov": Container("mov", "libx264", "aac", (*_COMMON, *_PCM)),
+    ".mkv": Container("matroska", "libx264", "aac", (*_COMMON, *_PCM, "opus", "vorbis", "flac")),
+    ".webm": Container("webm", "libvpx-vp9", "libopus", ("opus", "vorbis")),
+    ".avi": Container("avi", "libx264", "pcm_s16le", ("mp3", "ac3", "pcm_s16le")),
+}
+VIDEO_NAMES = ", ".join(suffix[1:] for suffix in CONTAINERS)
+
+RAW, VIDEO, PLAYLIST = "camera raw", "video", "playlist"
 _OTHERS = {
     RAW: "3fr arw cr2 cr3 crw dng erf iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw x3f",
-    VIDEO: " ".join(suffix[1:] for suffix in VIDEO_SUFFIXES) + " 3gp flv m2ts mpeg mpg mts mxf wmv",
+    VIDEO: VIDEO_NAMES.replace(",", "") + " 3gp flv m2ts mpeg mpg mts mxf wmv",
+    PLAYLIST: "m3u m3u8 mpd ffconcat",
     "Photoshop": "psd psb",
     "OpenEXR": "exr",
     "Radiance HDR": "hdr",
@@ -58,7 +81,8 @@ _SIGNATURES = {
     "TIFF": rb"II[*+]\0|MM\0[*+]",
     "AVIF": rb"....ftyp(....){0,6}avi[fs]",
     "HEIF": rb"....ftyp(he[iv].|mif1|msf1)",
-    VIDEO: rb"....(ftyp|moov|mdat|wide)|\x1aE\xdf\xa3|RIFF....AVI ",
+    VIDEO: rb"....(ftyp|moov|mdat|wide|free|skip)|\x1aE\xdf\xa3|RIFF....AVI ",
+    PLAYLIST: rb"(\xef\xbb\xbf)?(#EXTM3U|ffconcat )",
     "Photoshop": rb"8BPS",
     "OpenEXR": rb"v/1\x01",
     "JPEG XL": rb"\xff\n|....JXL ",
@@ -75,3 +99,7 @@ def format_of(path: PurePath) -> Format:
     if path.suffix.lower() not in BY_SUFFIX:
         raise WCTError(f"Cannot tell a picture format from the name {path}. End it in one of: {NAMES}.")
     return BY_SUFFIX[path.suffix.lower()]
+
+
+def is_video(path: str | PurePath) -> bool:
+    return PurePath(path).suffix.lower() in CONTAINERS

@@ -39,6 +39,11 @@ def as_integers(pixels: Tensor, dtype: torch.dtype = torch.uint8) -> Tensor:
     return as_float(pixels).clamp(0, 1).mul_(torch.iinfo(dtype).max).round_().to(dtype)
 
 
+def in_colour(pixels: Tensor) -> Tensor:
+    """[..., 3 or 4], from that or from grey, with or without alpha."""
+    return pixels if pixels.shape[-1] > 2 else torch.cat([pixels[..., :1], pixels[..., :1], pixels], -1)
+
+
 def to_image(frame: Tensor) -> Image.Image:
     """One frame [H, W, 3 or 4] as an 8-bit Pillow image."""
     return Image.fromarray(as_integers(frame.cpu()).contiguous().numpy())

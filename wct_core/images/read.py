@@ -16,12 +16,16 @@ from ..checks import MAX_PIXELS
 from ..errors import WCTError
 from ..storage import unreadable
 from . import pillow, tiff
-from .formats import FORMATS, NAMES, OTHER_KINDS, RAW, VIDEO, kind_of
+from .formats import FORMATS, NAMES, OTHER_KINDS, PLAYLIST, RAW, VIDEO, VIDEO_NAMES, kind_of
 from .metadata import Metadata
 from .picture import Picture, as_float, as_integers, to_image
 from .samples import Decoded, SizeCheck, Unsupported
 
-_ADVICE = {RAW: tiff.RAW_ADVICE, VIDEO: "a video. Name a picture here; `wct paint` and `wct stylize` paint videos"}
+ADVICE = {
+    RAW: tiff.RAW_ADVICE,
+    VIDEO: f"a video. Name a picture here. `wct paint` and `wct stylize` take videos that end in {VIDEO_NAMES}",
+    PLAYLIST: "a playlist. Name the video file itself, since other files and addresses are never opened",
+}
 
 
 def read_picture(source: Path | BinaryIO, max_pixels: int = MAX_PIXELS) -> Picture:
@@ -36,7 +40,7 @@ def read_picture(source: Path | BinaryIO, max_pixels: int = MAX_PIXELS) -> Pictu
             size = f"{width}x{height}" + (f" in {frames} frames" if frames > 1 else "")
             raise WCTError(f"{name} is {size}, over the limit of {max_pixels / 1e6:g} megapixels. Raise --max-pixels.")
 
-    with _opened(source) as file, decoding(name):
+    with opened(source) as file, decoding(name):
         return _picture(_decoded(file, Path(str(name)), check))
 
 
@@ -54,7 +58,7 @@ def decoding(name: object) -> Iterator[None]:
         raise WCTError(f"Cannot read {name}: it is damaged or cut short{cause}. Get a fresh copy.") from None
 
 
-def _opened(source: Path | BinaryIO) -> BinaryIO:
+def opened(source: Path | BinaryIO) -> BinaryIO:
     if not isinstance(source, Path):
         return io.BytesIO(source.read())  # it may not be able to seek, and it is not ours to close
     try:
@@ -77,7 +81,7 @@ def _decoded(file: BinaryIO, name: Path, check: SizeCheck) -> Decoded:
     if kind is None:
         raise Unsupported(f"not a picture, or it is damaged. Use a file of one of these kinds: {NAMES}")
     if kind not in (each.name for each in FORMATS):
-        raise Unsupported(_ADVICE.get(kind, f"a {kind} file, which is unsupported. Save it as one of: {NAMES}"))
+        raise Unsupported(ADVICE.get(kind, f"a {kind} file, which is unsupported. Save it as one of: {NAMES}"))
     if kind == "HEIF" and not pillow.heif_available():
         raise WCTError(f"Cannot read {name}. {pillow.HEIC_ADVICE}")
     return tiff.decode(file, check) if kind == "TIFF" else pillow.decode(file, kind, check)
@@ -115,20 +119,6 @@ def noted(picture: Picture, name: object) -> Picture:
     for note in picture.notes:
         warnings.warn(f"{name}: {note}", stacklevel=3)
     return picture
-
-
-def as_mask(picture: Picture) -> Tensor:
-    """Float32 [frames, H, W] in 0..1: the brightest channel times alpha, or alpha alone over a single colour.
-
-    Label maps, whether coloured or of just 0 and 1, are stretched so that their brightest label is 1.
-    """
-    pixels = as_float(picture.pixels)
-    mask, alpha = pixels[..., :3].amax(-1), pixels[..., 3] if pixels.shape[-1] == 4 else None
-    if alpha is not None and alpha.min() < 1 and mask.min() == mask.max():
-        return alpha
-    if 0 < mask.max() < 1.5 / 255 or (pixels[..., :3].amin(-1) < mask - 0.1).any():
-        mask = mask / mask.max()
-    return mask if alpha is None else mask * alpha
 
 
 def read_rgb(path: Path, longest: int) -> Image.Image:

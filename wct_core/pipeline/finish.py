@@ -16,14 +16,18 @@ PHOTO_RADIUS = 28  # smaller windows follow the painting more closely, and show 
 PHOTO_RIDGE = 0.01
 
 
-def keep_colours(painted: Field, canvas: Canvas, engine: Engine) -> Field:
-    """The canvas's own colours, with the painting's light and shade about the canvas's own mean brightness."""
+def mixed(picture: Field, painted: Field, share: float) -> Field:
+    return Pointwise(lambda _, own, paint: own.lerp(paint, share), picture, clamped(painted))
+
+
+def keep_colours(painted: Field, canvas: Canvas, amount: float, engine: Engine) -> Field:
+    """At an `amount` of 0, the canvas's own colours and mean brightness, with the painting's light and shade."""
     painted = engine.store(clamped(painted))
     mean = engine.moments(resized(painted, canvas.working.size, True), canvas.weights).mean
     shift = luma((canvas.colours.mean - mean)[..., None, None]).float().to(engine.device)
 
     def relight(window: Window, own: Tensor, paint: Tensor) -> Tensor:
-        return own + luma(paint - own) + window.of(shift)
+        return (own + luma(paint - own) + window.of(shift)).clamp_(0, 1).lerp_(paint, amount)
 
     return Pointwise(relight, canvas.full, painted)
 

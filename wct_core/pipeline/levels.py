@@ -9,6 +9,8 @@ from .stages import Painting
 
 
 class Stylizer(Painting):
+    COMMAND = "stylize"
+
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:
         for coloured in self._levels(canvas, engine):
             last = coloured

@@ -28,7 +28,7 @@ STORES = 4  # about as many feature maps are alive at once
 
 
 class Painter(Painting):
-    BATCHES = False
+    COMMAND, BATCHES = "paint", False
 
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:
         model, settings, engine = self.model, self.settings, replace(engine, budget=engine.budget // STORES, rough=True)

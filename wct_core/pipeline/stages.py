@@ -1,26 +1,28 @@
-"""The stages around any way of painting: batches, regions and masks, working size, kept colours and photo mode."""
+"""The stages around any way of painting: batches, regions and masks, working size, amounts and photo mode."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from torch import Tensor
 
 from ..engine.engine import Engine
-from ..engine.fields import Field, Pointwise, product
+from ..engine.fields import Field, Pointwise, clamped, product
 from ..model.model import Model
 from ..settings import MIN_STROKE_SIZE, Settings
 from ..steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite
 from ..steps.features import Whitening, check_frame
 from ..steps.pixels import Pixels, check_pairing
 from ..styles.style import Style
-from .finish import keep_colours, photo
+from .finish import keep_colours, mixed, photo
+from .regions import Area, Region
 
 PHOTO_PIXELS = 1 << 18  # photo mode keeps only broad colour and light, which a small painting has too
+LEAST_STRENGTH = 0.25  # a weaker one fades from here to the photo, since a decoder never gives that back exactly
 GPU_BATCH = 8  # megapixels painted together
 MOST_TOGETHER, MOMENTS_BYTES = 64, 4 << 20  # frames, however small, and what the matrices of each take
 
@@ -33,6 +35,7 @@ class Painting(ABC):
     style: Style
     settings: Settings
     steady: Sequence[Whitening] = ()
+    COMMAND: ClassVar[str]
     BATCHES: ClassVar[bool] = True  # whether a canvas may hold several frames
 
     @abstractmethod
@@ -44,23 +47,7 @@ class Painting(ABC):
 
 
 Way = type[Painting]
-
-
-class Region(NamedTuple):
-    """A style, and the mask [B, h, w] within which it applies; None is everywhere. Within `faithful`, another mask,
-    the painting keeps to the photo. `steady` fixes its whitenings.
-    """
-
-    style: Style
-    mask: Tensor | None = None
-    faithful: Tensor | None = None
-    steady: Sequence[Whitening] = ()
-
-    def frames(self, frames: slice) -> Region:
-        mask, faithful = (
-            each if each is None or len(each) == 1 else each[frames] for each in (self.mask, self.faithful)
-        )
-        return Region(self.style.frames(frames), mask, faithful, self.steady)
+Statistics = Mapping[int, Sequence[Whitening]]  # by the number of a region
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,67 +64,92 @@ class Pipeline:
             self.model.check_level(level)
 
     def __call__(self, pixels: Pixels, engine: Engine) -> Tensor:
-        """The painted pictures [B, H, W, 3 or 4], with the input's dtype, device and alpha."""
-        for region in self.regions:
-            check_pairing(len(pixels), len(region.style.moments[0]), "styles")
-            for mask in (region.mask, region.faithful):
-                check_pairing(len(pixels), 1 if mask is None else len(mask), "masks")
-        statistics, steady = self.settings.statistics, any(region.steady for region in self.regions)
-        if statistics == "pooled" and self.way.BATCHES and not steady:
-            return self._painted(pixels, len(pixels), engine)
-        pipeline = self if statistics == "frame" or steady else self._measured(pixels, engine.quiet())
+        """The painted pictures [B, H, W, 3 or 4], with the input's dtype, device and alpha. `motion` is not heeded."""
+        self.check(len(pixels))
         room = PREVIEW_PIXELS * (1 if engine.device.type == "cpu" else GPU_BATCH) * self.way.BATCHES
-        together = min(room // (pixels.size[0] * pixels.size[1]), engine.budget // MOMENTS_BYTES, MOST_TOGETHER)
-        return pipeline._painted(pixels, max(1, together), engine)
-
-    def _frames(self, frames: slice) -> Pipeline:
-        return replace(self, regions=[region.frames(frames) for region in self.regions])
-
-    def _painted(self, pixels: Pixels, together: int, engine: Engine) -> Tensor:
+        together = max(1, min(room // math.prod(pixels.size), engine.budget // MOMENTS_BYTES, MOST_TOGETHER))
+        statistics, pipeline = "frame" if self.is_steady else self.settings.statistics, self
+        if isinstance(statistics, int):
+            check_frame(statistics, len(pixels))
+            one = slice(statistics, statistics + 1)
+            pipeline = self.steadied(self.frames(one).measured(Pixels(pixels.tensor[one]), engine))
+        elif statistics == "pooled" and self.way.BATCHES:
+            together = len(pixels)
+        elif statistics == "pooled":
+            pipeline = self.steadied(self.measured(pixels, engine))
         result = pixels.blank()
         for start in engine.progress.each(range(0, len(pixels), together), share=1):
             frames = slice(start, start + together)
-            group, pipeline = Pixels(pixels.tensor[frames]), self._frames(frames)
-            layers = [(pipeline._layer(*each, engine), each[1].mask) for each in pipeline._canvases(group, engine)]
-            engine.draw(composite(group.rgb(engine), layers), result[frames, ..., :3])
+            group, own = Pixels(pixels.tensor[frames]), pipeline.frames(frames)
+            engine.draw(own.composed(group, own.layers(group, engine), engine), result[frames, ..., :3])
         return result
 
-    def steadied(self, clip: Pixels, engine: Engine) -> Pipeline:
-        """A pipeline that treats every later picture by the statistics pooled over `clip`."""
-        pooled = replace(self, settings=replace(self.settings, statistics="pooled"))
-        found = [
-            pooled._painting(region).whitenings(canvas, engine) for region, canvas in pooled._canvases(clip, engine)
-        ]
-        return self._with_steady(found[::-1])
+    def check(self, count: int) -> None:
+        """Whether its styles and masks go with so many pictures."""
+        for region in self.regions:
+            check_pairing(count, len(region.style.moments[0]), "styles")
+            for mask in region.masks:
+                check_pairing(count, len(mask), "masks")
 
-    def _with_steady(self, whitenings: Sequence[Sequence[Whitening]]) -> Pipeline:
-        """`whitenings` are those of the last regions, which are the ones that show."""
-        showing = self.regions[len(self.regions) - len(whitenings) :]
-        return replace(self, regions=[a._replace(steady=b) for a, b in zip(showing, whitenings, strict=True)])
+    def frames(self, frames: slice) -> Pipeline:
+        return replace(self, regions=[region.frames(frames) for region in self.regions])
 
-    def _measured(self, pixels: Pixels, engine: Engine) -> Pipeline:
-        """Steadied on the frames that the `statistics` setting names."""
-        if isinstance(number := self.settings.statistics, str):
-            return self.steadied(pixels, engine)
-        check_frame(number, len(pixels))
-        one = slice(number, number + 1)
-        measured = self._frames(one).steadied(Pixels(pixels.tensor[one]), engine)
-        return self._with_steady([region.steady for region in measured.regions])
+    def masked(self, change: Callable[[Any], Any]) -> Pipeline:
+        return replace(self, regions=[region.masked(change) for region in self.regions])
 
-    def _canvases(self, pixels: Pixels, engine: Engine) -> Iterator[tuple[Region, Canvas]]:
-        """Each region that shows, topmost first, with a canvas whose mask is the part that shows."""
-        if not any(strength for _, strength in self.settings.steps(self.model.levels)):
-            return
+    @property
+    def masks(self) -> list[Any]:
+        return [mask for region in self.regions for mask in region.masks]
+
+    @property
+    def is_steady(self) -> bool:
+        return any(region.steady for region in self.regions)
+
+    def measured(self, clip: Pixels, engine: Engine) -> Statistics:
+        """What `steadied` needs for later pictures to be treated as `clip` is, pooled."""
+        pooled, found = replace(self, settings=replace(self.settings, statistics="pooled")), {}
+        for number, mask in pooled._showing(clip, engine.quiet()):
+            region = self.regions[number]
+            painting = pooled._painting(region, region.area.within(pooled.settings))
+            found[number] = painting.whitenings(pooled._canvas(region, clip, mask, engine.quiet()), engine.quiet())
+        return found
+
+    def steadied(self, statistics: Statistics) -> Pipeline:
+        regions = [replace(region, steady=statistics.get(n, ())) for n, region in enumerate(self.regions)]
+        return replace(self, regions=regions)
+
+    def layers(self, pixels: Pixels, engine: Engine) -> list[Field]:
+        """The whole picture as each region that shows would have it, topmost first."""
+        showing = engine.progress.each(self._showing(pixels, engine))
+        return [self._layer(self.regions[number], pixels, mask, engine) for number, mask in showing]
+
+    def composed(self, pixels: Pixels, layers: Sequence[Field], engine: Engine) -> Field:
+        masks = [mask for _, mask in self._showing(pixels, engine)]
+        return composite(pixels.rgb(engine), list(zip(layers, masks, strict=True)))
+
+    def _showing(self, pixels: Pixels, engine: Engine) -> list[tuple[int, Field | None]]:
+        """The number of each region that shows, topmost first, with the part of its mask that does."""
+        found: list[tuple[int, Field | None]] = []
         uncovered: Field | None = None
-        for region in engine.progress.each(self.regions[::-1]):
-            own = None if region.mask is None else pixels.mask(region.mask, engine)
-            mask = product(own, uncovered) if own else uncovered
-            canvas = Canvas.of(pixels, mask, self._stroke_size(region.style, pixels.size[0] * pixels.size[1]), engine)
-            faithful = None if region.faithful is None else pixels.mask(region.faithful, engine)
-            yield region, replace(canvas, faithful=faithful, pooled=self.settings.statistics == "pooled")
+        for number, region in reversed(list(enumerate(self.regions))):
+            own = region.area.shown(pixels, self.settings, engine)
+            settings = region.area.within(self.settings)
+            if any(self._share(each) for each in (settings, *(part.within(settings) for part in region.parts))):
+                found.append((number, product(own, uncovered) if own else uncovered))
             if own is None:
-                return
+                break
             uncovered = product(Pointwise(lambda _, mask: 1 - mask, own), uncovered)
+        return found
+
+    def _share(self, settings: Settings) -> float:
+        """How much of the painting shows over the photo."""
+        moves = any(strength for _, strength in settings.steps(self.model.levels))
+        return moves * settings.opacity * min(1, settings.strength / LEAST_STRENGTH)
+
+    def _canvas(self, region: Region, pixels: Pixels, mask: Field | None, engine: Engine) -> Canvas:
+        canvas = Canvas.of(pixels, mask, self._stroke_size(region.style, math.prod(pixels.size)), engine)
+        faithful = Area(region.faithful).shown(pixels, self.settings, engine)
+        return replace(canvas, faithful=faithful, pooled=self.settings.statistics == "pooled")
 
     def _stroke_size(self, style: Style, area: int) -> float:
         settings = self.settings
@@ -149,11 +161,26 @@ class Pipeline:
         own = settings.stroke_size or math.sqrt(min(1, PREVIEW_PIXELS / area))
         return max(own * settings.style_scale, min(own, MIN_STROKE_SIZE))
 
-    def _painting(self, region: Region) -> Painting:
-        settings = replace(self.settings, grain=0) if self.settings.photo else self.settings
-        return self.way(self.model, region.style, settings, region.steady)
+    def _painting(self, region: Region, settings: Settings) -> Painting:
+        strength, grain = max(settings.strength, LEAST_STRENGTH), 0 if settings.photo else settings.grain
+        return self.way(self.model, region.style, replace(settings, strength=strength, grain=grain), region.steady)
 
-    def _layer(self, region: Region, canvas: Canvas, engine: Engine) -> Field:
-        draft = self._painting(region)(canvas, engine)
-        painted = photo(draft.picture, canvas, engine) if self.settings.photo else draft.enlarged(engine)
-        return keep_colours(painted, canvas, engine) if self.settings.keep_colors else painted
+    def _layer(self, region: Region, pixels: Pixels, mask: Field | None, engine: Engine) -> Field:
+        canvas, painted = self._canvas(region, pixels, mask, engine), dict[float, Field]()
+
+        def look(settings: Settings) -> Field:
+            if not (share := self._share(settings)):
+                return pixels.rgb(engine)
+            painting = self._painting(region, settings)
+            if (strength := painting.settings.strength) not in painted:
+                draft = painting(canvas, engine)
+                painted[strength] = photo(draft.picture, canvas, engine) if settings.photo else draft.enlarged(engine)
+            amount = 0 if settings.keep_colors else settings.color_amount
+            picture = painted[strength] if amount == 1 else keep_colours(painted[strength], canvas, amount, engine)
+            return picture if share == 1 else mixed(pixels.rgb(engine), picture, share)
+
+        settings = region.area.within(self.settings)
+        layer = look(settings)
+        for part in region.parts:
+            layer = composite(clamped(layer), [(look(part.within(settings)), part.shown(pixels, settings, engine))])
+        return layer

@@ -11,7 +11,8 @@ from ..steps.pixels import Pixels
 from ..styles.files import preset_path
 from ..styles.style import Pool, Style, analyse
 from .levels import Stylizer
-from .stages import Pipeline, Region
+from .regions import Region
+from .stages import Pipeline
 
 DRAWING, SIDE = "thick-oil", 1024
 

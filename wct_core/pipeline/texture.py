@@ -15,8 +15,9 @@ from ..steps.pixels import Pixels
 from ..styles.style import Style
 from .levels import Stylizer
 from .passes import Painter
+from .regions import Region
 from .seamless import quilted, repeating
-from .stages import Pipeline, Region
+from .stages import Pipeline
 from .stand_in import with_pictures
 
 ROUNDS = 3

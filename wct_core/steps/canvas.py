@@ -104,16 +104,18 @@ class Draft:
         painted = engine.store(clamped(painted))
         if painted.size > canvas.full.size:
             return resized(painted, canvas.full.size)
-        # The detail is coloured by the linear map that best explains the painting from the picture.
-        both = engine.moments(beside(canvas.working, painted), canvas.weights).covariance
-        ridge = (1e-3 * mean_variance(both[:, :3, :3]) + 1e-5).unsqueeze(-1) * torch.eye(3)
-        spread = mean_variance(both[:, 3:, 3:]) / (mean_variance(both[:, :3, :3]) + 1e-5)
-        matrix = torch.linalg.solve(
-            both[:, :3, :3] + ridge, both[:, :3, 3:] + ridge * spread.sqrt().clamp(max=1).unsqueeze(-1)
-        ).mT
-        tint = Affine(matrix, matrix.new_zeros(len(matrix), 3))
+        tint = tint_between(engine.moments(beside(canvas.working, painted), canvas.weights))
         rest = engine.store(Pointwise(lambda _, a, b: a - b, painted, Mapped(canvas.working, tint)))
         return Pointwise(lambda _, a, b: a + b, resized(rest, canvas.full.size), Mapped(canvas.full, tint))
+
+
+def tint_between(both: Moments) -> Affine:
+    """The linear map that best explains a painting from its picture, given the moments of the two side by side."""
+    own, joint, painted = both.covariance[:, :3, :3], both.covariance[:, :3, 3:], both.covariance[:, 3:, 3:]
+    ridge = (1e-3 * mean_variance(own) + 1e-5).unsqueeze(-1) * torch.eye(3)
+    spread = mean_variance(painted) / (mean_variance(own) + 1e-5)
+    matrix = torch.linalg.solve(own + ridge, joint + ridge * spread.sqrt().clamp(max=1).unsqueeze(-1)).mT
+    return Affine(matrix, matrix.new_zeros(len(matrix), 3))
 
 
 def composite(base: Field, layers: Sequence[tuple[Field, Field | None]]) -> Field:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import torch
 from torch import Tensor
@@ -90,7 +89,8 @@ def _merge(counts: Tensor, means: Tensor, covariances: Tensor) -> Moments:
 def _products(first: Tensor, second: Tensor) -> Tensor:
     """Summed over the samples. On Apple's M1 and M2, a longer run can read past its operands (pytorch issue 195163)."""
     run = _APPLE_RUN if first.is_mps else first.shape[1]
-    return reduce(torch.add, (a.mT @ b for a, b in zip(first.split(run, 1), second.split(run, 1), strict=True)))
+    parts: list[Tensor] = [a.mT @ b for a, b in zip(first.split(run, 1), second.split(run, 1), strict=True)]
+    return sum(parts[1:], parts[0])
 
 
 def _widen(tensor: Tensor) -> Tensor:

@@ -1,0 +1,58 @@
+"""Small videos, written and read with PyAV alone."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+import torch
+from helpers import example
+
+RATE = 25
+
+
+def pan(count, name="coffee", size=(96, 64), step=3):
+    """Float frames [count, H, W, 3] of a scene that moves left by `step` pixels a frame."""
+    scene = example(name, (size[0] + step * count, size[1]))
+    return torch.cat([scene[:, :, step * n : step * n + size[0]] for n in range(count)])
+
+
+def film(path, frames, times=None, codec="libx264", sound=None, options=None, prepare=None, convert=None, muxer=None):
+    """`times` are in milliseconds. `prepare` may change the stream, and `convert` holds options of `reformat`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w", container_options=muxer or {}) as file:
+        stream = file.add_stream(codec, RATE, options or ({"crf": "8"} if codec == "libx264" else {"b": "2M"}))
+        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], (convert or {}).get("format", "yuv420p")
+        base = stream.codec_context.time_base = Fraction(1, 1000 if times else RATE)
+        if prepare:
+            prepare(stream)
+        track = sound and file.add_stream(sound, 48000, layout="mono")
+        for number, pixels in enumerate((frames * 255).round().byte().numpy()):
+            frame = av.VideoFrame.from_ndarray(pixels, format="rgb24").reformat(**convert or {"format": "yuv420p"})
+            frame.pts, frame.time_base = times[number] if times else number, base
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+        if track:
+            seconds = np.arange(48000 * len(frames) // RATE) / 48000
+            wave = 0.5 * np.sin(2 * np.pi * 440 * seconds) * (seconds >= 0.4)  # silent at first
+            samples = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "flt", "mono")
+            samples.sample_rate, samples.pts = 48000, 0
+            file.mux([*track.encode(samples), *track.encode()])
+    return path
+
+
+def frames_of(path):
+    """Float frames [n, H, W, 3], and their times in seconds."""
+    with av.open(str(path)) as file:
+        frames = list(file.decode(video=0))
+        pixels = np.stack([each.to_ndarray(format="rgb24") for each in frames])
+        return torch.from_numpy(pixels) / 255, [each.time for each in frames]
+
+
+def sound_of(path):
+    """Its codec, when the tone starts and the sound ends, and the packets' bytes."""
+    with av.open(str(path)) as file:
+        packets = list(file.demux(audio=0))
+        frames, plain = [frame for each in packets for frame in each.decode()], av.AudioResampler("flt", "mono")
+        wave = np.concatenate([part.to_ndarray()[0] for each in frames for part in plain.resample(each)])
+        onset, end = (frames[0].time + n / frames[0].sample_rate for n in (np.argmax(np.abs(wave) > 0.2), len(wave)))
+        return file.streams.audio[0].codec.canonical_name, onset, end, b"".join(map(bytes, packets))

@@ -1,0 +1,86 @@
+"""Strokes that stay on the scene."""
+
+import sys
+
+import pytest
+import torch
+from films import pan
+from helpers import EXACT, distance, example, likeness
+
+from comfy_wct import WCTError, paint, stylize
+from comfy_wct.wct_core.motion import flow
+from comfy_wct.wct_core.pipeline import clips
+from comfy_wct.wct_core.pipeline.passes import Painter
+from comfy_wct.wct_core.steps.pixels import Pixels
+
+STEP, SIZE = 3, (192, 128)
+
+
+def shimmers(frames, step=STEP):
+    """How much each frame differs from the one before, once the pan is undone."""
+    return (frames[1:, :, :-step] - frames[:-1, :, step:]).abs().mean((1, 2, 3))
+
+
+def crispness(frames):
+    return float(frames.diff(dim=-2).abs().mean())
+
+
+@pytest.mark.parametrize("call", [stylize, paint])
+def test_strokes_follow_a_pan_and_stay_crisp(call, painting):
+    frames = pan(6, size=SIZE)
+    alone, moving = (call(frames, painting, motion=motion, **EXACT) for motion in (False, True))
+    assert shimmers(moving).mean() < shimmers(alone).mean() / 4
+    assert crispness(moving[-1]) > 0.85 * crispness(alone[-1])
+
+
+def test_nothing_blurs_or_drifts_over_hundreds_of_frames_and_stretches_join_softly(painting):
+    scene = example("coffee", (128, 64))
+    frames = torch.cat([scene[:, :, abs(n % 40 - 20) :][:, :, :96] for n in range(201)])  # to and fro
+    moving = stylize(frames, painting, motion=True, **EXACT)
+    assert crispness(moving[200]) > 0.9 * crispness(moving[0])
+    assert distance(moving[200].mean((0, 1)), moving[0].mean((0, 1))) < 0.02
+    assert likeness(moving[200], frames[200]) > likeness(moving[0], frames[0]) - 0.05
+    steps = torch.minimum(shimmers(moving, 1), shimmers(moving.flip(2), 1))
+    assert steps.max() < shimmers(stylize(frames[20:23], painting, statistics="pooled", **EXACT), 1).min()
+
+
+def test_a_cut_starts_anew(painting):
+    first, second = pan(4), pan(4, "astronaut")
+    assert clips.shots_of(map(Pixels, torch.cat([first, second]).split(1))) == [range(4), range(4, 8)]
+    both, apart = (stylize(each, painting, motion=True, **EXACT) for each in (torch.cat([first, second]), second))
+    assert both[4:].equal(apart)
+
+
+def test_a_moving_thing_leaves_no_ghost(painting):
+    frames = example("coffee", SIZE).repeat(10, 1, 1, 1)
+    for number, frame in enumerate(frames):
+        frame[40:80, 10 + 8 * number : 50 + 8 * number] = 1
+    moving = stylize(frames, painting, motion=True, **EXACT)
+    fresh = stylize(frames, painting, statistics="pooled", **EXACT)
+    left, now = (..., slice(45, 75), slice(15, 45), slice(3)), (..., slice(45, 75), slice(87, 117), slice(3))
+    for place in (left, now):
+        was, is_now, right = (each[place].mean((0, 1)) for each in (moving[0], moving[-1], fresh[-1]))
+        assert distance(is_now, right) < distance(was, right) / 3
+
+
+def test_few_frames_are_painted(painting, monkeypatch):
+    calls, call = [], Painter.__call__
+    monkeypatch.setattr(Painter, "__call__", lambda *arguments: calls.append(1) or call(*arguments))
+    paint(pan(13, step=1), painting, motion=True)
+    assert 1 < len(calls) <= 4
+
+
+def test_masks_and_alpha_go_with_their_frames(painting):
+    frames = torch.cat([pan(4), torch.full((4, 64, 96, 1), 0.5)], -1)
+    masks = torch.stack([(torch.arange(96) >= 20 * n).float().expand(64, 96) for n in range(4)])
+    moving = stylize(frames, painting, mask=masks, motion=True)
+    assert moving[masks == 0].equal(frames[masks == 0])
+    assert moving[..., 3].equal(frames[..., 3])
+    assert distance(moving[3, :, 60:], frames[3, :, 60:]) > 0.05
+
+
+def test_without_opencv_it_says_how_to_get_it(monkeypatch):
+    flow.opencv.cache_clear()
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    with pytest.raises(WCTError, match="pip install opencv"):
+        stylize(pan(2), "udnie", motion=True)

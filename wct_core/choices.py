@@ -1,0 +1,132 @@
+"""Sheets to choose from: one photo under several styles and settings."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from .checks import choice
+from .comparison import CELL_SIDE, score_pair
+from .engine.engine import Engine
+from .errors import WCTError
+from .images.picture import as_float, to_image
+from .images.sheets import sheet
+from .inputs import PictureLike, StyleLike, for_photo, mask_of, pipeline_of, style_of
+from .model.model import Model
+from .pipeline.levels import Stylizer
+from .pipeline.passes import Painter
+from .pipeline.regions import Region
+from .pipeline.stages import Pipeline, Way
+from .settings import DECLARED, WAYS, Settings, as_flags, offered_by, parsed, typed
+from .steps.canvas import working_size
+from .steps.pixels import Pixels
+from .styles.files import PRESETS
+from .styles.style import Style
+from .transform.methods import METHODS
+
+COLUMNS, MOST_CELLS = 4, 240
+Cell = tuple[Image.Image, str]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """A row for each style, with a cell for each of the `values` of the setting `vary`."""
+
+    styles: Sequence[StyleLike]
+    vary: str | None
+    values: Sequence[Any]
+    way: str
+    settings: Mapping[str, Any]
+
+    def sheet(
+        self, pixels: Pixels, name: object, mask: PictureLike | None, model: Model, engine: Engine
+    ) -> Image.Image:
+        """A large photo is painted as its preview, which it looks like. `name` chooses from a folder of masks."""
+        variations, cells = self._variations(), []
+        ways, quiet = self._ways(variations[0]), engine.quiet()
+        if not 0 < len(self.styles) * len(variations) <= MOST_CELLS:
+            raise WCTError(
+                f"The sheet would have {len(self.styles) * len(variations)} cells. Ask for 1 to {MOST_CELLS}."
+            )
+        size = working_size(pixels.size, 1)
+        preview = Pixels(as_float(pixels.tensor)).resized(size, quiet) if size != pixels.size else pixels
+        mask = mask if isinstance(mask, str | os.PathLike) else mask_of(mask)
+        for given in engine.progress.each(self.styles, share=1):
+            style = style_of(given, model, quiet)
+            way = ways[0] if style.sources else ways[-1]
+            named = isinstance(given, str | os.PathLike) and Path(given).parent != PRESETS
+            label = str(given) if named else style.name
+            for values in engine.progress.each(variations, share=1):
+                settings = Settings(**values)
+                whole = not settings.stroke_size and isinstance(given, str | os.PathLike)
+                pipeline = pipeline_of(way, [given if whole else style], model, settings, engine, mask=mask)
+                words = as_flags(
+                    {key: value for key, value in values.items() if key == self.vary or value != DECLARED[key].default}
+                )
+                masking = ["--mask", str(mask)] if isinstance(mask, str | os.PathLike) else []
+                text = f"{typed([way.COMMAND, '--style', label])}\n{typed([*masking, *words])}"
+                cells.append(
+                    _cell(for_photo(pipeline, name), preview if settings.stroke_size else pixels, text, engine)
+                )
+        return sheet(cells, len(variations) if len(variations) > 1 and len(self.styles) > 1 else COLUMNS)
+
+    def _variations(self) -> list[dict[str, Any]]:
+        known = offered_by("paint") | offered_by("stylize")
+        if foreign := [name for name in (*self.settings, *filter(None, [self.vary])) if name not in known]:
+            raise WCTError(f"There is no setting {foreign[0]!r}. Choose one of: {', '.join(known)}.")
+        fixed = {name: parsed(name, value) for name, value in self.settings.items()}
+        if not self.vary:
+            if len(self.values):
+                raise WCTError("There are values, but no setting to give them to. Name one with vary.")
+            return [fixed]
+        values = self.values if len(self.values) else _usual(self.vary)
+        return [fixed | {self.vary: parsed(self.vary, value)} for value in values]
+
+    def _ways(self, names: Mapping[str, Any]) -> list[Way]:
+        """Those that have all these settings; painting first."""
+        asked: list[Way] = [
+            way for way in (Painter, Stylizer) if choice("way", self.way, WAYS) in ("auto", way.COMMAND)
+        ]
+        if ways := [way for way in asked if names.keys() <= offered_by(way.COMMAND).keys()]:
+            return ways
+        lacking = (f"{way.COMMAND} has no {min(names.keys() - offered_by(way.COMMAND).keys())}" for way in asked)
+        raise WCTError(f"These settings do not go together: {', and '.join(lacking)}. Leave one out.")
+
+
+def _usual(name: str) -> Sequence[Any]:
+    setting = DECLARED[name]
+    if setting.choices or isinstance(setting.default, bool):
+        return setting.choices or (False, True)
+    if setting.range == (0, 1) and setting.default is not None:
+        return 0.25, 0.5, 0.75, 1
+    raise WCTError(f"There are no values for {name}. List some after it.")
+
+
+def _cell(pipeline: Pipeline, pixels: Pixels, label: str, engine: Engine) -> Cell:
+    return to_image(Pixels(pipeline(pixels, engine)).shrunk(CELL_SIDE, engine.quiet()).tensor[0]), label
+
+
+def compare_methods(pixels: Pixels, style: Style, model: Model, settings: Settings, engine: Engine) -> Image.Image:
+    """The paper's figure: a sheet that varies the method on a reduced photo, labelled with the first level's score."""
+    pixels = pixels.shrunk(CELL_SIDE, engine.quiet())
+    table = score_pair(pixels, style, model, settings, engine.quiet())
+    level = next(iter(table.bounds))
+
+    def cells() -> Iterator[Cell]:
+        yield to_image(pixels.tensor[0]), f"content\nscores are of level {level}"
+        for method in engine.progress.each(METHODS, share=1):
+            pipeline = Pipeline(Stylizer, model, [Region(style)], replace(settings, method=method))
+            one = table.rows[method][level]
+            figures = (
+                f"score {one.score:.4g}, {one.share:.0%} of the optimum"
+                if one.score is not None
+                else f"content loss {one.content_loss:.3g}, style loss {one.style_loss:.3g}"
+            )
+            yield _cell(pipeline, pixels, f"{method}\n{figures}", engine)
+
+    return sheet(list(cells()), COLUMNS)

@@ -1,0 +1,162 @@
+"""Frames that belong together: statistics that they share, and strokes that stay on the scene."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..checks import LONGEST_FRAME_SIDE
+from ..engine.engine import Engine
+from ..engine.fields import Stored
+from ..errors import WCTError
+from ..images.picture import as_float, in_colour
+from ..motion import flow
+from ..motion.carry import backwards, carried
+from ..motion.coats import Coat, Frame
+from ..motion.cuts import Cuts
+from ..steps.canvas import working_size
+from ..steps.features import check_frame
+from ..steps.pixels import Pixels
+from .stages import Pipeline, Statistics
+
+SHOT_SAMPLE, CLIP_SAMPLE = 4, 12  # frames that pooled statistics are measured on
+LONGEST_STRETCH, HANDOVER = 96, 12  # frames
+
+
+def spread(frames: Sequence[int], count: int) -> list[int]:
+    return [frames[n] for n in torch.linspace(0, len(frames) - 1, min(count, len(frames))).round().long()]
+
+
+def pooled_over(frames: Iterable[tuple[Pipeline, Pixels]], engine: Engine) -> Statistics:
+    """For single frames of any sizes, each with its own masks. They are measured at the first one's working size."""
+    engine, size, first = engine.quiet(), None, None
+    pictures, masks = [], []
+    for pipeline, pixels in frames:
+        first, size = first or pipeline, size or working_size(pixels.size, float(pipeline.settings.stroke_size > 0))
+        picture = in_colour(as_float(pixels.resized(size, engine).tensor.cpu()))
+        pictures.append(F.pad(picture, (0, 4 - picture.shape[-1]), value=1))
+        masks.append([Pixels(picture).mask(mask, engine).read_all()[:, 0].cpu() for mask in pipeline.masks])
+    assert first
+    stacks, clip = (torch.cat(each) for each in zip(*masks, strict=True)), torch.cat(pictures)
+    del pictures
+    return first.masked(lambda _: next(stacks)).measured(Pixels(clip), engine)
+
+
+@dataclass(eq=False)
+class Clip:
+    """`read` gives frames by their rising numbers, and `pipeline` what paints one of them.
+
+    A shot is painted in stretches, each of which depends on the frames alone, and ends by turning into the strokes that
+    the next one starts with. So they can be painted in any order, and anywhere.
+    """
+
+    read: Callable[[Sequence[int]], Iterator[Pixels]]
+    pipeline: Callable[[int], Pipeline]
+    shots: Sequence[range]
+    _measured: tuple[list[int], Statistics] | None = field(default=None, init=False)
+
+    def painted(self, stretch: range, engine: Engine) -> Iterator[Tensor]:
+        """Each frame [1, H, W, 3 or 4], as `Pipeline` gives it."""
+        shot, quiet = next(each for each in self.shots if stretch.start in each), engine.quiet()
+        statistics, held = self._statistics(shot, quiet), dict[int, Pixels]()
+
+        def pipeline(number: int) -> Pipeline:
+            return self.pipeline(number).steadied(statistics) if statistics else self.pipeline(number)
+
+        def coat(number: int, pixels: Pixels) -> Coat:
+            layers = [torch.empty(1, *pixels.size, 3) for _ in pipeline(number).regions]
+            for layer, painted in zip(layers, fields := pipeline(number).layers(pixels, quiet), strict=False):
+                quiet.draw(painted, layer)
+            return Coat.of(_frame(pixels), [layer[0].numpy() for layer in layers[: len(fields)]])
+
+        def holding() -> Iterator[Frame]:
+            for number, pixels in zip(stretch, self.read(stretch), strict=True):
+                held[number] = pixels
+                yield _frame(pixels)
+
+        numbers = engine.progress.each(stretch, share=1)
+        if not self.pipeline(stretch.start).settings.motion:
+            yield from (pipeline(n)(pixels, quiet) for n, pixels in zip(numbers, self.read(stretch), strict=True))
+            return
+        ending: Sequence[Coat] = ()
+        if stretch.stop in shot:
+            smalls = []
+            for last in self.read(range(stretch.stop - HANDOVER, stretch.stop + 1)):
+                smalls.append(_frame(last).small)
+            ending = backwards(coat(stretch.stop, last), smalls)[:-1]
+        run = carried(holding(), len(stretch), lambda n: coat(stretch[n], held[stretch[n]]), ending)
+        for number, layers in zip(numbers, run, strict=True):
+            pixels = held.pop(number)
+            fields = [Stored(torch.from_numpy(layer).permute(2, 0, 1)[None], engine.device) for layer in layers]
+            yield pixels.repainted(pipeline(number).composed(pixels, fields, quiet), quiet)
+
+    def _statistics(self, shot: range, engine: Engine) -> Statistics:
+        """Those of the shot, unless the setting asks for the whole clip's or for one frame's."""
+        first, count = self.pipeline(shot.start), self.shots[-1].stop
+        if first.is_steady:
+            return {}
+        if isinstance(asked := first.settings.statistics, int):
+            check_frame(asked, count)
+            numbers = [asked]
+        else:
+            numbers = spread(shot, SHOT_SAMPLE) if asked == "frame" else spread(range(count), CLIP_SAMPLE)
+        if not self._measured or self._measured[0] != numbers:
+            frames = zip(map(self.pipeline, numbers), self.read(numbers), strict=True)
+            self._measured = numbers, pooled_over(frames, engine)
+        return self._measured[1]
+
+
+def stretches(shots: Sequence[range]) -> list[range]:
+    parts = ((shot, math.ceil(len(shot) / LONGEST_STRETCH)) for shot in shots)
+    return [shot[len(shot) * n // count : len(shot) * (n + 1) // count] for shot, count in parts for n in range(count)]
+
+
+def shots_of(frames: Iterable[Pixels]) -> list[range]:
+    cuts = Cuts()
+    for each in frames:
+        cuts.see(_rgb(each), each.size)
+    return cuts.shots
+
+
+def painted(pipeline: Pipeline, pixels: Pixels, engine: Engine) -> Tensor:
+    """What the pipeline gives for a batch, with `motion` if its settings ask for that."""
+    if not pipeline.settings.motion or len(pixels) == 1:
+        return pipeline(pixels, engine)
+    result = pixels.blank()
+    for number, frame in enumerate(painted_frames(frames_of(pipeline, pixels), engine)):
+        result[number] = frame[0]
+    return result
+
+
+def frames_of(pipeline: Pipeline, pixels: Pixels) -> list[tuple[Pipeline, Pixels]]:
+    """Each frame of a batch, with its own masks and style."""
+    pipeline.check(len(pixels))
+    return [(pipeline.frames(slice(n, n + 1)), Pixels(each)) for n, each in enumerate(pixels.tensor.split(1))]
+
+
+def painted_frames(frames: Sequence[tuple[Pipeline, Pixels]], engine: Engine) -> Iterator[Tensor]:
+    """Single frames of any sizes, with `motion` and shared statistics if their settings ask for those."""
+    (pipelines, pictures), settings = zip(*frames, strict=True), frames[0][0].settings
+    if not settings.motion and settings.statistics == "frame":
+        yield from (pipeline(pixels, engine) for pipeline, pixels in engine.progress.each(frames, share=1))
+        return
+    shots = shots_of(pictures) if settings.motion else [range(len(frames))]
+    clip = Clip(lambda numbers: (pictures[n] for n in numbers), pipelines.__getitem__, shots)
+    for stretch in engine.progress.each(stretches(shots), share=1):
+        yield from clip.painted(stretch, engine)
+
+
+def _rgb(pixels: Pixels) -> np.ndarray:
+    return as_float(in_colour(pixels.tensor[0].cpu())[..., :3]).contiguous().numpy()
+
+
+def _frame(pixels: Pixels) -> Frame:
+    if max(pixels.size) > LONGEST_FRAME_SIDE:
+        raise WCTError(f"A frame has a side of {max(pixels.size)}; motion takes {LONGEST_FRAME_SIDE}. Reduce it first.")
+    return Frame(full := _rgb(pixels), flow.reduced(full))

@@ -1,0 +1,81 @@
+"""Which style goes where, and how much of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..engine.engine import Engine
+from ..engine.fields import Field, Pointwise, resized, scaled
+from ..engine.local import blurred
+from ..errors import WCTError
+from ..settings import Settings, parsed
+from ..steps.features import Whitening
+from ..steps.pixels import Pixels
+from ..styles.style import Style
+
+OWN_SETTINGS = ("strength", "opacity", "color_amount", "feather", "invert_mask")
+BLUR_WIDTH = 17  # positions over which three octaves of blur take an edge from 10 % to 90 %, and a little more
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """A `mask` [B, h, w], or None for everywhere, and the `settings` that differ within it.
+
+    Until `masked` is applied, a mask may be anything that stands for one.
+    """
+
+    mask: Any = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if foreign := [name for name in self.settings if name not in OWN_SETTINGS]:
+            raise WCTError(f"A region cannot have its own {foreign[0]}. It can have: {', '.join(OWN_SETTINGS)}.")
+        object.__setattr__(self, "settings", {name: parsed(name, value) for name, value in self.settings.items()})
+
+    def within(self, outer: Settings) -> Settings:
+        """`invert_mask` belongs to one mask alone, and a `color_amount` of its own outranks `keep_colors`."""
+        keep = outer.keep_colors and "color_amount" not in self.settings
+        return replace(outer, **{"invert_mask": False, "keep_colors": keep, **self.settings})
+
+    def shown(self, pixels: Pixels, outer: Settings, engine: Engine) -> Field | None:
+        """The mask at the picture's size, inverted and feathered."""
+        if self.mask is None:
+            return None
+        mask, settings = pixels.mask(self.mask, engine), self.within(outer)
+        if settings.feather:
+            scale = BLUR_WIDTH / (settings.feather / 100 * min(pixels.size))
+            octaves = 3 if scale <= 1 else 2 if scale <= 2 else 1
+            small = resized(mask, scaled(pixels.size, min(1, scale / 2 ** (3 - octaves))), smooth=True)
+            mask = resized(engine.quiet().store(blurred(small, octaves)), pixels.size, smooth=True)
+        return Pointwise(lambda _, tile: 1 - tile, mask) if settings.invert_mask else mask
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A style in an `area`. In its `parts`, the same painting has other settings. Within the mask `faithful`, it keeps
+    to the photo. `steady` fixes its whitenings.
+    """
+
+    style: Style
+    area: Area = field(default_factory=Area)
+    parts: Sequence[Area] = ()
+    faithful: Any = None
+    steady: Sequence[Whitening] = ()
+
+    def masked(self, change: Callable[[Any], Any]) -> Region:
+        """With `change` applied to each of its masks, in the order of `masks`."""
+        area, *parts = (
+            each if each.mask is None else replace(each, mask=change(each.mask)) for each in (self.area, *self.parts)
+        )
+        return replace(self, area=area, parts=parts, faithful=None if self.faithful is None else change(self.faithful))
+
+    @property
+    def masks(self) -> list[Any]:
+        every = self.area.mask, *(part.mask for part in self.parts), self.faithful
+        return [mask for mask in every if mask is not None]
+
+    def frames(self, frames: slice) -> Region:
+        region = self.masked(lambda mask: mask if len(mask) == 1 else mask[frames])
+        return replace(region, style=self.style.frames(frames))
