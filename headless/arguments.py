@@ -1,7 +1,8 @@
 """The command line's grammar. It imports nothing heavy, and takes its defaults from the core."""
 
 import argparse
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Container
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,17 @@ from typing import Any
 from .. import __version__
 from ..wct_core.checks import MAX_PIXELS
 from ..wct_core.images.formats import BY_SUFFIX, CONTAINERS, DEFAULT_QUALITY, NAMES, VIDEO_NAMES
-from ..wct_core.settings import DECLARED, DEFAULT_MODEL, LUT_SIZE, MAX_SEED, PRECISIONS, WAYS, Settings, offered_by
+from ..wct_core.settings import (
+    DECLARED,
+    DEFAULT_MODEL,
+    LUT_SIZE,
+    MAX_SEED,
+    PRECISIONS,
+    SHEET_SETTINGS,
+    WAYS,
+    Settings,
+    offered_by,
+)
 from ..wct_core.training_options import VGG19_REPOSITORY, CompactOptions, PaperOptions
 
 Parser = argparse.ArgumentParser
@@ -50,8 +61,22 @@ def _suffix(text: str) -> str:
 
 
 def _seconds(text: str) -> float:
-    """From 90, 1:30 or 0:01:30."""
-    return float(sum(_ranged(float, 0, 1e7)(part) * 60**n for n, part in enumerate(text.split(":", 2)[::-1])))
+    if not re.fullmatch(r"(\d{1,6}:){0,2}\d{0,6}\.?\d{1,9}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is no time such as 2.5, 1:30 or 0:01:30")
+    return sum(float(part) * 60.0**n for n, part in enumerate(text.split(":")[::-1]))
+
+
+def _length(text: str) -> float:
+    if not _seconds(text):
+        raise argparse.ArgumentTypeError("0 would leave nothing to paint")
+    return _seconds(text)
+
+
+class _Region(argparse.Action):
+    """--region MASK STYLE is --within MASK style=STYLE."""
+
+    def __call__(self, parser: Parser, namespace: argparse.Namespace, values: Any, *_: Any) -> None:
+        namespace.regions = [*namespace.regions, [values[0], f"style={values[1]}"]]
 
 
 class _Listing(argparse.Action):
@@ -89,12 +114,10 @@ def _machine(command: Parser, model: bool = True) -> None:
     group.add_argument("--max-memory", metavar="SIZE", help="bound on working memory, such as 2G; sets the tile size")
 
 
-def _settings(command: Parser, *names: str) -> None:
-    """A flag for each setting that these commands offer."""
+def _settings(command: Parser, names: Container[str]) -> None:
+    """A flag for each of these settings."""
     main, advanced = command.add_argument_group("the look"), command.add_argument_group("finer control")
-    for key, setting in {
-        key: each for key, each in DECLARED.items() if set(names) & set(each.commands.split())
-    }.items():
+    for key, setting in (each for each in DECLARED.items() if each[0] in names):
         default, flag, group = setting.default, f"--{key.replace('_', '-')}", advanced if setting.advanced else main
         if key == "motion":
             group.add_argument(
@@ -109,12 +132,12 @@ def _settings(command: Parser, *names: str) -> None:
             _valued(group, flag, type(default), default, f"{setting.help} ({values})", None if setting.choices else "N")
 
 
-def _batch(command: Parser) -> None:
+def _batch(command: Parser, formats: str) -> None:
     group = command.add_argument_group("files")
     group.add_argument(
         "--format",
         type=_suffix,
-        help=f"{NAMES} (default: the input's, but png for run); for videos, {VIDEO_NAMES} (default: mp4)",
+        help=f"{NAMES} {formats}",
     )
     _valued(group, "--quality", _ranged(int, 1, 100), DEFAULT_QUALITY, "of lossy formats")
     group.add_argument("--max-size", type=_count, metavar="PIXELS", help="reduce pictures to this long side first")
@@ -129,12 +152,12 @@ def _batch(command: Parser) -> None:
 
 
 def _paint(command: Parser) -> None:
-    """paint pictures, or whole folders, with a style's own strokes and motifs"""
+    """paint pictures, videos or whole folders with a style's own strokes and motifs"""
     _pictures(command, "paint")
 
 
 def _stylize(command: Parser) -> None:
-    """give pictures, or whole folders, a style's palette and grain, at once"""
+    """give pictures, videos or whole folders a style's palette and grain, at once"""
     _pictures(command, "stylize")
 
 
@@ -145,7 +168,7 @@ def _pictures(command: Parser, name: str) -> None:
         "--style", nargs="+", action="extend", default=[], help=f"{STYLE_HELP}; several give a subfolder each"
     )
     _output(command, "OUTPUT", "a folder, or a file name for a single picture or video")
-    _settings(command, name)
+    _settings(command, offered_by(name))
     group = command.add_argument_group("masks and blends")
     group.add_argument(
         "--mask",
@@ -155,9 +178,11 @@ def _pictures(command: Parser, name: str) -> None:
     if name == "paint":
         group.add_argument("--faithful", type=Path, metavar="MASK", help="keep to the photo where this is white")
     help = "other settings within a mask: strength, opacity, color_amount, feather, invert_mask, style; may be repeated"
-    group.add_argument("--within", nargs="+", **REPEATED, metavar=("MASK", "SETTING=VALUE"), help=help)
+    group.add_argument("--within", nargs="+", **REPEATED, dest="regions", metavar=("MASK", "SETTING=VALUE"), help=help)
     help = "another style within a mask; may be repeated"
-    group.add_argument("--region", nargs=2, **REPEATED, dest="regions", metavar=("MASK", "STYLE"), help=help)
+    group.add_argument(
+        "--region", nargs=2, action=_Region, default=[], dest="regions", metavar=("MASK", "STYLE"), help=help
+    )
     group.add_argument("--style-mask", type=Path, metavar="MASK", help="take the style only from where this is white")
     group.add_argument(
         "--blend", nargs="+", type=float, metavar="WEIGHT", help="mix the styles into one, with these weights"
@@ -165,15 +190,15 @@ def _pictures(command: Parser, name: str) -> None:
     group = command.add_argument_group("video")
     group.add_argument("--videos", action="store_true", help="also paint the videos in folders")
     group.add_argument("--start", type=_seconds, default=0, metavar="TIME", help="begin here, in seconds or as 1:30")
-    group.add_argument("--duration", type=_seconds, metavar="TIME", help="paint only so much")
-    _batch(command)
+    group.add_argument("--duration", type=_length, metavar="TIME", help="paint only so much")
+    _batch(command, f"(default: the input's); for videos, {VIDEO_NAMES} (default: mp4)")
     _machine(command)
 
 
 def _sheet(command: Parser) -> None:
     """draw a photo in many styles or settings, to choose a look"""
     command.usage = "wct sheet PHOTO -o SHEET [--style STYLE...] [--vary SETTING VALUE...] [options]"
-    command.add_argument("content", type=Path, metavar="PHOTO", help="a picture")
+    command.add_argument("content", type=Path, metavar="PHOTO", help="a picture, or a video for its middle frame")
     _output(command, "SHEET", "a picture's name")
     command.add_argument("--style", nargs="+", action="extend", help=f"{STYLE_HELP} (default: every preset)")
     help = "a column for each value, such as --vary abstraction 0 0.5 1"
@@ -182,18 +207,19 @@ def _sheet(command: Parser) -> None:
     command.add_argument("--way", choices=WAYS, default="auto", help=help)
     command.add_argument("--mask", type=Path, help="paint only where this is white")
     _overwrite(command)
-    _settings(command, "paint", "stylize")
+    command.add_argument("--statistics", type=Path, metavar="PICTURE", help="measure this photo instead")
+    _settings(command, SHEET_SETTINGS)
     _machine(command)
 
 
 def _lut(command: Parser) -> None:
     """write the grade that `stylize --levels 0` gives a photo, as a .cube file for other programs"""
-    command.add_argument("content", type=Path, metavar="CONTENT", help="a picture")
+    command.add_argument("content", type=Path, metavar="CONTENT", help="a picture, or a video for its middle frame")
     command.add_argument("--style", required=True, help=STYLE_HELP)
     _output(command, "NAME.cube", "the look-up table")
     _valued(command, "--size", _ranged(int, 2, 129), LUT_SIZE, "points along each side")
     _overwrite(command)
-    _settings(command, "lut")
+    _settings(command, offered_by("lut"))
     _machine(command)
 
 
@@ -218,14 +244,14 @@ def _run(command: Parser) -> None:
     command.add_argument(
         "--models-dir", type=Path, metavar="DIR", help="models and styles/, laid out like ComfyUI's models/wct"
     )
-    _batch(command)
+    _batch(command, "(default: png)")
     _machine(command, model=False)
 
 
 def _score(command: Parser) -> None:
     """print the paper's table of scores for a pair"""
     _pair(command)
-    _settings(command, "score")
+    _settings(command, offered_by("score"))
     command.add_argument("--json", action="store_true", help="print JSON")
     _machine(command)
 
@@ -235,7 +261,7 @@ def _compare(command: Parser) -> None:
     _pair(command)
     _output(command, "SHEET.png", "the sheet")
     _overwrite(command)
-    _settings(command, "compare")
+    _settings(command, offered_by("compare"))
     _machine(command)
 
 
@@ -263,7 +289,7 @@ def _texture(command: Parser) -> None:
     command.add_argument("--width", type=_count, default=1024, help="(default: %(default)s)")
     command.add_argument("--height", type=_count, default=1024, help="(default: %(default)s)")
     _overwrite(command)
-    _settings(command, "texture")
+    _settings(command, offered_by("texture"))
     _machine(command)
 
 

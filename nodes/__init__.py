@@ -3,7 +3,7 @@
 from . import host
 from .base import Node
 from .insight import WCTCompare, WCTScore, WCTViewFeatures
-from .latents import WCTLatent
+from .latents import WCTColorLatent
 from .models import WCTLoadModel
 from .painting import WCTPaint, WCTStylize, WCTTexture
 from .sheets import WCTSheet
@@ -16,7 +16,7 @@ _NODES: tuple[type[Node], ...] = (
     WCTStylize,
     WCTSheet,
     WCTTexture,
-    WCTLatent,
+    WCTColorLatent,
     WCTLoadModel,
     WCTEncode,
     WCTWhiten,

@@ -13,8 +13,8 @@ from .base import Inputs, Node
 Latent = dict[str, Any]
 
 
-class WCTLatent(Node):
-    TITLE, SEARCH_ALIASES = "Latent", ("latent color match", "adain")
+class WCTColorLatent(Node):
+    TITLE, SEARCH_ALIASES = "Color Latent", ("latent color match", "adain")
     DESCRIPTION = "Gives a latent the mean and covariance of another's channels: its palette and contrast."
     OUTPUTS = (
         ("LATENT", "latent", "For a sampler or VAE Decode. Its noise mask and other entries are kept."),

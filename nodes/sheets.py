@@ -6,7 +6,7 @@ from ..wct_core.checks import choice
 from ..wct_core.choices import Choices
 from ..wct_core.images.picture import from_image
 from ..wct_core.inputs import StyleLike
-from ..wct_core.settings import WAYS, offered_by
+from ..wct_core.settings import SHEET_SETTINGS, WAYS
 from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.files import preset_names, preset_path
 from ..wct_core.styles.style import Style
@@ -33,7 +33,7 @@ class WCTSheet(Node):
             "mask": base.socket("MASK", "Paints the white region only."),
             "model": base.MODEL_INPUT,
             "presets": base.text("Names of presets, with commas. With none, and no style, all are shown."),
-            "vary": base.combo((NOTHING, *offered_by("paint") | offered_by("stylize")), "The setting to try."),
+            "vary": base.combo((NOTHING, *SHEET_SETTINGS), "The setting to try."),
             "values": base.text("Its values, with spaces, such as 0 0.5 1. Empty gives the usual ones."),
             "way": base.combo(WAYS, "auto paints the styles that have a picture, and stylizes the others."),
         }

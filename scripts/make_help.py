@@ -10,7 +10,7 @@ ADVICE = {
     "WCTPaint": f"Connect a photo, and a Load Style or a painting. For a face, connect its mask to `faithful`. {MANY}",
     "WCTStylize": f"Connect a photo, and a Load Style or a second picture. One style serves a whole batch. {MANY}",
     "WCTSheet": "Each label holds the options that give its cell. With every preset, it takes a minute on a CPU.",
-    "WCTLatent": "Use it before a sampler at a low denoise, or between two. It moves color and contrast, not strokes.",
+    "WCTColorLatent": "Use it before a sampler, or between two. It is tested on tensors only, not with a real VAE.",
     "WCTTexture": "The same seed and size always give the same texture.",
     "WCTLoadModel": "Put a model folder in `models/wct/` and refresh. A style needs its picture to fit another model.",
     "WCTEncode": "Wire Encode, Whiten, Color and Decode in a row. Rows at levels 4, 3, 2, 1 are the paper's cascade.",

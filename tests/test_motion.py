@@ -37,9 +37,11 @@ def test_nothing_blurs_or_drifts_over_hundreds_of_frames_and_stretches_join_soft
     scene = example("coffee", (128, 64))
     frames = torch.cat([scene[:, :, abs(n % 40 - 20) :][:, :, :96] for n in range(201)])  # to and fro
     moving = stylize(frames, painting, motion=True, **EXACT)
-    assert crispness(moving[200]) > 0.9 * crispness(moving[0])
-    assert distance(moving[200].mean((0, 1)), moving[0].mean((0, 1))) < 0.02
-    assert likeness(moving[200], frames[200]) > likeness(moving[0], frames[0]) - 0.05
+    fresh = stylize(frames[[0, 66, 133, 200, 50, 190]], painting, statistics="pooled", **EXACT)[4:]
+    for carried, painted, photo in zip(moving[[50, 190]], fresh, frames[[50, 190]], strict=True):  # late in a stretch
+        assert crispness(carried) > 0.85 * crispness(painted)
+        assert distance(carried.mean((0, 1)), painted.mean((0, 1))) < 0.02
+        assert likeness(carried, photo) > likeness(painted, photo) - 0.05
     steps = torch.minimum(shimmers(moving, 1), shimmers(moving.flip(2), 1))
     assert steps.max() < shimmers(stylize(frames[20:23], painting, statistics="pooled", **EXACT), 1).min()
 

@@ -83,7 +83,7 @@ def test_a_widget_that_is_left_out_means_its_default(node, photo, painting, name
             return shown(node("Decode", features=coloured(node, result, style) if name == "Whiten" else result))
         if name == "Refine" and isinstance(result, dict):
             return shown(result["result"][0])
-        if name == "Latent" and isinstance(result, dict):
+        if name == "ColorLatent" and isinstance(result, dict):
             return shown(result["result"][0]["samples"])
         if hasattr(result, "moments"):
             return shown(result.moments[4].covariance)
@@ -360,7 +360,7 @@ def test_a_latent_gets_its_references_moments(node, method, shape):
     mixing = torch.eye(channels) + 0.3 * noise(channels, channels, seed=2) / channels**0.5
     reference = (mixing @ noise(1, channels, 900, seed=1) + 2).view(1, channels, 30, 30)
     latent = {"samples": noise(*shape), "noise_mask": "kept"}
-    result, found, share = node("Latent", latent=latent, reference={"samples": reference}, method=method)["result"]
+    result, found, share = node("ColorLatent", latent=latent, reference={"samples": reference}, method=method)["result"]
     assert (result["samples"].shape, result["noise_mask"]) == (shape, "kept")
     assert latent["samples"].equal(noise(*shape))
     for own in result["samples"].flatten(2):
@@ -368,13 +368,15 @@ def test_a_latent_gets_its_references_moments(node, method, shape):
         assert (apart.diagonal() if method == "adain" else apart).abs().max() < 1e-3
         assert gap(own.mean(1), reference[0].mean((1, 2))) < 1e-3
     assert (found, share) == (0, 0) if method == "adain" else share <= 1 + 1e-9
-    half = node("Latent", latent=latent, reference={"samples": reference}, method=method, strength=0.5)["result"][0]
+    half = node("ColorLatent", latent=latent, reference={"samples": reference}, method=method, strength=0.5)["result"][
+        0
+    ]
     assert gap(half["samples"], (latent["samples"] + result["samples"]) / 2) < 1e-4
 
 
 def test_odd_latents(node):
     reference = {"samples": noise(3, 4, 8, 8) + 1}
-    empty = node("Latent", latent={"samples": torch.zeros(2, 4, 8, 8).half()}, reference=reference)["result"][0]
+    empty = node("ColorLatent", latent={"samples": torch.zeros(2, 4, 8, 8).half()}, reference=reference)["result"][0]
     assert empty["samples"].dtype == torch.float16
     assert gap(empty["samples"], torch.ones(2, 4, 8, 8)) < 0.3
     for samples, words in [
@@ -383,4 +385,4 @@ def test_odd_latents(node):
         (None, "one tensor"),
     ]:
         with pytest.raises(ValueError, match=words):
-            node("Latent", latent={"samples": samples}, reference=reference)
+            node("ColorLatent", latent={"samples": samples}, reference=reference)

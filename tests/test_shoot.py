@@ -10,7 +10,7 @@ import av
 import numpy as np
 import pytest
 import torch
-from helpers import EXACT, STEP, decibels, distance, example, files, gap, record, save, tensor
+from helpers import EXACT, STEP, distance, example, files, gap, likeness, record, save, tensor
 from PIL import Image
 
 from comfy_wct import WCTError, lut, paint, preset_names, save_picture, sheet, stylize
@@ -41,7 +41,19 @@ def shoot(tmp_path):
 
 def test_a_cells_label_can_be_typed_back(wct, shoot, painting, cells, tmp_path):
     style, photo = save(painting, tmp_path / "my style.png"), shoot / "cat.png"
-    options = "--style", style, "udnie", "--vary", "color-amount", 0, 0.5, "--seed", 3
+    options = (
+        "--style",
+        style,
+        "udnie",
+        "--vary",
+        "color-amount",
+        0,
+        0.5,
+        "--seed",
+        3,
+        "--statistics",
+        shoot / "coffee.png",
+    )
     assert wct("sheet", photo, *options, "-o", tmp_path / "sheet.png").status == 0
     assert [label.split()[0] for _, label in cells] == ["paint", "paint", "stylize", "stylize"]
     for picture, label in cells:
@@ -63,11 +75,12 @@ def test_a_sheet_shows_every_preset_and_names_mistakes(cells):
             sheet(SMALL, "udnie", **options)
 
 
-def test_a_cell_looks_like_the_full_result(cells):
-    large = example("coffee", (1800, 1200))
-    sheet(large, "udnie")
-    full = Image.fromarray(stylize((large[0] * 255).byte(), "udnie").numpy()).resize(cells[0][0].size, Image.LANCZOS)
-    assert decibels(tensor(cells[0][0]), tensor(full)) > 28
+@both
+def test_a_cell_looks_like_the_full_result(cells, call):
+    large, options = example("coffee", (1500, 1000)), {"stroke_size": 3}
+    sheet(large, "thick-oil", way=call.__name__, **options)
+    full = Image.fromarray(call((large[0] * 255).round().byte(), "thick-oil", **options).numpy())
+    assert likeness(tensor(cells[0][0]), tensor(full.resize(cells[0][0].size, Image.LANCZOS))) > 0.97
 
 
 @both
@@ -129,6 +142,15 @@ def test_masks_go_with_photos_by_name(wct, shoot, tmp_path):
     assert "1 done, 1 skipped" in wct(*command).err
 
 
+def test_a_photo_is_not_its_own_mask_and_a_turned_mask_is_noted(wct, shoot, tmp_path):
+    assert (
+        "has no mask"
+        in wct("stylize", shoot / "cat.png", "--style", "udnie", "--mask", shoot, "-o", tmp_path / "o").err
+    )
+    with pytest.warns(UserWarning, match="turned"):
+        stylize(SMALL, "udnie", levels=0, mask=torch.ones(144, 96))
+
+
 def test_within_is_a_region(wct, shoot, tmp_path):
     mask = save(LEFT[..., None].expand(-1, -1, -1, 3), tmp_path / "left.png")
     command = "stylize", shoot / "cat.png", "--style", "udnie", "-o", tmp_path / "out.png", "--within", mask
@@ -142,16 +164,17 @@ def test_within_is_a_region(wct, shoot, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["stylize", "paint"])
-def test_statistics_of_a_chosen_photo_outlast_new_photos(wct, shoot, tmp_path, command):
+def test_statistics_of_a_chosen_photo_outlast_new_photos(wct, shoot, painting, tmp_path, command):
+    style = save(painting, tmp_path / "style.png")
     chosen = shutil.copy(shoot / "coffee.png", tmp_path / "chosen.png")
-    line = command, shoot, "--style", "thick-oil", "--statistics", chosen, "-o", tmp_path / "out"
+    line = command, shoot, "--style", style, "--statistics", chosen, "-o", tmp_path / "out"
     assert "2 done" in wct(*line).err
     save(SMALL * 0.5, shoot / "dark.png")
     assert "1 done, 2 skipped" in wct(*line).err
     dark, bright = (tensor(Image.open(tmp_path / f"out/{name}.png")) for name in ("dark", "coffee"))
     call = {"stylize": stylize, "paint": paint}[command]
-    assert dark.equal(tensor(call(shoot / "dark.png", "thick-oil", statistics=chosen)))
-    alone = tensor(call(shoot / "dark.png", "thick-oil"))
+    assert dark.equal(tensor(call(shoot / "dark.png", style, statistics=chosen)))
+    alone = tensor(call(shoot / "dark.png", style))
     assert bright.mean() - dark.mean() > 2 * abs(bright.mean() - alone.mean())
     save(SMALL.flip(3), chosen)
     assert "3 done" in wct(*line).err
@@ -162,6 +185,8 @@ def test_the_record_and_the_result_state_their_settings(wct, shoot, tmp_path):
     stated = record(tmp_path / "out")[0]["command"]
     assert stated == read_picture(tmp_path / "out/cat.png").metadata.settings
     assert wct(*shlex.split(stated)[1:], "-o", tmp_path / "again.png", shoot / "cat.png").status == 0
+    masked = stylize(shoot / "cat.png", "udnie", mask=LEFT, statistics=shoot / "coffee.png")
+    assert b"--mask PICTURE --statistics coffee.png" in masked.info["xmp"]
     save_picture(stylize(shoot / "cat.png", "udnie", strength=0.6, method="optimal"), tmp_path / "python.png")
     assert len({(tmp_path / name).read_bytes() for name in ("out/cat.png", "again.png", "python.png")}) == 1
 
@@ -215,7 +240,7 @@ def test_arrays_and_open_files_go_in_wherever_a_picture_does(call, painting, tmp
     assert np.array_equal(result, expected)
     with open(photo, "rb") as file:
         assert np.array_equal(call(file, io.BytesIO(style.read_bytes()), mask=LEFT), expected)
-        assert not file.closed
+        assert call(file, style, statistics=file).size == (72, 48)
     assert call(arrays[0][::-1, :, 0] / 255, style).shape == (48, 72, 3)
     with open(photo) as text, pytest.raises(WCTError, match="'rb'"):
         call(text, style)

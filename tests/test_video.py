@@ -10,8 +10,11 @@ from films import film, frames_of, pan, sound_of
 from helpers import EXACT, decibels, files, record, save, tensor
 from PIL import Image
 
-from comfy_wct import stylize
+from comfy_wct import WCTError, stylize
+from comfy_wct.headless.batch import cluster, destination
+from comfy_wct.headless.batch.schedule import Schedule
 from comfy_wct.headless.batch.videos import Videos
+from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.pipeline import clips
 
 FRAMES = pan(25)
@@ -178,14 +181,79 @@ def test_videos_in_folders_wait_to_be_asked_for_and_are_reported(wct, tmp_path):
     assert (tmp_path / "out/wct-report.html").read_text("utf-8").count("<img") == 4
     assert "2 skipped" in wct(*command, "--videos").err
     assert "1 done, 1 skipped" in wct(*command, "--videos", "--no-motion").err
-    assert "1 done, 1 skipped" in wct(*command, "--videos", "--duration", 0.08).err
+    assert "holds the whole video" in wct(*command, "--videos", "--duration", 0.08).err
+    assert "1 done, 1 skipped" in wct(*command, "--videos", "--duration", 0.08, "--overwrite").err
+    assert "1 done, 1 skipped" in wct(*command, "--videos", "--duration", 0.12).err
+    assert "suits none" in wct(*command, "--format", "mp4").err
+    assert "nothing to paint" in wct(*command, "--duration", 0).err
+
+
+def test_a_video_does_not_take_the_statistics_of_photos_beside_it(wct, tmp_path):
+    video = film(tmp_path / "in/a.mp4", FRAMES[:4])
+    for name in "bc":
+        save(pan(1, "cat"), tmp_path / f"in/{name}.png")
+    options = *GRADED, "--statistics", "pooled", "-o", tmp_path / "out"
+    wct("stylize", video, *options)
+    assert "2 done, 1 skipped" in wct("stylize", tmp_path / "in", "--videos", "--motion", *options).err
+    wct("stylize", tmp_path / "in", "--videos", *options[:-1], tmp_path / "fresh")
+    assert (tmp_path / "out/a.mp4").read_bytes() == (tmp_path / "fresh/a.mp4").read_bytes()
+
+
+def test_late_sound_stays_late_and_a_sheet_takes_a_frame(copy, wct, tmp_path):
+    with (
+        av.open(str(film(tmp_path / "a.mkv", FRAMES, sound="flac"))) as source,
+        av.open(str(tmp_path / "late.mkv"), "w") as late,
+    ):
+        streams = [late.add_stream_from_template(each) for each in source.streams]
+        for packet in (each for each in source.demux() if each.size):
+            if packet.stream.type == "audio":
+                packet.pts = packet.dts = packet.pts + 300
+            packet.stream = streams[packet.stream.index]
+            late.mux(packet)
+    for name in ("out.mp4", "out.avi", "out.webm"):
+        assert sound_of(copy(tmp_path / "late.mkv", name=name))[1] == pytest.approx(0.7, abs=0.035)
+    assert wct("sheet", tmp_path / "late.mkv", "--style", "udnie", "-o", tmp_path / "sheet.png").status == 0
+
+
+def test_parts_outlive_a_result_that_cannot_take_its_name(wct, tmp_path, monkeypatch):
+    def held(path):
+        raise WCTError(f"{path} is open in a player.")
+
+    command = "stylize", film(tmp_path / "in.mp4", FRAMES[:4]), *GRADED, "-o", tmp_path / "out"
+    with monkeypatch.context() as patch:
+        patch.setattr(destination, "publish", held)
+        assert wct(*command).status == 1
+    monkeypatch.setattr(Videos, "paint", None)
+    assert wct(*command).status == 0
+    assert files(tmp_path / "out") == ["in.mp4"]
+
+
+def test_workers_paint_the_parts_in_any_order_and_the_join_paints_nothing(wct, tmp_path, short_stretches, monkeypatch):
+    def run_backwards(worker, jobs, arguments, report):
+        schedule, parts, engine = Schedule(worker, jobs), [], Engine.on("cpu", "float32")
+        while schedule.waiting:
+            parts.append(schedule.take())
+        assert [len(each.part.stretch) for each in parts] == [8, 8, 9]
+        for work in parts[::-1]:
+            assert not schedule.waiting
+            assert work.run(worker, engine) == []
+            schedule.ended(work)
+        monkeypatch.setattr(Videos, "paint", None)
+        report(*schedule.take().run(worker, engine))
+
+    command = "stylize", film(tmp_path / "in.mp4", FRAMES), *GRADED, "-o"
+    wct(*command, tmp_path / "here.mp4")
+    monkeypatch.setattr(cluster, "run_on_ray", run_backwards)
+    assert wct(*command, tmp_path / "there.mp4", "--ray").status == 0
+    assert (tmp_path / "here.mp4").read_bytes() == (tmp_path / "there.mp4").read_bytes()
 
 
 def test_a_video_is_never_written_over_an_input_or_an_edit(wct, copy, tmp_path):
     source = film(tmp_path / "in.mp4", FRAMES[:3])
     assert "one of the inputs" in wct("stylize", source, *UNCHANGED, "--overwrite", "-o", source).err
     assert "End it in one of mp4" in wct("stylize", source, *UNCHANGED, "-o", tmp_path / "out.png").err
-    assert copy(source) == copy(source)
+    first = copy(source).read_bytes()
+    assert copy(source, "--max-size", 48).read_bytes() != first
     shutil.copy(source, tmp_path / "out.mp4")
     assert "already exists" in wct("stylize", source, *UNCHANGED, "-o", tmp_path / "out.mp4").err
 
@@ -193,7 +261,7 @@ def test_a_video_is_never_written_over_an_input_or_an_edit(wct, copy, tmp_path):
 def test_an_interrupted_video_carries_on(wct, tmp_path, short_stretches, monkeypatch):
     command, paint, begun = ("stylize", film(tmp_path / "in.mp4", FRAMES), *GRADED, "-o"), Videos.paint, []
 
-    def interrupted(self, part, engine, painted):
+    def interrupted(self, part, engine, tick):
         def stop():
             if begun == [0, 8, 16]:
                 raise KeyboardInterrupt

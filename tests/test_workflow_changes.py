@@ -94,6 +94,8 @@ def test_the_video_and_folder_templates_give_the_command_that_does_their_job(wct
         assert ("--motion" in command, "pooled" in command) == (name == "video", name == "folder")
         assert wct(*command[1:]).status == 0
         assert (tmp_path / result).exists()
+    assert "--style udnie" in wct("run", TEMPLATES / "video.json", video, "--style", "udnie", "-o", tmp_path / "x").err
+    assert "3.motion=true" in wct("run", TEMPLATES / "video.json", "--list").out
     assert len(frames_of(tmp_path / "video/my clip.mp4")[0]) == 3
 
 

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from .checks import MAX_SIDE, integer
 from .choices import Choices, compare_methods
+from .command_lines import stated
 from .comparison import score_pair
 from .engine.engine import Engine
 from .errors import WCTError
@@ -43,7 +44,7 @@ from .pipeline.levels import Stylizer
 from .pipeline.passes import Painter
 from .pipeline.stages import Way
 from .pipeline.texture import grow_texture
-from .settings import DEFAULT_MODEL, LUT_SIZE, Settings, offered_by, settings_for, stated
+from .settings import DEFAULT_MODEL, LUT_SIZE, Settings, offered_by, settings_for
 from .steps.pixels import Pixels
 from .storage import write_bytes
 from .styles.files import preset_names
@@ -158,9 +159,9 @@ def _painted(
         return laid_out_like(result, content)
     if isinstance(content, np.ndarray):
         return laid_out_like(result, tensor_of(content, "content")).contiguous().numpy()
-    image, words = to_image(result[0]), ["--style", pipeline.regions[0].style.name]
-    words += [] if model is load_model() else ["--model", model.name]
-    image.info |= replace(picture.metadata, settings=stated(way.COMMAND, words, settings)).info()
+    image, styles = to_image(result[0]), [] if style is None else [style]
+    command = stated(way.COMMAND, settings, styles, **masks, statistics=reference, model=model.name)
+    image.info |= replace(picture.metadata, settings=command).info()
     return image
 
 
@@ -169,8 +170,13 @@ def save_picture(
 ) -> None:
     """Writes a file as the command line does: whole, tagged sRGB, and with the metadata of the result's photo.
 
-    The format is that of the name. A tensor or an array of uint16 keeps its 16 bits in PNG and TIFF.
+    The format is that of the name. A tensor or an array of uint16 keeps its 16 bits in PNG and TIFF. A file of
+    that name is replaced.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise WCTError(
+            f"save_picture got a {type(path).__name__} to write to. Give a file's name, which tells the format."
+        )
     given = picture_of(picture, "picture")
     pixels = as_integers(
         in_colour(given.pixels.cpu()), torch.uint16 if given.pixels.dtype == torch.uint16 else torch.uint8

@@ -11,18 +11,19 @@ from typing import Any
 from PIL import Image
 
 from .checks import choice
+from .command_lines import as_flags, typed
 from .comparison import CELL_SIDE, score_pair
 from .engine.engine import Engine
 from .errors import WCTError
 from .images.picture import as_float, to_image
 from .images.sheets import sheet
-from .inputs import PictureLike, StyleLike, for_photo, mask_of, pipeline_of, style_of
+from .inputs import PictureLike, StyleLike, fixed_to, for_photo, mask_of, pipeline_of, statistics_picture, style_of
 from .model.model import Model
 from .pipeline.levels import Stylizer
 from .pipeline.passes import Painter
 from .pipeline.regions import Region
 from .pipeline.stages import Pipeline, Way
-from .settings import DECLARED, WAYS, Settings, as_flags, offered_by, parsed, typed
+from .settings import DECLARED, SHEET_SETTINGS, WAYS, Settings, offered_by, parsed
 from .steps.canvas import working_size
 from .steps.pixels import Pixels
 from .styles.files import PRESETS
@@ -56,6 +57,12 @@ class Choices:
         size = working_size(pixels.size, 1)
         preview = Pixels(as_float(pixels.tensor)).resized(size, quiet) if size != pixels.size else pixels
         mask = mask if isinstance(mask, str | os.PathLike) else mask_of(mask)
+        reference = statistics_picture(self.settings.get("statistics"))
+        files = {
+            key: each
+            for key, each in (("mask", mask), ("statistics", reference))
+            if isinstance(each, str | os.PathLike)
+        }
         for given in engine.progress.each(self.styles, share=1):
             style = style_of(given, model, quiet)
             way = ways[0] if style.sources else ways[-1]
@@ -65,21 +72,25 @@ class Choices:
                 settings = Settings(**values)
                 whole = not settings.stroke_size and isinstance(given, str | os.PathLike)
                 pipeline = pipeline_of(way, [given if whole else style], model, settings, engine, mask=mask)
-                words = as_flags(
-                    {key: value for key, value in values.items() if key == self.vary or value != DECLARED[key].default}
-                )
-                masking = ["--mask", str(mask)] if isinstance(mask, str | os.PathLike) else []
-                text = f"{typed([way.COMMAND, '--style', label])}\n{typed([*masking, *words])}"
+                pipeline = pipeline if reference is None else fixed_to(pipeline, reference, quiet)
+                said = {
+                    key: value for key, value in values.items() if key == self.vary or value != DECLARED[key].default
+                }
+                text = f"{typed([way.COMMAND, '--style', label])}\n{typed(as_flags(files | said))}"
                 cells.append(
                     _cell(for_photo(pipeline, name), preview if settings.stroke_size else pixels, text, engine)
                 )
         return sheet(cells, len(variations) if len(variations) > 1 and len(self.styles) > 1 else COLUMNS)
 
     def _variations(self) -> list[dict[str, Any]]:
-        known = offered_by("paint") | offered_by("stylize")
-        if foreign := [name for name in (*self.settings, *filter(None, [self.vary])) if name not in known]:
-            raise WCTError(f"There is no setting {foreign[0]!r}. Choose one of: {', '.join(known)}.")
-        fixed = {name: parsed(name, value) for name, value in self.settings.items()}
+        own = {
+            name: value
+            for name, value in self.settings.items()
+            if name != "statistics" or statistics_picture(value) is None
+        }
+        if foreign := [name for name in (*own, *filter(None, [self.vary])) if name not in SHEET_SETTINGS]:
+            raise WCTError(f"A sheet has no setting {foreign[0]!r} to try. Choose one of: {', '.join(SHEET_SETTINGS)}.")
+        fixed = {name: parsed(name, value) for name, value in own.items()}
         if not self.vary:
             if len(self.values):
                 raise WCTError("There are values, but no setting to give them to. Name one with vary.")

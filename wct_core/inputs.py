@@ -51,7 +51,10 @@ def picture_of(value: PictureLike, name: str, max_pixels: int = MAX_PIXELS) -> P
         raise WCTError(f"The {name} is a file that is closed, or open as text. Open it with 'rb'.")
     if hasattr(value, "read"):
         return noted(read_picture(value, max_pixels), f"The {name}")
-    raise WCTError(f"The {name} is a {type(value).__name__}. Pass a path, an open file, a Pillow image or an array.")
+    batch = " For a batch, stack the arrays into one." * isinstance(value, list | tuple)
+    raise WCTError(
+        f"The {name} is a {type(value).__name__}. Pass a path, an open file, a Pillow image or an array.{batch}"
+    )
 
 
 def tensor_of(value: Tensor | np.ndarray, name: str) -> Tensor:
@@ -85,6 +88,8 @@ def laid_out_like(result: Tensor, given: Tensor) -> Tensor:
 
 def mask_of(value: PictureLike | None, max_pixels: int = MAX_PIXELS) -> Tensor | None:
     """Float [B, h, w] in 0..1, from a picture, or from a tensor or an array [h, w] or [B, h, w]."""
+    if isinstance(value, np.ndarray) and value.ndim == 3 and value.shape[-1] == 1:
+        value = value[..., 0]
     if isinstance(value, np.ndarray) and (value.ndim == 2 or (value.ndim == 3 and value.shape[-1] > 4)):
         value = tensor_of(value, "mask").reshape(value.shape)
     if not isinstance(value, Tensor):

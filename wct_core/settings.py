@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
-import shlex
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -18,6 +16,7 @@ DEFAULT_MODEL = "compact"
 STATISTICS = ("frame", "pooled")
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 MIN_STROKE_SIZE = 0.25
+LEAST_STRENGTH = 0.25  # a weaker one fades from here to the photo, since a decoder never gives that back exactly
 MAX_LEVEL = 5
 LUT_SIZE = 33
 WAYS = ("auto", "paint", "stylize")
@@ -136,6 +135,19 @@ class Settings:
         for name, setting in DECLARED.items():
             object.__setattr__(self, name, setting.checked(name, getattr(self, name)))
 
+    @property
+    def applied_strength(self) -> float:
+        return max(self.strength, LEAST_STRENGTH)
+
+    @property
+    def share(self) -> float:
+        """How much of a painting at the `applied_strength` shows over the photo."""
+        return self.opacity * min(1, self.strength / LEAST_STRENGTH)
+
+    def for_animation(self) -> Settings:
+        """Frames that each had their own statistics would flicker."""
+        return replace(self, statistics="pooled") if self.statistics == "frame" and not self.motion else self
+
     def steps(self, all_levels: tuple[int, ...]) -> list[tuple[int, float]]:
         """Each level with its strength, in order."""
         levels = self.levels or all_levels
@@ -155,10 +167,15 @@ def offered_by(command: str) -> dict[str, Setting]:
     return {name: setting for name, setting in DECLARED.items() if command in setting.commands.split()}
 
 
+SHEET_SETTINGS = tuple(
+    name for name in offered_by("paint") | offered_by("stylize") if name not in ("motion", "statistics")
+)
+
+
 def settings_for(command: str, values: Mapping[str, Any]) -> Settings:
     """Refuses a setting that the command would ignore. Those of `stylize` hold for the commands that build on it."""
     known = offered_by(command) | ({} if command in ("paint", "lut") else offered_by("stylize"))
-    if foreign := [name for name in values if name in DECLARED and name not in known]:
+    if foreign := [name for name in values if name not in known]:
         raise WCTError(f"{command} has no setting {foreign[0]}. Its settings are: {', '.join(known)}.")
     return Settings(**values)
 
@@ -168,31 +185,3 @@ def parsed(name: str, value: Any) -> Any:
     if isinstance(DECLARED[name].default, bool) and isinstance(value, str):
         value = choice(name, value, ("true", "on", "1", "false", "off", "0")) in ("true", "on", "1")
     return DECLARED[name].checked(name, value)
-
-
-def as_flags(values: Mapping[str, Any]) -> list[str]:
-    """The words of a command line that give these settings."""
-    words = []
-    for name, value in values.items():
-        text = ",".join(f"{each:.10g}" for each in value) if isinstance(value, tuple) else value
-        flag = f"--{name.replace('_', '-')}"
-        if value is not None and value is not False:
-            words += [flag] if value is True else [flag, f"{text:.10g}" if isinstance(text, float) else str(text)]
-    return words
-
-
-def stated(command: str, words: Sequence[str], settings: Settings) -> str:
-    """How a result was made, as a command line without its files. `words` name its styles and masks."""
-    values = {name: getattr(settings, name) for name in offered_by(command)}
-    kept = {
-        name: value for name, value in values.items() if not DECLARED[name].advanced or value != DECLARED[name].default
-    }
-    return typed(["wct", command, *words, *as_flags(kept)])
-
-
-def typed(words: Sequence[str]) -> str:
-    """Words as a shell needs them. Double quotes serve on Windows too, but elsewhere they leave $ and ` alive."""
-    return " ".join(
-        f'"{word}"' if re.fullmatch(r"[\w .,'()/:=+-]*[ '()][\w .,'()/:=+-]*", word) else shlex.quote(word)
-        for word in words
-    )

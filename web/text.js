@@ -2,7 +2,7 @@
 import { app } from "../../scripts/app.js";
 
 const LINE_HEIGHT = 15;
-const LINES = { WCTScore: 16, WCTRefine: 2, WCTSaveStyle: 3, WCTLatent: 2 };
+const LINES = { WCTScore: 16, WCTRefine: 2, WCTSaveStyle: 3, WCTColorLatent: 2 };
 
 function show(node, output) {
   const box = node.widgets?.find((widget) => widget.name == "wct_text")?.element;

@@ -53,7 +53,7 @@ def run_on_ray(worker: Worker, jobs: Sequence[Job], arguments: argparse.Namespac
             )
             busy[actor.ready.remote()] = actor, needs, None  # it gets a job only once it has a machine
 
-        for needs in _shares(ray.nodes(), arguments)[: None if any(map(worker.films, jobs)) else len(jobs)]:
+        for needs in _shares(ray.nodes(), arguments)[: None if any(map(worker.is_video_job, jobs)) else len(jobs)]:
             start(needs)
         queue, deaths = schedule.waiting, Counter[Work | None]()
         while queue or any(work for _, _, work in busy.values()):
@@ -68,6 +68,10 @@ def run_on_ray(worker: Worker, jobs: Sequence[Job], arguments: argparse.Namespac
                     outcomes = ray.get(reference)
                     idle.append((actor, needs))
                 except ray.exceptions.RayError as error:
+                    if work and work.part and isinstance(getattr(error, "cause", None), WCTError):
+                        idle.append((actor, needs))
+                        schedule.ended(work)  # the video's own job meets the same fault, and reports it
+                        continue
                     deaths[work] += 1
                     last_words = str(getattr(error, "cause", None) or error).strip().splitlines()[-1]
                     say(f"note: a Ray worker was lost: {last_words}")

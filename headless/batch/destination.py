@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -85,6 +86,8 @@ class Destination:
                 self._drop_surplus(self.record, outcome)
             for file in outcome.files:
                 publish(self.folder / file.path)
+            if outcome.parts:
+                shutil.rmtree(outcome.parts, ignore_errors=True)
         except WCTError as error:
             self.discard(outcome)
             failed = failure(outcome.source, outcome.variant, error)
@@ -125,7 +128,7 @@ def _identity(path: str | Path) -> tuple[int, int] | str | None:
 
 
 def _cut_short(path: Path, size: int) -> bool:
-    from ...wct_core.images.video_read import survey
+    from ...wct_core.images.video_read import survey  # PyAV takes time to load
 
     try:
         survey(path) if is_video(path) else read_picture(path)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...wct_core.engine.engine import Engine
@@ -85,15 +86,16 @@ class Outcome:
     notes: Sequence[str] = ()
     scores: dict[str, Any] = field(default_factory=dict)
     seconds: float = 0.0
+    parts: Path | None = None  # a video's, which are kept until it has its name
 
 
 def output_name(source: Source, variant: Variant) -> str:
     return f"{variant.folder}/{source.name}" if variant.folder else source.name
 
 
-def work_key(source: Source, key: str) -> str:
-    """What the record holds for the result of `source` under a variant's key."""
-    return f"{key}-{source.key}" if source.key else key
+def work_key(source: Source, variant: Variant) -> str:
+    """What the record knows this work by."""
+    return f"{variant.key}-{source.key}" if source.key else variant.key
 
 
 def unique_names(names: Sequence[str]) -> list[str]:

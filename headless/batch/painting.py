@@ -15,7 +15,7 @@ from ...wct_core.images.formats import is_video
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import read_picture
 from ...wct_core.inputs import for_photo
-from ...wct_core.pipeline.clips import Clip, painted, shots_of, stretches
+from ...wct_core.pipeline.clips import CLIP_SAMPLE, Clip, painted, pooled_over, shots_of, spread, stretches
 from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
 from .jobs import Product, Source, Task, Variant
@@ -67,8 +67,10 @@ class PaintingTask(Task):
 
     def pipeline(self, source: Source, index: int) -> Pipeline:
         pipeline = for_photo(self.pipelines[index], source.path, self.read.max_pixels)
-        motion = self.video_motion if is_video(source.path) else pipeline.settings.motion
-        return replace(pipeline, settings=replace(pipeline.settings, motion=motion))
+        if not is_video(source.path):
+            return pipeline
+        own = pipeline if pipeline.settings.statistics == "frame" else pipeline.steadied({})  # not the photos' pool
+        return replace(own, settings=replace(own.settings, motion=self.video_motion))
 
     def group(self, source: Source) -> Hashable:
         place = self._place(source)
@@ -80,8 +82,8 @@ class PaintingTask(Task):
                 pixels = self._frame(*place, index, engine.quiet())
             else:
                 pipeline = self.pipeline(source, index)
-                if len(picture.pixels) > 1 and pipeline.settings.statistics == "frame" and not pipeline.settings.motion:
-                    pipeline = replace(pipeline, settings=replace(pipeline.settings, statistics="pooled"))  # no flicker
+                if len(picture.pixels) > 1:
+                    pipeline = replace(pipeline, settings=pipeline.settings.for_animation())
                 pixels = painted(pipeline, Pixels(picture.pixels), engine)
             yield Product([replace(picture, pixels=pixels)])
 
@@ -106,3 +108,34 @@ class PaintingTask(Task):
         frame = next(islice(run, passed, None))
         self._runs[index] = ahead[passed + 1 :], run
         return frame
+
+
+def sampled(sources: Sequence[Source], statistics: str | int) -> list[Source]:
+    """The pictures whose statistics stand for all. A video or a single picture is its own clip."""
+    pictures = [each for each in sources if not is_video(each.path)]
+    if statistics == "frame" or len(pictures) <= 1:
+        return []
+    if isinstance(statistics, str):
+        return [pictures[n] for n in spread(range(len(pictures)), CLIP_SAMPLE)]
+    if statistics >= len(pictures):
+        raise WCTError(f"There is no frame {statistics}: the {len(pictures)} pictures are counted from 0.")
+    return [pictures[statistics]]
+
+
+def steadied_by(sample: Sequence[Source], pipeline: Pipeline, read: Reader, engine: Engine) -> Pipeline:
+    """With the pooled statistics of each file's first frame. A bad file fails later, alone."""
+
+    def frames() -> Iterator[tuple[Pipeline, Pixels]]:
+        found = False
+        for source in sample:
+            try:
+                yield (
+                    for_photo(pipeline, source.path, read.max_pixels).frames(slice(0, 1)),
+                    Pixels(read(source).tensor[:1]),
+                )
+                found = True
+            except WCTError:
+                if source is sample[-1] and not found:
+                    raise
+
+    return pipeline.steadied(pooled_over(frames(), engine))

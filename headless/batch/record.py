@@ -28,9 +28,7 @@ class Made(NamedTuple):
     key: str
 
     def serves(self, source: Source, variant: Variant) -> bool:
-        return self.key in (work_key(source, key) for key in (variant.key, variant.first_key) if key) and self.is_of(
-            source
-        )
+        return self.key in (work_key(source, variant), variant.first_key or None) and self.is_of(source)
 
     def is_of(self, source: Source) -> bool:
         """Hashes the source only if it has moved or been touched."""
@@ -136,7 +134,7 @@ class Record:
             "input_size": outcome.source.size,
             "input_mtime_ns": outcome.source.mtime_ns,
             "input_sha256": outcome.source_sha256,
-            "settings": work_key(outcome.source, outcome.variant.key),
+            "settings": work_key(outcome.source, outcome.variant),
             "command": outcome.variant.command,
             "output": output_name(outcome.source, outcome.variant),
             "files": [file._asdict() for file in outcome.files],

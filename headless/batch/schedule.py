@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,13 +28,12 @@ class Work:
 
     def run(self, worker: Worker, engine: Engine) -> list[Outcome]:
         if self.part and worker.videos:
-            with contextlib.suppress(Exception):  # the video's own job tries it again, and reports
-                worker.videos.paint(self.part, engine)
+            worker.videos.paint(self.part, engine)
         outcomes = []
         for job in self.jobs:
             writes = (
                 worker.process_video(job, engine, self.footage)
-                if worker.films(job)
+                if worker.is_video_job(job)
                 else worker.process(job, partial(worker.read, job.source), engine)
             )
             outcomes += [write() for write in writes]
@@ -53,7 +51,7 @@ class Schedule:
 
     def take(self) -> Work:
         work = self.waiting.popleft()
-        if work.part or work.footage or not self._worker.videos or not self._worker.films(job := work.jobs[0]):
+        if work.part or work.footage or not self._worker.videos or not self._worker.is_video_job(job := work.jobs[0]):
             return work
         from .videos import frame_bar
 

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from ...wct_core.errors import WCTError
 from ...wct_core.images.files import no_pictures, passed_over, walk
-from ...wct_core.images.formats import BY_SUFFIX, CONTAINERS, NAMES, VIDEO_NAMES, is_video
+from ...wct_core.images.formats import BY_SUFFIX, CONTAINERS, NAMES, OTHER_KINDS, VIDEO, VIDEO_NAMES, is_video
 from ...wct_core.storage import unreadable
 from .jobs import Source, unique_names
 
@@ -20,10 +20,12 @@ def names_one_file(inputs: list[Path], output: Path) -> bool:
         return False
     single = len(inputs) == 1 and not os.path.isdir(inputs[0])
     if output.suffix.lower() in _FORMATS and not single:
-        raise WCTError(f"{output} names one picture, but the input is several. Name a folder as the output.")
-    known, names = (CONTAINERS, VIDEO_NAMES) if is_video(inputs[0]) else (BY_SUFFIX, NAMES)
+        raise WCTError(f"{output} names one file, but the input is several. Name a folder as the output.")
+    filmed = OTHER_KINDS.get(inputs[0].suffix.lower()) == VIDEO
+    known, names = (CONTAINERS, VIDEO_NAMES) if filmed else (BY_SUFFIX, NAMES)
     if output.suffix.lower() not in known and single:
-        raise WCTError(f"Cannot tell a format from {output}. End it in one of {names}, or make that folder first.")
+        cause = f"{inputs[0].name} cannot become" if output.suffix.lower() in _FORMATS else "Cannot tell a format from"
+        raise WCTError(f"{cause} {output}. End it in one of {names}, or make that folder first.")
     return single
 
 
@@ -68,11 +70,16 @@ def find_sources(
             sources += _below(path, prefixes[path] if len(inputs) > 1 else "", output, others, bool(videos))
         else:
             sources.append(_source(path, path.name))
-    below = [folder for each in aside if (folder := Path(os.path.abspath(each))) not in inputs]
+    absolute = (Path(os.path.abspath(each)) for each in aside)
+    below = [each for each in absolute if each.is_dir() and not any(path.is_relative_to(each) for path in inputs)]
     sources = [each for each in sources if not any(Path(each.path).is_relative_to(folder) for folder in below)]
     hint = " --videos takes videos too." if videos is False and any(is_video(path) for path, _ in others) else ""
     if not sources:
         raise no_pictures(inputs[0], passed_over(others) + hint)
+    if suffix and not any(is_video(each.path) == (suffix in CONTAINERS) for each in sources):
+        raise WCTError(
+            f"--format {suffix[1:]} suits none of the inputs. docs/video.md shows how frames and videos convert."
+        )
     return _renamed(sources, suffix, default), passed_over(others) + hint
 
 

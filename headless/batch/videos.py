@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,7 +13,8 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ...wct_core.engine.engine import Engine
-from ...wct_core.images.video_read import Video, survey
+from ...wct_core.errors import WCTError
+from ...wct_core.images.video_read import Video, comment_of, survey
 from ...wct_core.images.video_write import check_fits, frames_in, stage_part, stage_video
 from ...wct_core.motion.cuts import THUMBNAIL, Cuts
 from ...wct_core.pipeline.clips import Clip, stretches
@@ -51,6 +51,7 @@ class Videos:
     variants: list[Variant]
     folder: Path
     quality: int
+    overwrite: bool
     reading: dict[str, Any]  # options of `survey`
 
     def read(self, source: Source) -> Footage:
@@ -65,12 +66,14 @@ class Videos:
         return Footage(source, sha256, video, cuts.shots)
 
     def missing(self, footage: Footage, index: int) -> list[Part]:
-        check_fits(footage.video, self._result(footage, index))
+        check_fits(footage.video, result := self._result(footage, index))
+        if footage.video.excerpt and not self.overwrite and _is_whole(result):
+            raise WCTError(f"{result} holds the whole video, which a part would replace. Choose another output.")
         parts = (Part(footage, index, stretch) for stretch in stretches(footage.shots))
         return [part for part in parts if frames_in(self._path(part)) != len(part.stretch)]
 
-    def paint(self, part: Part, engine: Engine, painted: Callable[[], object] = lambda: None) -> None:
-        """`painted` is called after each frame."""
+    def paint(self, part: Part, engine: Engine, tick: Callable[[], object] = lambda: None) -> None:
+        """`tick` is called after each frame."""
         footage, pipeline = part.footage, self.pipeline(part.footage.source, part.variant)
         pipeline.check(1)
         clip = Clip(lambda numbers: map(Pixels, footage.video.frames(numbers)), lambda _: pipeline, footage.shots)
@@ -78,7 +81,7 @@ class Videos:
         def frames() -> Iterator[Tensor]:
             for frame in clip.painted(part.stretch, engine):
                 yield frame
-                painted()
+                tick()
 
         stage_part(frames(), footage.video, self._path(part), self.quality)
         publish(self._path(part))
@@ -95,7 +98,6 @@ class Videos:
                 for part in missing:
                     self.paint(part, engine.quiet(), bar.update)
             stage_video(parts, video, result, self._command(footage, index))
-            shutil.rmtree(parts[0].parent, ignore_errors=True)
         finally:
             with contextlib.suppress(OSError):  # unless it holds finished parts
                 parts[0].parent.rmdir()
@@ -104,7 +106,9 @@ class Videos:
         file = Written(name, status.st_size, status.st_mtime_ns, file_hash(partial_path(result)))
         notes, seconds = check_fits(video, result), time.perf_counter() - start
         variant = variant._replace(command=self._command(footage, index))
-        return Outcome(footage.source, variant, [file], footage.sha256, notes=notes, seconds=seconds)
+        return Outcome(
+            footage.source, variant, [file], footage.sha256, notes=notes, seconds=seconds, parts=parts[0].parent
+        )
 
     def _command(self, footage: Footage, index: int) -> str:
         motion = self.pipeline(footage.source, index).settings.motion
@@ -118,6 +122,12 @@ class Videos:
         footage, result = part.footage, self._result(part.footage, part.variant)
         key = hashed([footage.sha256, footage.source.key, self.variants[part.variant].key])
         return partial_path(result).with_suffix(".parts") / f"{key}-{part.stretch.start}{result.suffix}"
+
+
+def _is_whole(result: Path) -> bool:
+    with contextlib.suppress(WCTError):
+        return {"--start", "--duration"}.isdisjoint(comment_of(result).split())
+    return False
 
 
 def frame_bar(source: Source, total: int | None, doing: str = "painting", initial: int = 0) -> "tqdm[Any]":

@@ -61,7 +61,7 @@ class Worker:
             for variant in waiting:
                 yield _constant(failure(job.source, variant, error))
 
-    def films(self, job: Job) -> bool:
+    def is_video_job(self, job: Job) -> bool:
         return bool(self.videos) and is_video(job.source.path)
 
     def process_video(self, job: Job, engine: Engine, footage: Footage | None = None) -> Iterator[Deferred]:
@@ -120,7 +120,7 @@ def run_here(worker: Worker, jobs: Iterable[Job], engine: Engine, report: Report
     """
     writes: deque[Future[None]] = deque()
     with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
-        reads = ((job, None if worker.films(job) else reader.submit(worker.read, job.source)) for job in jobs)
+        reads = ((job, None if worker.is_video_job(job) else reader.submit(worker.read, job.source)) for job in jobs)
         ahead = next(reads, None)
         while ahead:
             (job, read), ahead = ahead, next(reads, None)

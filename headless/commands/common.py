@@ -10,8 +10,9 @@ from PIL import Image
 
 from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
-from ...wct_core.images.formats import format_of
+from ...wct_core.images.formats import format_of, is_video
 from ...wct_core.images.write import write_image
+from ...wct_core.inputs import PictureLike
 from ...wct_core.settings import offered_by
 from ..batch.destination import Destination
 
@@ -51,3 +52,12 @@ def style_folder(style: str) -> str:
     path = Path(os.path.abspath(style))
     name = path.name if path.is_dir() else path.stem
     return name if name.strip(". ") else "style"
+
+
+def still_of(path: Path) -> PictureLike:
+    """A picture, or the middle frame of a video."""
+    if not is_video(path):
+        return path
+    from ...wct_core.images.video_read import middle_frame  # PyAV takes time to load
+
+    return middle_frame(path)

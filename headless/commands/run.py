@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...nodes.host import hosted_by
+from ...wct_core.command_lines import bare, typed
 from ...wct_core.errors import WCTError
 from ...wct_core.inputs import style_files
 from ...wct_core.model.folder import CONFIG
 from ...wct_core.model.sources import BUNDLED, HUB_NAME, model_folder
-from ...wct_core.settings import typed
 from ..batch.jobs import Variant, unique_names
-from ..batch.keys import first_key, result_key
+from ..batch.keys import fades, first_key, result_key
 from ..batch.run import run_batch
 from ..batch.sources import find_sources, names_one_file
 from ..console import ALL_DONE, printable
@@ -40,7 +40,7 @@ def main(arguments: argparse.Namespace) -> int:
     with hosted_by(sandbox):
         graph = read_workflow(arguments.workflow)
         apply(graph, arguments.changes)
-        if advice := command_instead(graph, arguments.inputs or (), arguments.output):
+        if not arguments.list and (advice := command_instead(graph, arguments)):
             raise WCTError(f"Cannot run {arguments.workflow}. {advice}")
         content, causes = None, []
         try:
@@ -60,8 +60,8 @@ def main(arguments: argparse.Namespace) -> int:
     folders = unique_names(list(map(style_folder, arguments.style))) if len(graphs) > 1 else [""]
     files = [dict(_files(each, each.nodes[content.id], sandbox)) for each in graphs]
     tasks = [
-        WorkflowTask(each, each.nodes[content.id], sandbox, _variants(each, content.id, own, folder, arguments))
-        for each, own, folder in zip(graphs, files, folders, strict=True)
+        WorkflowTask(each, each.nodes[content.id], sandbox, _variants(each, content.id, own, folder, style, arguments))
+        for each, own, folder, style in zip(graphs, files, folders, arguments.style or [""], strict=True)
     ]
     sources, passed_over = find_sources(arguments.inputs, arguments.output, arguments.format, ".png")
     for task in () if arguments.dry_run else tasks:
@@ -71,7 +71,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _variants(
-    graph: Graph, content: str, files: dict[str, Path], within: str, arguments: argparse.Namespace
+    graph: Graph, content: str, files: dict[str, Path], within: str, style: str, arguments: argparse.Namespace
 ) -> list[Variant]:
     """One for each picture output, in the subfolder `within`."""
     _check_mask(graph, graph.nodes[content], arguments.workflow)
@@ -79,10 +79,10 @@ def _variants(
     facts = [content, {id: [node.kind, node.inputs] for id, node in graph.nodes.items()}]
     names = [_folder(graph.nodes[id]) for id in picture_outputs(graph)]
     # Release 1.0.0 did not record which of two outputs of one name a result came from.
-    former = first_key(arguments, facts, files.values()) if unique_names(names) == names else ""
+    faded = any(node.kind == "WCTStylize" and fades(node.inputs.get("strength", 1)) for node in graph.nodes.values())
+    former = first_key(arguments, facts, files.values()) if unique_names(names) == names and not faded else ""
     words = [word for change in arguments.changes for word in ("--set", change)]
-    styles = [os.path.basename(os.path.abspath(each)) for each in arguments.style]
-    words += ["--style", within or styles[0]] if styles else []
+    words += ["--style", bare(style)] if style else []
     command = typed(["wct", "run", arguments.workflow.name, *words])
     return [
         Variant(

@@ -9,7 +9,7 @@ from ...wct_core.api import sheet
 from ...wct_core.errors import WCTError
 from ...wct_core.inputs import style_files
 from ...wct_core.settings import DECLARED
-from .common import write_picture
+from .common import still_of, write_picture
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -20,7 +20,7 @@ def main(arguments: argparse.Namespace) -> None:
     settings = {name: value for name, value in given.items() if value not in (None, DECLARED[name].default)}
     options = {"vary": vary, "values": values, "way": arguments.way, "mask": arguments.mask}
     styles = [file for name in arguments.style or () for file in style_files(name)]
-    draw = partial(sheet, arguments.content, arguments.style, **options, **settings)
+    draw = partial(sheet, still_of(arguments.content), arguments.style, **options, **settings)
     with tqdm(total=1, bar_format="{l_bar}{bar}| {remaining}", disable=None, leave=False) as bar:
         draw = partial(draw, progress=lambda share: bar.update(share - bar.n))
-        write_picture(draw, arguments, [arguments.content, arguments.mask, *styles])
+        write_picture(draw, arguments, [arguments.content, arguments.mask, arguments.statistics, *styles])

@@ -1,38 +1,40 @@
 """Graphs that load videos or folders are ComfyUI's way to do what `wct paint` and `wct stylize` do by themselves."""
 
-from collections.abc import Sequence
+import argparse
 from pathlib import Path
 
 from ...nodes.base import ONE_FRAME
-from ...wct_core.settings import as_flags, offered_by, typed
+from ...wct_core.command_lines import as_flags, typed
+from ...wct_core.settings import offered_by
 from .graph import Graph, Link
 
 VIDEO_LOADERS = ("LoadVideo", "VHS_LoadVideo", "VHS_LoadVideoPath")
 FOLDER_LOADERS = ("LoadImageDataSetFromFolder", "LoadImageSetFromFolderNode")
 
 
-def command_instead(graph: Graph, inputs: Sequence[Path], output: Path | None) -> str:
+def command_instead(graph: Graph, arguments: argparse.Namespace) -> str:
     """A sentence with the command that does this graph's job, if it is such a graph."""
-    kinds = {node.kind for node in graph.nodes.values()}
     painters = [node for node in graph.nodes.values() if node.kind in ("WCTPaint", "WCTStylize")]
-    if not painters or kinds.isdisjoint(VIDEO_LOADERS + FOLDER_LOADERS):
+    kinds = {graph.nodes[id].kind for id in graph.upstream(node.id for node in painters[:1])}
+    if kinds.isdisjoint(VIDEO_LOADERS + FOLDER_LOADERS):
         return ""
-    node, filming = painters[0], not kinds.isdisjoint(VIDEO_LOADERS)
+    node, filmed = painters[0], not kinds.isdisjoint(VIDEO_LOADERS)
     command, link = node.kind.removeprefix("WCT").lower(), node.inputs.get("style")
     loader = graph.nodes[link.node].inputs if isinstance(link, Link) and link.node in graph.nodes else {}
     style = next((value for name in ("style", "image") if isinstance(value := loader.get(name), str)), "STYLE")
-    values = node.inputs | (
-        {"statistics": node.inputs.get("frame", 0)} if node.inputs.get("statistics") == ONE_FRAME else {}
-    )
+    values = {name: value for name, value in node.inputs.items() if not isinstance(value, Link) and value != ""}
+    values |= {"statistics": values.get("frame", 0)} if values.get("statistics") == ONE_FRAME else {}
     changed = {
         name: values[name]
-        for name, setting in offered_by(command).items()
-        if values.get(name, "") not in ("", setting.default) and not isinstance(values[name], Link)
+        for name, each in offered_by(command).items()
+        if values.get(name, each.default) != each.default
     }
-    words = [*(map(str, inputs) if inputs else ["INPUT"]), "--style", style, *as_flags(changed)]
-    words += ["--no-motion"] * (filming and "motion" not in changed) + ["--videos"] * (
-        filming and any(map(Path.is_dir, inputs))
+    changed |= {"no_motion": filmed and "motion" not in changed, "max_size": arguments.max_size}
+    changed |= {"videos": filmed and any(map(Path.is_dir, arguments.inputs))}
+    words = [*map(str, arguments.inputs), "--style", *(arguments.style or [style]), *as_flags(changed)]
+    lacking = [f"its {name}" for name in node.links() if name not in ("image", "style")] + list(map(str, painters[1:]))
+    but = f", but for {' and '.join(lacking)}" if lacking else ""
+    return (
+        f"Only ComfyUI can load {'a video' if filmed else 'a folder'} in a graph. This does the job{but}, and takes "
+        f"the same options for files:\n  {typed(['wct', command, *words, '-o', str(arguments.output)])}"
     )
-    does = "does this job" if len(painters) == 1 else "does the job of its first painting node"
-    line = typed(["wct", command, *words, "-o", str(output or "OUTPUT")])
-    return f"Only ComfyUI can load {'a video' if filming else 'a folder'} in a graph. This {does}:\n  {line}"

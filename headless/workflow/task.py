@@ -13,6 +13,7 @@ from ...nodes.host import hosted_by
 from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
 from ...wct_core.images.picture import Picture, as_integers
+from ...wct_core.settings import Settings
 from ..batch.jobs import Product, Source, Task, Variant
 from .check import ends, literal, picture_outputs
 from .graph import CLASSES, Graph, GraphNode, Link, declared
@@ -79,9 +80,8 @@ class WorkflowTask(Task):
                 try:
                     inputs = {"image": picture} if node is self.content else _inputs(node, values)
                     if picture and len(picture.pixels) > 1 and inputs.get("statistics", "frame") == "frame":
-                        inputs |= (
-                            {"statistics": "pooled"} if "statistics" in declared(node.kind) else {}
-                        )  # or it flickers
+                        animated = Settings(motion=bool(inputs.get("motion"))).for_animation()
+                        inputs |= {"statistics": animated.statistics} if "statistics" in declared(node.kind) else {}
                     result = CLASSES[node.kind]().run(**inputs)
                 except WCTError as error:
                     raise WCTError(f"{node}: {error}") from error

@@ -51,7 +51,7 @@ CONTAINERS = {
     ".mov": Container("mov", "libx264", "aac", (*_COMMON, *_PCM)),
     ".mkv": Container("matroska", "libx264", "aac", (*_COMMON, *_PCM, "opus", "vorbis", "flac")),
     ".webm": Container("webm", "libvpx-vp9", "libopus", ("opus", "vorbis")),
-    ".avi": Container("avi", "libx264", "pcm_s16le", ("mp3", "ac3", "pcm_s16le")),
+    ".avi": Container("avi", "libx264", "pcm_s16le", ()),  # it has no times, so gaps are filled with silence
 }
 VIDEO_NAMES = ", ".join(suffix[1:] for suffix in CONTAINERS)
 

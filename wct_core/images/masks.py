@@ -38,7 +38,7 @@ class MaskFolder:
             raise WCTError(f"The masks in {self.folder} go with photos by name. Pass the photo's path, or one mask.")
         path = Path(os.path.abspath(photo))
         named = self._named.get(path.name.casefold()) or self._named.get(path.stem.casefold(), [])
-        below = {each: each.relative_to(self.folder).parts[:-1] for each in named}
+        below = {each: each.relative_to(self.folder).parts[:-1] for each in named if each != path}
         fitting = [each for each, parts in below.items() if path.parts[-1 - len(parts) : -1] == parts]
         best = [each for each in fitting if len(each.parts) == max(len(other.parts) for other in fitting)]
         if len(best) != 1:

@@ -23,7 +23,10 @@ from .samples import Decoded, SizeCheck, Unsupported
 
 ADVICE = {
     RAW: tiff.RAW_ADVICE,
-    VIDEO: f"a video. Name a picture here. `wct paint` and `wct stylize` take videos that end in {VIDEO_NAMES}",
+    VIDEO: (
+        f"a video, where a picture is needed. To paint it, name it as {VIDEO_NAMES} in `wct paint`; "
+        "`ffmpeg -i IN -c copy OUT.mkv` converts other kinds without loss"
+    ),
     PLAYLIST: "a playlist. Name the video file itself, since other files and addresses are never opened",
 }
 
@@ -54,13 +57,16 @@ def decoding(name: object) -> Iterator[None]:
     except Unsupported as error:
         raise WCTError(f"Cannot read {name}: it is {error}.") from None
     except Exception as error:  # decoders raise nearly anything on damaged data
-        cause = "" if isinstance(error, UnidentifiedImageError) else f" ({error})"
+        cause = "" if isinstance(error, UnidentifiedImageError) else f" ({getattr(error, 'strerror', None) or error})"
         raise WCTError(f"Cannot read {name}: it is damaged or cut short{cause}. Get a fresh copy.") from None
 
 
 def opened(source: Path | BinaryIO) -> BinaryIO:
     if not isinstance(source, Path):
-        return io.BytesIO(source.read())  # it may not be able to seek, and it is not ours to close
+        data = source.read()  # it may not be able to seek, and it is not ours to close
+        with contextlib.suppress(OSError, AttributeError):
+            source.seek(-len(data), io.SEEK_CUR)  # so that it can be passed again
+        return io.BytesIO(data)
     try:
         if not source.is_file():
             source.stat()

@@ -28,7 +28,9 @@ HDR_CURVES = (16, 18)  # PQ and HLG
 SCALING = 0x4 | 0x2000 | 0x4000 | 0x40000  # bicubic, colour at full resolution both ways, and exact rounding
 SLACK = 0.3  # seconds by which a whole file may end before its header says
 SEEK_FROM = 2  # seconds ahead, from which seeking is quicker than decoding
-KEPT_TAGS = ("title", "artist", "author", "copyright", "description", "date", "creation_time")
+# By the last part of their names, which Apple's start with com.apple.quicktime.
+KEPT_TAGS = {"author": "artist", "creationdate": "date"}
+KEPT_TAGS |= {name: name for name in ("title", "artist", "copyright", "description", "date", "creation_time")}
 
 
 @contextlib.contextmanager
@@ -65,6 +67,7 @@ class Video:
     excerpt: bool
     colours: tuple[int, int]  # primaries and transfer curve, which the result keeps
     tags: dict[str, str]
+    sounds: dict[int, tuple[str, int]]  # each track's codec and channels, by its index
     notes: Sequence[str]
 
     def __len__(self) -> int:
@@ -115,7 +118,7 @@ def survey(
             if stamp >= begin or not start:
                 if not stamps:
                     size = _shown_size(path, frame, stream.sample_aspect_ratio or 1, max_size, max_pixels)
-                    colours, notes = _colours(frame), list(_losses(source, frame))
+                    colours, notes = _colours(frame), list(_losses(source, stream, frame))
                 stamps.append(stamp)
                 last = frame
                 see(partial(_rgb, frame))
@@ -126,12 +129,33 @@ def survey(
         # Made-up times can be in the order of decoding, and a coarse clock can give two frames the same.
         times = list(accumulate(sorted(each - lead for each in stamps), lambda before, time: max(before + 1, time)))
         times.append(times[-1] + (last.duration or max(1, round(1 / (rate * base)))))
-        tags = {key.lower(): text for key, text in source.metadata.items() if key.lower() in KEPT_TAGS}
+        tags = {
+            kept: text for key, text in source.metadata.items() if (kept := KEPT_TAGS.get(key.lower().split(".")[-1]))
+        }
+        tags |= {"timecode": stream.metadata["timecode"]} if "timecode" in stream.metadata and not start else {}
         origin = times[0] if start or times[0] < 0 else 0
-        return Video(path, size, stamps, times, origin, base, rate, bool(start or duration), colours, tags, notes)
+        return Video(
+            path,
+            size,
+            stamps,
+            times,
+            origin,
+            base,
+            rate,
+            bool(start or duration),
+            colours,
+            tags,
+            _sounds(source),
+            notes,
+        )
 
 
-def middle_frame(path: Path, longest: int) -> Tensor:
+def comment_of(path: Path) -> str:
+    with container(path) as source:
+        return str({key.lower(): text for key, text in source.metadata.items()}.get("comment", ""))
+
+
+def middle_frame(path: Path, longest: int | None = None) -> Tensor:
     """Uint8 [H, W, 3], from about the middle."""
     with container(path) as source:
         stream = _picture_stream(source)
@@ -139,6 +163,7 @@ def middle_frame(path: Path, longest: int) -> Tensor:
         for stamp, frame in _from(source, stream, middle):  # noqa: B007
             if stamp >= middle:
                 break
+        _colours(frame)
         size = _shown_size(path, frame, stream.sample_aspect_ratio or 1, longest, MAX_PIXELS)
         return torch.from_numpy(_rgb(frame, size))
 
@@ -202,19 +227,31 @@ def _shown_size(path: Path, frame: Any, aspect: Any, max_size: int | None, max_p
 
 def _colours(frame: Any) -> tuple[int, int]:
     if frame.color_trc in HDR_CURVES:
-        raise Unsupported("an HDR video, which would come out washed out. Export it as SDR, in Rec. 709")
+        raise Unsupported(
+            "an HDR video, which would come out washed out. Export it as SDR; docs/video.md has a command"
+        )
     primaries, curve = (
         BT709 if each in (0, UNSPECIFIED) else each for each in (frame.color_primaries, frame.color_trc)
     )
     return primaries, curve
 
 
-def _losses(source: Any, frame: Any) -> Iterator[str]:
+def _sounds(source: Any) -> dict[int, tuple[str, int]]:
+    tracks = [each for each in source.streams.audio if each.codec_context]
+    if source.streams.audio and not tracks:
+        raise Unsupported("a video whose sound cannot be decoded. Convert the sound to AAC")
+    return {each.index: (each.codec.canonical_name, each.channels) for each in tracks}
+
+
+def _losses(source: Any, stream: Any, frame: Any) -> Iterator[str]:
+    if len(_sounds(source)) < len(source.streams.audio):
+        yield "A sound track that cannot be decoded is left out."
     if source.streams.subtitles:
         yield "Its subtitles are left out."
     if frame.interlaced_frame:
         yield "It is interlaced, and both fields are painted as one picture. Deinterlace it first for clean edges."
-    if any(each.is_alpha for each in frame.format.components) and not frame.format.has_palette:
+    beside = "alpha_mode" in map(str.lower, stream.metadata)  # as WebM holds it
+    if beside or (any(each.is_alpha for each in frame.format.components) and not frame.format.has_palette):
         yield "Its transparency is left out."
 
 

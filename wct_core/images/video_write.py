@@ -3,6 +3,8 @@
 import contextlib
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from .video_read import BT709, SCALING, Video, container
 
 LIMITED_RANGE = 1
 KEY_INTERVAL = "48"
+LAYOUTS = {1: "mono", 6: "5.1", 8: "7.1"}  # by the count of channels; any other is stereo
 # Without reordering, a part has one packet for each frame, in order. Stitchable parts have the same headers.
 _CODECS = {
     "libx264": {"preset": "faster", "bf": "0", "g": KEY_INTERVAL, "x264-params": "stitchable=1"},
@@ -27,12 +30,18 @@ _RATE_FACTORS = {"libx264": (51, 15), "libvpx-vp9": (63, 18)}  # at qualities 0 
 
 def check_fits(video: Video, path: Path) -> list[str]:
     """Refuses a video that a file of this name cannot hold, and gives notes on what will differ."""
-    slots = [round((time - video.times[0]) * video.time_base * video.rate) for time in video.times[:-1]]
-    if CONTAINERS[path.suffix.lower()].muxer == "avi" and slots != list(range(len(video))):
+    kind = CONTAINERS[path.suffix.lower()]
+    slots = ((time - video.times[0]) * video.time_base * video.rate for time in video.times[:-1])
+    if kind.muxer == "avi" and len({round(each) for each in slots if abs(each - round(each)) < 0.25}) < len(video):
         raise WCTError(f"{video.path} has a variable frame rate, which {path} cannot hold. Use mp4.")
+    mixed = [
+        f"Its {channels} channels of sound are encoded as {LAYOUTS.get(channels, 'stereo')}. mkv would copy them."
+        for codec, channels in video.sounds.values()
+        if channels > 2 and codec not in kind.sounds
+    ]
     height, width = _even(video.size)
     padded = f"Players need even sides, so its last row or column is repeated, to {width}x{height}."
-    return [*video.notes, *([padded] if (height, width) != video.size else [])]
+    return [*video.notes, *mixed, *([padded] if (height, width) != video.size else [])]
 
 
 def stage_part(frames: Iterable[Tensor], video: Video, path: Path, quality: int) -> None:
@@ -68,14 +77,14 @@ def frames_in(part: Path) -> int:
 
 def stage_video(parts: Sequence[Path], video: Video, path: Path, comment: str) -> None:
     """Joins the parts in the partial file of `path`, with the sound of `video`."""
+    if CONTAINERS[path.suffix.lower()].muxer == "avi":
+        video = replace(video, origin=video.times[0])
     with _writing(path) as output, contextlib.ExitStack() as files:
         output.metadata.update(video.tags | {"comment": comment})
         with container(parts[0]) as first:
             stream = output.add_stream_from_template(first.streams.video[0], opaque=True)
         stream.time_base = 1 / video.rate if output.format.name == "avi" else video.time_base
-        with container(video.path) as source:
-            tracks = [each.index for each in source.streams.audio]
-        sounds = [_sound(files.enter_context(container(video.path)), n, video, output, path) for n in tracks]
+        sounds = [_sound(files.enter_context(container(video.path)), n, video, output, path) for n in video.sounds]
         for packet in heapq.merge(_timed(parts, video, stream), *sounds, key=lambda each: each.dts * each.time_base):
             output.mux(packet)
 
@@ -113,16 +122,14 @@ def _timed(parts: Sequence[Path], video: Video, stream: Any) -> Iterator[Any]:
 def _sound(source: Any, index: int, video: Video, output: Any, path: Path) -> Iterator[Any]:
     """Adds a stream for this track at once, and gives its packets: copies, if the container takes them."""
     track, kind = source.streams[index], CONTAINERS[path.suffix.lower()]
-    if track.codec_context is None:
-        raise WCTError(f"The sound of {video.path} is in a codec that cannot be decoded. Convert it to AAC.")
-    copied = track.codec_context.codec.canonical_name in kind.sounds
+    copied = video.sounds[index][0] in kind.sounds
     if copied:
         stream = output.add_stream_from_template(track, opaque=True)
     else:
         rate = track.rate if track.rate in (44100, 48000) and kind.sound != "libopus" else 48000
-        layout = {1: "mono", 6: "5.1", 8: "7.1"}.get(track.channels, "stereo")
-        stream = output.add_stream(kind.sound, rate, layout=layout)
+        stream = output.add_stream(kind.sound, rate, layout=LAYOUTS.get(track.channels, "stereo"))
         stream.bit_rate = 96_000 * stream.channels
+    stream.disposition = track.disposition
     stream.metadata.update({key: text for key, text in track.metadata.items() if key in ("language", "title")})
     moments = video.origin, video.times[0], video.times[-1]
     origin, begin, end = (round(each * video.time_base / track.time_base) for each in moments)
@@ -134,14 +141,31 @@ def _sound(source: Any, index: int, video: Video, output: Any, path: Path) -> It
             if video.excerpt and packet.pts >= end:
                 break
             packet.pts = packet.dts = packet.pts - origin
-            if copied:
-                packet.stream = stream
-                yield packet
-            else:
-                yield from (each for frame in packet.decode() for each in stream.encode(frame))
-        yield from () if copied else stream.encode()
+            yield packet
 
-    return packets()
+    def copies() -> Iterator[Any]:
+        for packet in packets():
+            packet.stream = stream
+            yield packet
+
+    def encoded() -> Iterator[Any]:
+        frames = (frame for packet in packets() for frame in packet.decode())
+        for frame in chain(_gapless(frames, track) if kind.muxer == "avi" else frames, [None]):
+            yield from stream.encode(frame)
+
+    return copies() if copied else encoded()
+
+
+def _gapless(frames: Iterable[Any], track: Any) -> Iterator[Any]:
+    """The sound from time 0, with silence wherever it has none."""
+    graph = av.filter.Graph()
+    nodes = graph.add_abuffer(template=track), graph.add("aresample", "async=1:first_pts=0"), graph.add("abuffersink")
+    graph.link_nodes(*nodes).configure()
+    for frame in chain(frames, [None]):
+        graph.push(frame)
+        with contextlib.suppress(BlockingIOError, EOFError):
+            while True:
+                yield graph.pull()
 
 
 def _even(size: tuple[int, int]) -> tuple[int, int]:

@@ -2,15 +2,15 @@
 
 import torch
 
+from ..command_lines import stated
 from ..engine.engine import Engine
 from ..engine.layers import Mapped
 from ..model.model import Model
-from ..settings import Settings, stated
+from ..settings import Settings
 from ..steps.canvas import Canvas
 from ..steps.features import colour, encode, whiten
 from ..steps.pixels import Pixels
 from ..styles.style import Style
-from .stages import LEAST_STRENGTH
 
 
 def cube(pixels: Pixels, style: Style, model: Model, settings: Settings, size: int, engine: Engine) -> str:
@@ -18,12 +18,12 @@ def cube(pixels: Pixels, style: Style, model: Model, settings: Settings, size: i
     interpolation is exact, and clipping them first would bend the colours near black and white.
     """
     features = whiten(encode(model, Canvas.of(pixels, None, 1, engine), 0, engine), settings.method, "pooled")
-    graded = colour(features, style.moments[0], max(settings.strength, LEAST_STRENGTH)).values
+    graded = colour(features, style.moments[0], settings.applied_strength).values
     assert isinstance(graded, Mapped)
     steps = torch.linspace(0, 1, size, dtype=torch.float64)
     points = torch.cartesian_prod(steps, steps, steps).flip(1)  # red runs fastest
-    values, share = graded.affine(points[None])[0], settings.opacity * min(1, settings.strength / LEAST_STRENGTH)
+    values, share = graded.affine(points[None])[0], settings.share
     values = values if share == 1 else points.lerp(values.clamp(0, 1), share)
-    about = ascii(stated("lut", ["--style", style.name], settings))[1:-1]
+    about = ascii(stated("lut", settings, [style]))[1:-1]
     rows = (f"{red:.6f} {green:.6f} {blue:.6f}" for red, green, blue in values.tolist())
     return "\n".join([f"# {about[:240]}", 'TITLE "comfy-wct"', f"LUT_3D_SIZE {size}", *rows, ""])

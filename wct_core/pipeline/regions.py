@@ -31,7 +31,8 @@ class Area:
 
     def __post_init__(self) -> None:
         if foreign := [name for name in self.settings if name not in OWN_SETTINGS]:
-            raise WCTError(f"A region cannot have its own {foreign[0]}. It can have: {', '.join(OWN_SETTINGS)}.")
+            hint = " A faithful mask keeps a part to the photo." * (foreign[0] == "abstraction")
+            raise WCTError(f"A region cannot have its own {foreign[0]}, only a style, {', '.join(OWN_SETTINGS)}.{hint}")
         object.__setattr__(self, "settings", {name: parsed(name, value) for name, value in self.settings.items()})
 
     def within(self, outer: Settings) -> Settings:

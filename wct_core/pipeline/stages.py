@@ -22,7 +22,6 @@ from .finish import keep_colours, mixed, photo
 from .regions import Area, Region
 
 PHOTO_PIXELS = 1 << 18  # photo mode keeps only broad colour and light, which a small painting has too
-LEAST_STRENGTH = 0.25  # a weaker one fades from here to the photo, since a decoder never gives that back exactly
 GPU_BATCH = 8  # megapixels painted together
 MOST_TOGETHER, MOMENTS_BYTES = 64, 4 << 20  # frames, however small, and what the matrices of each take
 
@@ -144,7 +143,7 @@ class Pipeline:
     def _share(self, settings: Settings) -> float:
         """How much of the painting shows over the photo."""
         moves = any(strength for _, strength in settings.steps(self.model.levels))
-        return moves * settings.opacity * min(1, settings.strength / LEAST_STRENGTH)
+        return moves * settings.share
 
     def _canvas(self, region: Region, pixels: Pixels, mask: Field | None, engine: Engine) -> Canvas:
         canvas = Canvas.of(pixels, mask, self._stroke_size(region.style, math.prod(pixels.size)), engine)
@@ -162,7 +161,7 @@ class Pipeline:
         return max(own * settings.style_scale, min(own, MIN_STROKE_SIZE))
 
     def _painting(self, region: Region, settings: Settings) -> Painting:
-        strength, grain = max(settings.strength, LEAST_STRENGTH), 0 if settings.photo else settings.grain
+        strength, grain = settings.applied_strength, 0 if settings.photo else settings.grain
         return self.way(self.model, region.style, replace(settings, strength=strength, grain=grain), region.steady)
 
     def _layer(self, region: Region, pixels: Pixels, mask: Field | None, engine: Engine) -> Field:

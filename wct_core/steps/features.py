@@ -91,7 +91,7 @@ def whiten(features: Features, method: str, statistics: str | int | Whitening = 
 
 def check_frame(number: int, count: int) -> None:
     if number >= count:
-        raise WCTError(f"There is no frame {number}: the {count} frames are counted from 0.")
+        raise WCTError(f"There is no frame {number}: frames are counted from 0, and the last is {count - 1}.")
 
 
 def colour(features: Features, style: Moments, strength: float, method: str | None = None) -> Features:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from dataclasses import dataclass
 
 import torch
@@ -26,11 +27,13 @@ class Pixels:
         if tensor.ndim != 4 or not 1 <= tensor.shape[-1] <= 4 or not tensor.numel():
             raise WCTError(f"The {name} must be [batch, height, width, 1 to 4 channels], not {list(tensor.shape)}.")
         if tensor.dtype not in DTYPES:
-            raise WCTError(f"The {name} is {tensor.dtype}. Use floats in 0..1, uint8 or uint16.")
+            raise WCTError(
+                f"The {name} is {str(tensor.dtype).removeprefix('torch.')}. Use floats in 0..1, uint8 or uint16."
+            )
         if tensor.is_floating_point():  # resampling and other nodes overshoot, but seldom, or not by much
             low, high = float(tensor.detach().amin()), float(tensor.detach().amax())
             if not (math.isfinite(low) and math.isfinite(high)):
-                raise WCTError(f"The {name} holds NaN or infinity. Fix what made it, or apply torch.nan_to_num.")
+                raise WCTError(f"The {name} holds NaN or infinity. Fix what made it, or apply nan_to_num.")
             if high > 16 or low < -16 or (low < -0.5 and (tensor < -0.25).float().mean() > 0.02):
                 raise WCTError(f"The {name} runs from {low:g} to {high:g}. Scale floats to 0..1.")
         return Pixels(tensor.detach())
@@ -54,6 +57,12 @@ class Pixels:
         """A mask [B, h, w] in 0..1, stretched to this picture's size."""
         checked = Pixels.of(mask.unsqueeze(-1), "mask")
         check_pairing(len(self), len(checked), "masks")
+        (height, width), (rows, columns) = self.size, checked.size
+        if max(height / width, width / height) > 1.1 and abs(rows / columns - width / height) < 0.01 and rows > 64:
+            warnings.warn(
+                f"A mask of {columns}x{rows} is stretched over a picture of {width}x{height}. Is it turned?",
+                stacklevel=2,
+            )
         return resized(clamped(Stored(checked.tensor.permute(0, 3, 1, 2), engine.device)), self.size, smooth=True)
 
     def resized(self, size: Size, engine: Engine) -> Pixels:
