@@ -66,6 +66,41 @@ PICTURES = {
 }
 
 
+def painted(style=PAINTING, **options):
+    return lambda: comfy_wct.paint(PHOTO, style, **options, **EXACT)
+
+
+def panned(call):
+    frames = torch.stack([pixels()[:, start : start + 64] for start in (0, 3, 6)])
+    return call(frames, PAINTING, motion=True, **EXACT)[-1]
+
+
+LATER = RELEASED / "1.1.0"
+LATER_PICTURES = {
+    "amounts": stylized(opacity=0.7, color_amount=0.4, style_scale=1.5),
+    "faint": stylized(strength=0.1),
+    "inverted-feathered": stylized(mask=RAMP, invert_mask=True, feather=10),
+    "within": stylized(regions=[(RAMP, None, {"strength": 0.4})]),
+    "statistics": stylized(statistics=PAINTING, levels="1,0"),
+    "seamless": lambda: comfy_wct.texture(PAINTING, 64, 48, seamless=True, **EXACT),
+}
+# Rounding can tip a choice between two pieces or two flows, so these hold as a whole, and not in every pixel.
+PAINTINGS = {
+    "paint": painted(),
+    "paint-preset": painted("night-swirls", abstraction=0.6, faithful=RAMP, refine=0),
+    "motion": lambda: panned(comfy_wct.stylize),
+}
+LATER_BATCH = "--style", "udnie", "--opacity", 0.8, "--statistics", PAINTING, "--precision", "float32"
+
+
+def inputs():
+    """Each node's inputs and outputs, in order."""
+    return {
+        name: {group: list(each) for group, each in node.INPUT_TYPES().items()} | {"outputs": list(node.RETURN_TYPES)}
+        for name, node in comfy_wct.NODE_CLASS_MAPPINGS.items()
+    }
+
+
 def signatures():
     """Each public function's parameters, as [kind, default]."""
     functions = {name: getattr(comfy_wct, name) for name in comfy_wct.__all__}

@@ -92,14 +92,6 @@ def test_a_widget_that_is_left_out_means_its_default(node, photo, painting, name
     assert shown(node(name, **wired)) == shown(node(name, **defaults | wired))
 
 
-def test_inputs_are_only_ever_appended(pack):
-    for name, released in json.loads((ROOT / "tests/released/nodes.json").read_text("utf-8")).items():
-        kind = pack.NODE_CLASS_MAPPINGS[name]
-        assert list(kind.INPUT_TYPES()["required"]) == released["required"]
-        assert list(kind.INPUT_TYPES()["optional"])[: len(released["optional"])] == released["optional"]
-        assert list(kind.RETURN_TYPES)[: len(released["outputs"])] == released["outputs"]
-
-
 @pytest.mark.parametrize("method", METHODS)
 def test_single_level(node, exact, photo, painting, method):
     content, style = (node("Encode", image=image, level=3, model=exact) for image in (photo, painting))

@@ -1,25 +1,42 @@
-"""What the first release wrote and offered. Never regenerate these files: every later release must honour them."""
+"""What each release wrote and offered. Never regenerate these files: every later release must honour them."""
 
 import json
 import shutil
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from helpers import STEP, gap, save, tensor
+from helpers import STEP, distance, gap, save, tensor
 from PIL import Image
-from released_cases import PAINTING, PHOTO, PICTURES, RELEASED, flags, signatures, widgets
+from released_cases import (
+    LATER,
+    LATER_BATCH,
+    LATER_PICTURES,
+    PAINTING,
+    PAINTINGS,
+    PHOTO,
+    PICTURES,
+    RELEASED,
+    flags,
+    inputs,
+    signatures,
+    widgets,
+)
 
-from comfy_wct import load_style, stylize
+from comfy_wct import load_style, lut, stylize
 from comfy_wct.headless.batch import record
 from comfy_wct.headless.batch.record import Record
+from comfy_wct.wct_core.images.read import read_picture
 from comfy_wct.wct_core.model import config
 from comfy_wct.wct_core.styles import files
 from comfy_wct.wct_core.versions import Versions
 
+each_release = pytest.mark.parametrize("release", [RELEASED, LATER], ids=["1.0.0", "1.1.0"])
 
-def pinned(name):
-    return json.loads((RELEASED / f"{name}.json").read_text("utf-8"))
+
+def pinned(name, release=RELEASED):
+    return json.loads((release / f"{name}.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("name", PICTURES)
@@ -27,27 +44,66 @@ def test_the_bundled_model_gives_the_pictures_that_it_gave(name):
     assert gap(tensor(PICTURES[name]()), tensor(Image.open(RELEASED / f"pictures/{name}.png"))) < 1.01 * STEP
 
 
-def test_functions_take_what_they_took():
+@each_release
+def test_functions_take_what_they_took(release):
     now = signatures()
-    for name, released in pinned("signatures").items():
+    for name, released in pinned("signatures", release).items():
         assert released.items() <= now[name].items(), name
         positional = [key for key, (kind, _) in released.items() if kind == "POSITIONAL_OR_KEYWORD"]
         assert list(now[name])[: len(positional)] == positional
 
 
-def test_commands_take_what_they_took():
+@each_release
+def test_commands_take_what_they_took(release):
     now = flags()
-    for name, released in pinned("flags").items():
+    for name, released in pinned("flags", release).items():
         assert released.items() <= now[name].items(), name
         assert not any(required for flag, (*_, required) in now[name].items() if flag not in released)
 
 
-def test_widgets_keep_their_defaults_and_accept_what_they_accepted():
+@each_release
+def test_widgets_keep_their_defaults_and_accept_what_they_accepted(release):
     now = widgets()
-    for name, released in pinned("widgets").items():
+    for name, released in pinned("widgets", release).items():
         for key, (kind, *limits) in released.items():
             assert now[name][key][1:] == limits, (name, key)
             assert set(kind) <= set(now[name][key][0]) if isinstance(kind, list) else kind == now[name][key][0]
+
+
+@each_release
+def test_inputs_are_only_ever_appended(release):
+    now = inputs()
+    for name, released in pinned("nodes", release).items():
+        assert now[name]["required"] == released["required"]
+        assert all(now[name][group][: len(released[group])] == released[group] for group in ("optional", "outputs"))
+
+
+@pytest.mark.parametrize("name", LATER_PICTURES)
+def test_later_settings_give_the_pictures_that_they_gave(name):
+    assert gap(tensor(LATER_PICTURES[name]()), tensor(Image.open(LATER / f"pictures/{name}.png"))) < 1.01 * STEP
+
+
+@pytest.mark.parametrize("name", PAINTINGS)
+def test_paintings_are_those_that_they_were(name):
+    assert distance(tensor(PAINTINGS[name]()), tensor(Image.open(LATER / f"pictures/{name}.png"))) < 2 * STEP
+
+
+def test_later_files_keep_their_form(wct, tmp_path):
+    shutil.copytree(LATER / "batch", tmp_path / "out")
+    command = "stylize", PHOTO, LATER / "clip.mp4", *LATER_BATCH, "--mask", LATER / "masks", "-o", tmp_path / "out"
+    assert "0 done, 2 skipped" in wct(*command).err
+    stated = json.loads((LATER / "batch/wct-record.jsonl").read_text("utf-8").splitlines()[0])["command"]
+    assert read_picture(LATER / "batch/photo.png").metadata.settings == stated
+    assert len(load_style(LATER / "style.safetensors").sources) == 2
+    now, released = lut(PHOTO, "udnie", size=3).splitlines(), (LATER / "look.cube").read_text("utf-8").splitlines()
+    assert now[1:3] == released[1:3]
+    assert np.loadtxt(now[3:]) == pytest.approx(np.loadtxt(released[3:]), abs=1e-4)
+
+
+def test_a_faint_result_of_the_first_release_is_painted_again(wct, tmp_path):
+    shutil.copytree(RELEASED / "faint", tmp_path, dirs_exist_ok=True)
+    result = wct("stylize", PHOTO, "--style", "udnie", "--strength", 0.1, "--precision", "float32", "-o", tmp_path)
+    assert "1 done" in result.err
 
 
 def test_a_model_folder_and_a_style_file_give_the_picture_that_they_gave():

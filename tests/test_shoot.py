@@ -165,11 +165,11 @@ def test_within_is_a_region(wct, shoot, tmp_path):
 
 @pytest.mark.parametrize("command", ["stylize", "paint"])
 def test_statistics_of_a_chosen_photo_outlast_new_photos(wct, shoot, painting, tmp_path, command):
-    style = save(painting, tmp_path / "style.png")
-    chosen = shutil.copy(shoot / "coffee.png", tmp_path / "chosen.png")
+    style, photo = save(painting, tmp_path / "style.png"), example("coffee", (240, 160))  # more places than channels
+    chosen = shutil.copy(save(photo, shoot / "coffee.png"), tmp_path / "chosen.png")
     line = command, shoot, "--style", style, "--statistics", chosen, "-o", tmp_path / "out"
     assert "2 done" in wct(*line).err
-    save(SMALL * 0.5, shoot / "dark.png")
+    save(photo * 0.5, shoot / "dark.png")
     assert "1 done, 2 skipped" in wct(*line).err
     dark, bright = (tensor(Image.open(tmp_path / f"out/{name}.png")) for name in ("dark", "coffee"))
     call = {"stylize": stylize, "paint": paint}[command]

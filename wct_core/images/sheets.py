@@ -18,7 +18,14 @@ def sheet(cells: Sequence[tuple[Image.Image, str]], columns: int) -> Image.Image
     """Pictures in rows, each above its label."""
     font = ImageFont.load_default(FONT_SIZE)
     labels = [line for _, label in cells for line in label.splitlines()]
-    width = max(*(image.width for image, _ in cells), *(math.ceil(font.getlength(line)) + 2 * line.count("--") for line in labels), 1) + GAP
+    width = (
+        max(
+            *(image.width for image, _ in cells),
+            *(math.ceil(font.getlength(line)) + 2 * line.count("--") for line in labels),
+            1,
+        )
+        + GAP
+    )
     rows = [cells[start : start + columns] for start in range(0, len(cells), columns)]
     heights = [max(image.height + LINE * len(label.splitlines()) for image, label in row) + GAP for row in rows]
     page = Image.new("RGB", (width * len(rows[0]) + GAP, sum(heights) + GAP), "white")
