@@ -6,7 +6,7 @@ import random
 import shutil
 
 import pytest
-from helpers import ROOT, example, files, save
+from helpers import ROOT, example, files, record, save
 
 from comfy_wct.headless.batch import destination, worker
 
@@ -217,3 +217,10 @@ def test_a_mask_painted_in_the_editor_is_not_dropped_in_silence(run):
     }
     assert "its mask was painted on" in run(graph).err
     assert run(graph, "--set", "1.image=none").status == 0
+
+
+def test_a_record_that_another_program_rewrote_is_named(wct, tmp_path):
+    command = "stylize", save(example("cat", (16, 16)), tmp_path / "a.png"), "--style", "udnie", "-o", tmp_path / "out"
+    wct(*command)
+    (tmp_path / "out/wct-record.jsonl").write_text(json.dumps(record(tmp_path / "out"), indent=2))
+    assert "No line of" in wct(*command).err

@@ -1,9 +1,11 @@
 """The JSON Lines record of a batch: what lets it resume, and tell its own files from anyone else's."""
 
 import contextlib
+import itertools
 import json
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,7 +49,13 @@ class Record:
     def __init__(self, folder: Path) -> None:
         self.folder, self.path, self._descriptor = folder, folder / NAME, -1
         self._made: dict[str, tuple[Made, ...]] = {}
-        for entry in self.entries():
+        entries = self.entries()
+        first = list(itertools.islice(entries, 1))
+        if not first and os.path.isfile(self.path) and self.path.stat().st_size:
+            warnings.warn(
+                f"No line of {self.path} is as wct writes them, so the results there count as yours.", stacklevel=2
+            )
+        for entry in itertools.chain(first, entries):
             with contextlib.suppress(KeyError, TypeError):
                 files = tuple(Written(*(file[key] for key in Written._fields)) for file in entry["files"])
                 source = Source(entry["input"], "", entry["input_size"], entry["input_mtime_ns"])
