@@ -6,4 +6,6 @@ import sys
 from environment import ROOT, run
 
 os.chdir(ROOT)
-run("heic,ray,test,lint", "-m", "pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[1:])
+# Files stay in their order, or the slow ones of few tests would come last, with a core idle.
+workers = "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder"
+run("heic,ray,test,lint", "-m", "pytest", *workers, *sys.argv[1:])
