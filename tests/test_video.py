@@ -18,6 +18,7 @@ from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.pipeline import clips
 
 FRAMES = pan(25)
+needs_pyav_18 = pytest.mark.skipif(av.__version__ < "18", reason="an older PyAV cannot write Rec. 2020 to test with")
 UNCHANGED = "--style", "udnie", "--strength", 0, "--no-motion", "--quality", 100
 GRADED = "--style", "udnie", "--levels", 1, "--precision", "float32"
 
@@ -128,7 +129,7 @@ def test_wide_pixels_odd_sizes_and_max_size(copy, wct, tmp_path):
         (64, 1, 1, 1, "yuv420p"),
         (64, 1, 1, 2, "yuv420p"),
         (64, 5, 6, 2, "yuv444p"),
-        (64, 9, 9, 1, "yuv420p10le"),
+        pytest.param(64, 9, 9, 1, "yuv420p10le", marks=needs_pyav_18),
         (64, 5, 2, 1, "yuv420p"),
         (1280, 1, 2, 1, "yuv420p"),
     ],

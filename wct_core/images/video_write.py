@@ -21,8 +21,9 @@ LIMITED_RANGE = 1
 KEY_INTERVAL = "48"
 LAYOUTS = {1: "mono", 6: "5.1", 8: "7.1"}  # by the count of channels; any other is stereo
 # Without reordering, a part has one packet for each frame, in order. Stitchable parts have the same headers.
+# x264's AVX-512 code would give other bytes from run to run.
 _CODECS = {
-    "libx264": {"preset": "faster", "bf": "0", "g": KEY_INTERVAL, "x264-params": "stitchable=1"},
+    "libx264": {"preset": "faster", "bf": "0", "g": KEY_INTERVAL, "x264-params": "stitchable=1:cpu-independent=1"},
     "libvpx-vp9": {"cpu-used": "4", "row-mt": "1", "b": "0", "g": KEY_INTERVAL},
 }
 _RATE_FACTORS = {"libx264": (51, 15), "libvpx-vp9": (63, 18)}  # at qualities 0 and 100
@@ -129,7 +130,7 @@ def _sound(source: Any, index: int, video: Video, output: Any, path: Path) -> It
         rate = track.rate if track.rate in (44100, 48000) and kind.sound != "libopus" else 48000
         stream = output.add_stream(kind.sound, rate, layout=LAYOUTS.get(track.channels, "stereo"))
         stream.bit_rate = 96_000 * stream.channels
-    stream.disposition = track.disposition
+    stream.disposition = track.disposition.value
     stream.metadata.update({key: text for key, text in track.metadata.items() if key in ("language", "title")})
     moments = video.origin, video.times[0], video.times[-1]
     origin, begin, end = (round(each * video.time_base / track.time_base) for each in moments)
