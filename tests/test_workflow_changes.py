@@ -77,6 +77,13 @@ def test_style_takes_any_kind_whichever_node_loaded_it(wct, photo, painting, tmp
     assert "1 done, 3 skipped" in wct(*command).err
 
 
+def test_a_title_that_one_node_has_means_that_node_though_it_spells_a_class(run):
+    titled = run(
+        "cascade", "--set", "WCT Color.strength=0.5", edit=lambda nodes, _: nodes[42].update(title="WCT Color")
+    )
+    assert titled.equal(run("cascade", "--set", "42.strength=0.5"))
+
+
 def test_of_several_styles_one_must_be_named(wct, run, photo, tmp_path):
     assert (
         "--style-node: node 3"

@@ -24,7 +24,7 @@ def apply(graph: Graph, changes: Sequence[str]) -> None:
         name, dot, input = target.rpartition(".")
         if not equals or not dot:
             raise WCTError(f"--set {change!r} is not of the form NODE.INPUT=VALUE, such as 3.strength=0.5.")
-        for node in graph.of_class(name) or [graph.find(name)]:
+        for node in graph.find_all(name):
             widgets = {key: spec for key, spec in declared(node.kind).items() if spec.widget}
             if input not in widgets:
                 known = ", ".join(widgets) or "none"

@@ -75,11 +75,7 @@ class Graph:
 
     def find(self, name: str) -> GraphNode:
         """The node with this id, or else the only one with this title or class."""
-        if name in self.nodes:
-            return self.nodes[name]
-        found = [
-            node for node in self.nodes.values() if name.casefold() in (node.title.casefold(), node.kind.casefold())
-        ]
+        found = self._named(name)
         if len(found) != 1:
             choices = "; ".join(map(str, found or self.nodes.values()))
             raise WCTError(
@@ -87,10 +83,18 @@ class Graph:
             )
         return found[0]
 
-    def of_class(self, name: str) -> list[GraphNode]:
-        """By its id or by the name that the editor shows."""
-        wanted = name.casefold().replace(" ", "")
-        return [] if name in self.nodes else [node for node in self.nodes.values() if node.kind.casefold() == wanted]
+    def find_all(self, name: str) -> list[GraphNode]:
+        """The one node that `find` gives, or else all of a class, which may be spelt as the editor shows it."""
+        kind = name.casefold().replace(" ", "")
+        of_class = [node for node in self.nodes.values() if node.kind.casefold() == kind]
+        return of_class if of_class and len(self._named(name)) != 1 else [self.find(name)]
+
+    def _named(self, name: str) -> list[GraphNode]:
+        if name in self.nodes:
+            return [self.nodes[name]]
+        return [
+            node for node in self.nodes.values() if name.casefold() in (node.title.casefold(), node.kind.casefold())
+        ]
 
     def upstream(self, ends: Iterable[str], follow: Callable[[str], bool] = lambda name: True) -> set[str]:
         """`ends` and all that feeds them through the inputs that `follow` accepts."""
