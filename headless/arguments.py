@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import __version__
 from ..wct_core.checks import MAX_PIXELS
-from ..wct_core.images.formats import BY_SUFFIX, CONTAINERS, DEFAULT_QUALITY, NAMES, VIDEO_NAMES
+from ..wct_core.images.formats import DEFAULT_QUALITY, NAMES, VIDEO_NAMES, WRITABLE
 from ..wct_core.settings import (
     DECLARED,
     DEFAULT_MODEL,
@@ -55,7 +55,7 @@ _count = _ranged(int, 1)
 
 
 def _suffix(text: str) -> str:
-    if (suffix := "." + text.lower().lstrip(".")) not in {**BY_SUFFIX, **CONTAINERS}:
+    if (suffix := "." + text.lower().lstrip(".")) not in WRITABLE:
         raise argparse.ArgumentTypeError(f"{text!r} is not one of: {NAMES}, {VIDEO_NAMES}")
     return suffix
 
@@ -67,9 +67,9 @@ def _seconds(text: str) -> float:
 
 
 def _length(text: str) -> float:
-    if not _seconds(text):
+    if not (seconds := _seconds(text)):
         raise argparse.ArgumentTypeError("0 would leave nothing to paint")
-    return _seconds(text)
+    return seconds
 
 
 class _Region(argparse.Action):

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from pathlib import Path
 from typing import BinaryIO
@@ -67,14 +67,15 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
 def stage_bytes(path: Path, data: bytes) -> None:
     with staged(path) as file:
         file.write(data)
-    seal(path)
+    seal(path, data)
 
 
-def seal(path: Path) -> None:
-    """Makes the microseconds of the partial file's modification time a hash of its bytes."""
+def seal(path: Path, data: bytes | None = None) -> None:
+    """Makes the microseconds of the partial file's modification time a hash of its `data`, which is read if need be."""
     with contextlib.suppress(OSError, WCTError):
         partial = partial_path(path)
-        os.utime(partial, ns=(time.time_ns(), (int(time.time()) - 1) * 10**9 + _seal(partial)))
+        mark = _seal(_blocks(partial) if data is None else [data])
+        os.utime(partial, ns=(time.time_ns(), (int(time.time()) - 1) * 10**9 + mark))
 
 
 def write_bytes(path: Path, data: bytes) -> None:
@@ -84,11 +85,11 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 def is_sealed(path: Path) -> bool:
     """Whether we wrote this file and nothing has touched it since. Always false where times are coarse, as on FAT."""
-    return path.is_file() and path.stat().st_mtime_ns % 10**9 == _seal(path)
+    return path.is_file() and path.stat().st_mtime_ns % 10**9 == _seal(_blocks(path))
 
 
-def _seal(path: Path) -> int:
-    return 1000 * (1 + reduce(lambda total, block: zlib.crc32(block, total), _blocks(path), 0) % 999_999)
+def _seal(blocks: Iterable[bytes]) -> int:
+    return 1000 * (1 + reduce(lambda total, block: zlib.crc32(block, total), blocks, 0) % 999_999)
 
 
 def exists(path: str | os.PathLike[str]) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...wct_core.errors import WCTError
 from ...wct_core.images.files import reached_from
-from ...wct_core.images.formats import BY_SUFFIX, CONTAINERS, is_video
+from ...wct_core.images.formats import WRITABLE, is_video
 from ...wct_core.images.read import read_picture
 from ...wct_core.storage import discard, file_hash, is_sealed, partial_path, publish
 from .jobs import Outcome, Source
@@ -70,7 +70,7 @@ class Destination:
             if _begins(partial_path(path), path) if staged else _cut_short(path, listed.file.size):
                 return ""
             return f"{path} was changed after wct wrote it. Move it, or pass --overwrite."
-        if not self.record and path.suffix.lower() in (*BY_SUFFIX, *CONTAINERS, ".cube") and is_sealed(path):
+        if not self.record and path.suffix.lower() in (*WRITABLE, ".cube") and is_sealed(path):
             return ""
         return f"{path} already exists. Choose another output, or pass --overwrite."
 
@@ -128,10 +128,13 @@ def _identity(path: str | Path) -> tuple[int, int] | str | None:
 
 
 def _cut_short(path: Path, size: int) -> bool:
-    from ...wct_core.images.video_read import survey  # PyAV takes time to load
-
     try:
-        survey(path) if is_video(path) else read_picture(path)
+        if is_video(path):
+            from ...wct_core.images.video_read import survey  # PyAV takes time to load
+
+            survey(path)
+        else:
+            read_picture(path)
     except WCTError:
         return path.is_file() and path.stat().st_size < size
     return False

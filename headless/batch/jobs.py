@@ -1,5 +1,6 @@
 """The values that a batch passes around."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture
+from ...wct_core.storage import file_hash
 
 
 class Source(NamedTuple):
@@ -91,6 +93,11 @@ class Outcome:
 
 def output_name(source: Source, variant: Variant) -> str:
     return f"{variant.folder}/{source.name}" if variant.folder else source.name
+
+
+def source_hash(source: Source) -> str:
+    """Take it before reading: if the file is saved anew at any time after it, the result counts as stale."""
+    return file_hash(source.path) if os.path.isfile(source.path) else ""
 
 
 def work_key(source: Source, variant: Variant) -> str:

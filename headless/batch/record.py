@@ -1,7 +1,6 @@
 """The JSON Lines record of a batch: what lets it resume, and tell its own files from anyone else's."""
 
 import contextlib
-import itertools
 import json
 import os
 import sys
@@ -49,13 +48,8 @@ class Record:
     def __init__(self, folder: Path) -> None:
         self.folder, self.path, self._descriptor = folder, folder / NAME, -1
         self._made: dict[str, tuple[Made, ...]] = {}
-        entries = self.entries()
-        first = list(itertools.islice(entries, 1))
-        if not first and os.path.isfile(self.path) and self.path.stat().st_size:
-            warnings.warn(
-                f"No line of {self.path} is as wct writes them, so the results there count as yours.", stacklevel=2
-            )
-        for entry in itertools.chain(first, entries):
+        entry = None
+        for entry in self.entries():
             with contextlib.suppress(KeyError, TypeError):
                 files = tuple(Written(*(file[key] for key in Written._fields)) for file in entry["files"])
                 source = Source(entry["input"], "", entry["input_size"], entry["input_mtime_ns"])
@@ -65,6 +59,10 @@ class Record:
                     # The file on disk may be any earlier one, since later runs may have stopped before renaming theirs.
                     earlier = (each for each in self._made.get(file.path, ()) if each.file.sha256 != file.sha256)
                     self._made[file.path] = (made, *earlier)
+        if entry is None and os.path.isfile(self.path) and self.path.stat().st_size:
+            warnings.warn(
+                f"No line of {self.path} is as wct writes them, so the results there count as yours.", stacklevel=2
+            )
 
     def entries(self) -> Iterator[dict[str, Any]]:
         """Every whole line. A crash can tear one."""

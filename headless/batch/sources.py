@@ -7,11 +7,9 @@ from pathlib import Path, PurePosixPath
 
 from ...wct_core.errors import WCTError
 from ...wct_core.images.files import no_pictures, passed_over, walk
-from ...wct_core.images.formats import BY_SUFFIX, CONTAINERS, NAMES, OTHER_KINDS, VIDEO, VIDEO_NAMES, is_video
+from ...wct_core.images.formats import BY_SUFFIX, CONTAINERS, NAMES, OTHER_KINDS, VIDEO, VIDEO_NAMES, WRITABLE, is_video
 from ...wct_core.storage import unreadable
 from .jobs import Source, unique_names
-
-_FORMATS = {**BY_SUFFIX, **CONTAINERS}
 
 
 def names_one_file(inputs: list[Path], output: Path) -> bool:
@@ -19,12 +17,12 @@ def names_one_file(inputs: list[Path], output: Path) -> bool:
     if os.path.isdir(output) or not output.suffix:
         return False
     single = len(inputs) == 1 and not os.path.isdir(inputs[0])
-    if output.suffix.lower() in _FORMATS and not single:
+    if output.suffix.lower() in WRITABLE and not single:
         raise WCTError(f"{output} names one file, but the input is several. Name a folder as the output.")
     filmed = OTHER_KINDS.get(inputs[0].suffix.lower()) == VIDEO
     known, names = (CONTAINERS, VIDEO_NAMES) if filmed else (BY_SUFFIX, NAMES)
     if output.suffix.lower() not in known and single:
-        cause = f"{inputs[0].name} cannot become" if output.suffix.lower() in _FORMATS else "Cannot tell a format from"
+        cause = f"{inputs[0].name} cannot become" if output.suffix.lower() in WRITABLE else "Cannot tell a format from"
         raise WCTError(f"{cause} {output}. End it in one of {names}, or make that folder first.")
     return single
 
@@ -58,7 +56,7 @@ def find_sources(
     if videos is None and (film := next((path for path in inputs if is_video(path) and path.is_file()), None)):
         raise WCTError(f"{film} is a video, which a workflow cannot take here. Use `wct paint` or `wct stylize`.")
     if names_one_file(inputs, output):
-        if suffix and _FORMATS[suffix] != _FORMATS[output.suffix.lower()]:
+        if suffix and WRITABLE[suffix] != WRITABLE[output.suffix.lower()]:
             raise WCTError(f"--format {suffix[1:]} contradicts the name {output}. Leave it out, or change the name.")
         return [_source(inputs[0], output.name)], ""
     folders = [path for path in inputs if path.is_dir()]

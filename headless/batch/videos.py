@@ -22,7 +22,7 @@ from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
 from ...wct_core.storage import file_hash, partial_path, publish, seal
 from ..console import printable
-from .jobs import Outcome, Source, Variant, Written, output_name
+from .jobs import Outcome, Source, Variant, Written, output_name, source_hash
 from .keys import hashed
 
 
@@ -55,7 +55,7 @@ class Videos:
     reading: dict[str, Any]  # options of `survey`
 
     def read(self, source: Source) -> Footage:
-        sha256, cuts = file_hash(source.path) if os.path.isfile(source.path) else "", Cuts()
+        sha256, cuts = source_hash(source), Cuts()
         with frame_bar(source, None, "reading") as bar:
 
             def see(frame_at: Callable[[tuple[int, int]], np.ndarray]) -> None:
@@ -89,7 +89,8 @@ class Videos:
     def finish(self, footage: Footage, index: int, engine: Engine) -> Outcome:
         """Paints the parts that are still missing, and joins them all under the result's partial name."""
         start, missing = time.perf_counter(), self.missing(footage, index)
-        video, variant, result = footage.video, self.variants[index], self._result(footage, index)
+        video, result = footage.video, self._result(footage, index)
+        variant = self.variants[index]._replace(command=self._command(footage, index))
         parts = [self._path(Part(footage, index, stretch)) for stretch in stretches(footage.shots)]
         try:
             with frame_bar(
@@ -97,7 +98,7 @@ class Videos:
             ) as bar:
                 for part in missing:
                     self.paint(part, engine.quiet(), bar.update)
-            stage_video(parts, video, result, self._command(footage, index))
+            stage_video(parts, video, result, variant.command)
         finally:
             with contextlib.suppress(OSError):  # unless it holds finished parts
                 parts[0].parent.rmdir()
@@ -105,7 +106,6 @@ class Videos:
         status, name = partial_path(result).stat(), output_name(footage.source, variant)
         file = Written(name, status.st_size, status.st_mtime_ns, file_hash(partial_path(result)))
         notes, seconds = check_fits(video, result), time.perf_counter() - start
-        variant = variant._replace(command=self._command(footage, index))
         return Outcome(
             footage.source, variant, [file], footage.sha256, notes=notes, seconds=seconds, parts=parts[0].parent
         )

@@ -21,9 +21,9 @@ from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import read_picture
 from ...wct_core.images.write import encoded
 from ...wct_core.steps.pixels import Pixels
-from ...wct_core.storage import discard, file_hash, partial_path, stage_bytes
+from ...wct_core.storage import discard, partial_path, stage_bytes
 from ..console import NO_MEMORY
-from .jobs import Job, Outcome, Product, Source, Task, Variant, Written, output_name
+from .jobs import Job, Outcome, Product, Source, Task, Variant, Written, output_name, source_hash
 
 if TYPE_CHECKING:
     from .videos import Footage, Videos
@@ -43,9 +43,7 @@ class Worker:
     videos: Videos | None = None
 
     def read(self, source: Source) -> tuple[str, Picture]:
-        """The hash comes first: if the file is saved anew at any time after it, the result counts as stale."""
-        path = Path(source.path)
-        return file_hash(path) if os.path.isfile(path) else "", read_picture(path, self.max_pixels)
+        return source_hash(source), read_picture(Path(source.path), self.max_pixels)
 
     def process(self, job: Job, read: Callable[[], tuple[str, Picture]], engine: Engine) -> Iterator[Deferred]:
         """For each wanted variant, a function that writes it. Whatever goes wrong fails this job alone."""

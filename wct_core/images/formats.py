@@ -53,6 +53,7 @@ CONTAINERS = {
     ".webm": Container("webm", "libvpx-vp9", "libopus", ("opus", "vorbis")),
     ".avi": Container("avi", "libx264", "pcm_s16le", ()),  # it has no times, so gaps are filled with silence
 }
+WRITABLE = {**BY_SUFFIX, **CONTAINERS}
 VIDEO_NAMES = ", ".join(suffix[1:] for suffix in CONTAINERS)
 
 RAW, VIDEO, PLAYLIST = "camera raw", "video", "playlist"

@@ -70,10 +70,11 @@ class Clip:
             return self.pipeline(number).steadied(statistics) if statistics else self.pipeline(number)
 
         def coat(number: int, pixels: Pixels) -> Coat:
-            layers = [torch.empty(1, *pixels.size, 3) for _ in pipeline(number).regions]
-            for layer, painted in zip(layers, fields := pipeline(number).layers(pixels, quiet), strict=False):
-                quiet.draw(painted, layer)
-            return Coat.of(_frame(pixels), [layer[0].numpy() for layer in layers[: len(fields)]])
+            layers = []
+            for painted in pipeline(number).layers(pixels, quiet):
+                quiet.draw(painted, layer := torch.empty(1, *pixels.size, 3))
+                layers.append(layer[0].numpy())
+            return Coat.of(_frame(pixels), layers)
 
         def holding() -> Iterator[Frame]:
             for number, pixels in zip(stretch, self.read(stretch), strict=True):
