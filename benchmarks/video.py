@@ -8,9 +8,9 @@ from pathlib import Path
 from common import WCT, measured, seconds, table
 
 import comfy_wct
-from comfy_wct.wct_core.images.video_read import survey
-from comfy_wct.wct_core.images.video_write import stage_part
 from comfy_wct.wct_core.storage import publish
+from comfy_wct.wct_core.video.read import survey
+from comfy_wct.wct_core.video.write import stage_part
 
 STYLES = {"stylize": "starry-night", "paint": "thick-oil"}
 SHORT = 100  # frames, at a small size, whose peak memory is compared with that of ten times as many

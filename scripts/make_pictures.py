@@ -15,8 +15,8 @@ from comfy_wct import sheet as choices
 from comfy_wct.headless.cli import main
 from comfy_wct.wct_core.images.picture import to_image
 from comfy_wct.wct_core.images.sheets import sheet
-from comfy_wct.wct_core.images.video_read import survey
 from comfy_wct.wct_core.styles.files import PRESETS
+from comfy_wct.wct_core.video.read import survey
 
 ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"

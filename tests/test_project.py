@@ -40,7 +40,8 @@ def test_imports_run_downwards_and_one_file_knows_comfyui(layer):
 
 
 def test_imports_run_downwards_inside_the_core():
-    order = ["training", "pipeline", "motion", "strokes", "styles", "steps", "engine", "model", "images", "transform"]
+    order = ["training", "pipeline", "motion", "strokes", "styles", "steps", "engine", "model"]
+    order += ["video", "images", "transform"]
     for index, package in enumerate(order):
         for path in (ROOT / "wct_core" / package).glob("*.py"):
             used = {name.split(".")[1] for name in imports(path) if name.startswith("wct_core.")}

@@ -130,7 +130,7 @@ def _identity(path: str | Path) -> tuple[int, int] | str | None:
 def _cut_short(path: Path, size: int) -> bool:
     try:
         if is_video(path):
-            from ...wct_core.images.video_read import survey  # PyAV takes time to load
+            from ...wct_core.video.read import survey  # PyAV takes time to load
 
             survey(path)
         else:

@@ -91,6 +91,6 @@ def _thumbnail(path: Path, label: str, folder: Path, max_pixels: int) -> str:
 def _frame(path: Path, max_pixels: int) -> Tensor:
     if not is_video(path):
         return read_picture(path, max_pixels).pixels[0]
-    from ...wct_core.images.video_read import middle_frame
+    from ...wct_core.video.read import middle_frame
 
     return middle_frame(path, SIDE)

@@ -14,13 +14,13 @@ from tqdm import tqdm
 
 from ...wct_core.engine.engine import Engine
 from ...wct_core.errors import WCTError
-from ...wct_core.images.video_read import Video, comment_of, survey
-from ...wct_core.images.video_write import check_fits, frames_in, stage_part, stage_video
 from ...wct_core.motion.cuts import THUMBNAIL, Cuts
 from ...wct_core.pipeline.clips import Clip, stretches
 from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
 from ...wct_core.storage import file_hash, partial_path, publish, seal
+from ...wct_core.video.read import Video, comment_of, survey
+from ...wct_core.video.write import check_fits, frames_in, stage_part, stage_video
 from ..console import printable
 from .jobs import Outcome, Source, Variant, Written, output_name, source_hash
 from .keys import hashed

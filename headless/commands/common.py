@@ -58,6 +58,6 @@ def still_of(path: Path) -> PictureLike:
     """A picture, or the middle frame of a video."""
     if not is_video(path):
         return path
-    from ...wct_core.images.video_read import middle_frame  # PyAV takes time to load
+    from ...wct_core.video.read import middle_frame  # PyAV takes time to load
 
     return middle_frame(path)

@@ -19,9 +19,9 @@ from torch import Tensor
 
 from ..checks import LONGEST_FRAME_SIDE, MAX_PIXELS
 from ..errors import WCTError
-from .formats import PLAYLIST, VIDEO, kind_of
-from .read import ADVICE, decoding, opened
-from .samples import Unsupported
+from ..images.formats import PLAYLIST, VIDEO, kind_of
+from ..images.read import ADVICE, decoding, opened
+from ..images.samples import Unsupported
 
 BT709, UNSPECIFIED, BT601 = 1, 2, 5  # FFmpeg's numbers for matrices, primaries and transfer curves
 HDR_CURVES = (16, 18)  # PQ and HLG

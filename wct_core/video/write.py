@@ -13,9 +13,9 @@ import numpy as np
 from torch import Tensor
 
 from ..errors import WCTError
+from ..images.formats import CONTAINERS
 from ..storage import staged
-from .formats import CONTAINERS
-from .video_read import BT709, SCALING, Video, container
+from .read import BT709, SCALING, Video, container
 
 LIMITED_RANGE = 1
 KEY_INTERVAL = "48"
