@@ -16,10 +16,13 @@ def pan(count, name="coffee", size=(96, 64), step=3):
     return torch.cat([scene[:, :, step * n : step * n + size[0]] for n in range(count)])
 
 
-def film(path, frames, times=None, codec="libx264", sound=None, options=None, prepare=None, convert=None, muxer=None):
+def film(
+    path, frames, times=None, codec="libx264", sound=None, options=None, prepare=None, convert=None, muxer=None, tags=()
+):
     """`times` are in milliseconds. `prepare` may change the stream, and `convert` holds options of `reformat`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", container_options=muxer or {}) as file:
+        file.metadata.update(tags)
         stream = file.add_stream(codec, RATE, options or ({"crf": "8"} if codec == "libx264" else {"b": "2M"}))
         stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], (convert or {}).get("format", "yuv420p")
         base = stream.codec_context.time_base = Fraction(1, 1000 if times else RATE)

@@ -172,6 +172,23 @@ def test_bad_files_fail_alone_and_name_their_cause(wct, tmp_path):
     assert files(tmp_path / "out") == ["good.mp4"]
 
 
+def test_tags_that_are_not_utf8_are_kept(copy, tmp_path):
+    source = film(tmp_path / "in.mkv", FRAMES[:2], tags={"title": "cafe"}, muxer={"write_crc32": "0"})
+    source.write_bytes(source.read_bytes().replace(b"cafe", "café".encode("cp1252"), 1))
+    with av.open(str(copy(source))) as file:
+        assert file.metadata["title"] == "café"
+
+
+@pytest.mark.parametrize(("library", "name"), [(av, "in.mp4"), (Image, "in.png")])
+def test_a_wrong_call_of_ours_is_not_called_damage(wct, tmp_path, monkeypatch, library, name):
+    film(tmp_path / "in.mp4", FRAMES[:2])
+    save(FRAMES[:1], tmp_path / "in.png")
+    monkeypatch.setattr(library, "open", lambda: None)
+    said = wct("stylize", tmp_path / name, *UNCHANGED, "-o", tmp_path / "out").err
+    assert "TypeError" in said
+    assert "damaged" not in said.replace(str(tmp_path), "")
+
+
 def test_videos_in_folders_wait_to_be_asked_for_and_are_reported(wct, tmp_path):
     film(tmp_path / "in/a.mov", FRAMES[:4])
     save(FRAMES[:1], tmp_path / "in/a.jpg")

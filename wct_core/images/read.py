@@ -3,7 +3,7 @@
 import contextlib
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -47,16 +47,26 @@ def read_picture(source: Path | BinaryIO, max_pixels: int = MAX_PIXELS) -> Pictu
         return _picture(_decoded(file, Path(str(name)), check))
 
 
+def _from_bad_data(error: Exception) -> bool:
+    """Picture decoders raise nearly anything on damaged data, but these are the marks of a wrong call."""
+    return not isinstance(error, TypeError | AttributeError | NameError | ImportError)
+
+
 @contextlib.contextmanager
-def decoding(name: object) -> Iterator[None]:
-    """Puts a decoder's errors in plain words."""
+def decoding(name: object, is_damage: Callable[[Exception], bool] = _from_bad_data) -> Iterator[None]:
+    """Puts a decoder's errors in plain words. The file is blamed only for those that pass `is_damage`."""
     try:
         yield
     except (WCTError, MemoryError):
         raise
     except Unsupported as error:
         raise WCTError(f"Cannot read {name}: it is {error}.") from None
-    except Exception as error:  # decoders raise nearly anything on damaged data
+    except Exception as error:
+        if not is_damage(error):
+            raise WCTError(
+                f"Cannot read {name} ({type(error).__name__}: {error}). "
+                "If other programs open it, the fault is comfy-wct's: please report it."
+            ) from error
         cause = "" if isinstance(error, UnidentifiedImageError) else f" ({getattr(error, 'strerror', None) or error})"
         raise WCTError(f"Cannot read {name}: it is damaged or cut short{cause}. Get a fresh copy.") from None
 

@@ -31,12 +31,18 @@ SEEK_FROM = 2  # seconds ahead, from which seeking is quicker than decoding
 # By the last part of their names, which Apple's start with com.apple.quicktime.
 KEPT_TAGS = {"author": "artist", "creationdate": "date"}
 KEPT_TAGS |= {name: name for name in ("title", "artist", "copyright", "description", "date", "creation_time")}
+# Tags need not be UTF-8. From version 19, PyAV always reads them this way, and refuses the argument.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if int(av.__version__.split(".")[0]) < 19 else {}
+
+
+class Damaged(Exception):
+    """Damage that FFmpeg passes over. The text says where."""
 
 
 @contextlib.contextmanager
 def container(path: Path) -> Iterator[Any]:
     """The demuxer is chosen here, and gets an open file and no protocol, so that it can reach nothing else."""
-    with opened(path) as file, decoding(path):
+    with opened(path) as file, decoding(path, lambda error: isinstance(error, av.FFmpegError | Damaged)):
         head = file.read(40)
         file.seek(0)
         if kind_of(head) == PLAYLIST:
@@ -45,7 +51,7 @@ def container(path: Path) -> Iterator[Any]:
             raise Unsupported("not an MP4, MOV, MKV, WebM or AVI video, or it is damaged. Get a fresh copy")
         demuxer = {b"RIFF": "avi", b"\x1aE\xdf\xa3": "matroska"}.get(head[:4], "mov")
         options = {"protocol_whitelist": "none"}
-        with av.open(file, "r", demuxer, container_options=options, metadata_errors="replace") as source:
+        with av.open(file, "r", demuxer, container_options=options, **ANY_TAGS) as source:
             yield source
 
 
@@ -105,7 +111,7 @@ def survey(
     with container(path) as source:
         stream, stamps, last = _picture_stream(source), list[int](), None
         _check_size(path, stream.codec_context.height, stream.codec_context.width, max_pixels)
-        base, rate = stream.time_base, stream.guessed_rate or stream.average_rate or Fraction(25)
+        base, rate = _fraction(stream.time_base), _fraction(stream.guessed_rate or stream.average_rate or 25)
         # AVI has no times, and those that FFmpeg makes up for it may start late.
         lead = next(_decoded(source, stream), (0,))[0] if source.format.name == "avi" else 0
         begin = (lead or stream.start_time or 0) + round(start / base)
@@ -117,7 +123,7 @@ def survey(
                 break
             if stamp >= begin or not start:
                 if not stamps:
-                    size = _shown_size(path, frame, stream.sample_aspect_ratio or 1, max_size, max_pixels)
+                    size = _shown_size(path, frame, _fraction(stream.sample_aspect_ratio or 1), max_size, max_pixels)
                     colours, notes = _colours(frame), list(_losses(source, stream, frame))
                 stamps.append(stamp)
                 last = frame
@@ -129,9 +135,7 @@ def survey(
         # Made-up times can be in the order of decoding, and a coarse clock can give two frames the same.
         times = list(accumulate(sorted(each - lead for each in stamps), lambda before, time: max(before + 1, time)))
         times.append(times[-1] + (last.duration or max(1, round(1 / (rate * base)))))
-        tags = {
-            kept: text for key, text in source.metadata.items() if (kept := KEPT_TAGS.get(key.lower().split(".")[-1]))
-        }
+        tags = {kept: text for key, text in tags_of(source).items() if (kept := KEPT_TAGS.get(key.split(".")[-1]))}
         tags |= {"timecode": stream.metadata["timecode"]} if "timecode" in stream.metadata and not start else {}
         origin = times[0] if start or times[0] < 0 else 0
         return Video(
@@ -152,7 +156,7 @@ def survey(
 
 def comment_of(path: Path) -> str:
     with container(path) as source:
-        return str({key.lower(): text for key, text in source.metadata.items()}.get("comment", ""))
+        return tags_of(source).get("comment", "")
 
 
 def middle_frame(path: Path, longest: int | None = None) -> Tensor:
@@ -164,8 +168,26 @@ def middle_frame(path: Path, longest: int | None = None) -> Tensor:
             if stamp >= middle:
                 break
         _colours(frame)
-        size = _shown_size(path, frame, stream.sample_aspect_ratio or 1, longest, MAX_PIXELS)
+        size = _shown_size(path, frame, _fraction(stream.sample_aspect_ratio or 1), longest, MAX_PIXELS)
         return torch.from_numpy(_rgb(frame, size))
+
+
+def tags_of(holder: Any) -> dict[str, str]:
+    """The tags of a file, a stream or a chapter, by lower-case names. What is not UTF-8 is read as Windows wrote it."""
+
+    def text(stored: str) -> str:
+        data = stored.encode(errors="surrogateescape")
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            return data.decode("cp1252", "replace")
+
+    return {text(key).lower(): text(value) for key, value in holder.metadata.items()}
+
+
+def _fraction(number: Any) -> Fraction:
+    """PyAV 19 has a type of its own, with less arithmetic."""
+    return Fraction(number.numerator, number.denominator)
 
 
 def _picture_stream(source: Any) -> Any:
@@ -186,12 +208,12 @@ def _decoded(source: Any, stream: Any) -> Iterator[tuple[int, Any]]:
             reached = max(reached, (max(packet.dts, packet.pts or 0) + (packet.duration or 0)) * packet.time_base)
         for frame in packet.decode() if packet.stream is stream else ():
             if frame.is_corrupt:
-                raise ValueError(f"at {float(reached):.1f} s")
+                raise Damaged(f"at {float(reached):.1f} s")
             stamp = stamp + 1 if frame.pts is None else frame.pts
             yield stamp, frame
     stated = stream.frames * stream.time_base if source.format.name == "avi" else (source.duration or 0) / av.time_base
     if reached and reached < stated - max(SLACK, 2 / (stream.average_rate or 25)):
-        raise EOFError(f"it ends at {float(reached):.1f} of {float(stated):.1f} s")
+        raise Damaged(f"it ends at {float(reached):.1f} of {float(stated):.1f} s")
 
 
 def _from(source: Any, stream: Any, time: int) -> Iterator[tuple[int, Any]]:

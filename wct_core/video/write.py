@@ -15,7 +15,7 @@ from torch import Tensor
 from ..errors import WCTError
 from ..images.formats import CONTAINERS
 from ..storage import staged
-from .read import BT709, SCALING, Video, container
+from .read import BT709, SCALING, Video, container, tags_of
 
 LIMITED_RANGE = 1
 KEY_INTERVAL = "48"
@@ -131,7 +131,7 @@ def _sound(source: Any, index: int, video: Video, output: Any, path: Path) -> It
         stream = output.add_stream(kind.sound, rate, layout=LAYOUTS.get(track.channels, "stereo"))
         stream.bit_rate = 96_000 * stream.channels
     stream.disposition = track.disposition.value
-    stream.metadata.update({key: text for key, text in track.metadata.items() if key in ("language", "title")})
+    stream.metadata.update({key: text for key, text in tags_of(track).items() if key in ("language", "title")})
     moments = video.origin, video.times[0], video.times[-1]
     origin, begin, end = (round(each * video.time_base / track.time_base) for each in moments)
 
