@@ -11,7 +11,7 @@ WEB_DIRECTORY = "./web"
 
 if TYPE_CHECKING:
     from .nodes import NODE_CLASS_MAPPINGS, NODE_DISPLAY_NAME_MAPPINGS
-    from .wct_core.api import (
+    from .wct_core.api.tools import (
         blend_styles,
         compare,
         load_style,
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
         stylize,
         texture,
     )
-    from .wct_core.errors import WCTError
+    from .wct_core.basics.errors import WCTError
     from .wct_core.model.model import Model
     from .wct_core.model.sources import load_model
     from .wct_core.styles.files import preset_names, save_style
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     ".nodes": ("NODE_CLASS_MAPPINGS", "NODE_DISPLAY_NAME_MAPPINGS"),
-    ".wct_core.api": (
+    ".wct_core.api.tools": (
         "blend_styles",
         "compare",
         "load_style",
@@ -44,7 +44,7 @@ _HOMES = {
         "stylize",
         "texture",
     ),
-    ".wct_core.errors": ("WCTError",),
+    ".wct_core.basics.errors": ("WCTError",),
     ".wct_core.model.model": ("Model",),
     ".wct_core.model.sources": ("load_model",),
     ".wct_core.styles.files": ("preset_names", "save_style"),

@@ -14,9 +14,9 @@ from common import example, measured, photo, seconds, table
 from plain_vgg import PlainCascade
 
 import comfy_wct
+from comfy_wct.wct_core.api.inputs import style_of
 from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.images.picture import as_float, from_image
-from comfy_wct.wct_core.inputs import style_of
 from comfy_wct.wct_core.strokes.atlas import Atlas
 from comfy_wct.wct_core.strokes.finish import finished
 from comfy_wct.wct_core.strokes.match import match

@@ -8,7 +8,7 @@ from pathlib import Path
 from common import WCT, measured, seconds, table
 
 import comfy_wct
-from comfy_wct.wct_core.storage import publish
+from comfy_wct.wct_core.basics.storage import publish
 from comfy_wct.wct_core.video.read import survey
 from comfy_wct.wct_core.video.write import stage_part
 

@@ -8,20 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..wct_core.checks import MAX_PIXELS
+from ..wct_core.basics.checks import DEFAULT_MODEL, MAX_PIXELS, PRECISIONS
 from ..wct_core.images.formats import DEFAULT_QUALITY, NAMES, VIDEO_NAMES, WRITABLE
-from ..wct_core.settings import (
-    DECLARED,
-    DEFAULT_MODEL,
-    LUT_SIZE,
-    MAX_SEED,
-    PRECISIONS,
-    SHEET_SETTINGS,
-    WAYS,
-    Settings,
-    offered_by,
-)
-from ..wct_core.training_options import VGG19_REPOSITORY, CompactOptions, PaperOptions
+from ..wct_core.looks.settings import DECLARED, LUT_SIZE, MAX_SEED, SHEET_SETTINGS, WAYS, Settings, offered_by
+from ..wct_core.training.options import VGG19_REPOSITORY, CompactOptions, PaperOptions
 
 Parser = argparse.ArgumentParser
 REPEATED: dict[str, Any] = {"action": "append", "default": []}

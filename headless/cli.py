@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..wct_core.errors import WCTError, out_of_memory
+from ..wct_core.basics.errors import WCTError, out_of_memory
+from ..wct_core.basics.storage import unreadable
 from ..wct_core.images.files import expanded
-from ..wct_core.storage import unreadable
 from .arguments import parser
 from .console import INTERRUPTED, NO_MEMORY, NOT_STARTED, say
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ClassVar, TypeVar
 
-from ..wct_core.settings import DECLARED, MIN_STROKE_SIZE, Setting, Settings
+from ..wct_core.looks.settings import DECLARED, MIN_STROKE_SIZE, Setting, Settings
 from . import host
 
 Input = tuple[str | list[str], dict[str, Any]]

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import torch
 
+from ..wct_core.basics.errors import WCTError
 from ..wct_core.engine.devices import choose_dtype, default_budget
 from ..wct_core.engine.engine import Engine
 from ..wct_core.engine.progress import Progress
-from ..wct_core.errors import WCTError
 from ..wct_core.model.folder import CONFIG
 from ..wct_core.styles.files import SUFFIX
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from torch import Tensor
 
-from ..wct_core.choices import compare_methods
-from ..wct_core.comparison import Table, view_features
+from ..wct_core.api.sheets import compare_methods
 from ..wct_core.images.picture import from_image
-from ..wct_core.settings import Settings
+from ..wct_core.insight.comparison import Table, view_features
+from ..wct_core.looks.settings import Settings
 from ..wct_core.steps.features import Colouring
 from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.style import Style

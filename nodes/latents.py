@@ -4,8 +4,8 @@ from typing import Any
 
 from torch import Tensor
 
-from ..wct_core.errors import WCTError
-from ..wct_core.settings import Settings
+from ..wct_core.basics.errors import WCTError
+from ..wct_core.looks.settings import Settings
 from ..wct_core.transform.channels import recoloured
 from . import base
 from .base import Inputs, Node

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from ..wct_core.checks import choice, integer
-from ..wct_core.errors import WCTError
+from ..wct_core.basics.checks import DEFAULT_MODEL, PRECISIONS, choice, integer
+from ..wct_core.basics.errors import WCTError
 from ..wct_core.model.folder import CONFIG
 from ..wct_core.model.sources import HUB_NAME, load_model
-from ..wct_core.settings import DEFAULT_MODEL, PRECISIONS
 from . import base, host
 from .base import Inputs, Node
 from .wires import ModelWire

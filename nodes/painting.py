@@ -7,14 +7,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..wct_core.api.inputs import fixed_to, pipeline_of
 from ..wct_core.engine.engine import Engine
-from ..wct_core.inputs import fixed_to, pipeline_of
+from ..wct_core.looks.settings import DECLARED, MIN_STROKE_SIZE, Settings, offered_by
 from ..wct_core.pipeline.clips import frames_of, painted, painted_frames
-from ..wct_core.pipeline.levels import Stylizer
-from ..wct_core.pipeline.passes import Painter
+from ..wct_core.pipeline.levels import StylizeLoop
+from ..wct_core.pipeline.passes import PaintLoop
 from ..wct_core.pipeline.stages import Pipeline, Way
 from ..wct_core.pipeline.texture import grow_texture
-from ..wct_core.settings import DECLARED, MIN_STROKE_SIZE, Settings, offered_by
 from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.style import Style
 from . import base, host
@@ -66,7 +66,7 @@ def _widgets(command: str, main: str, order: str) -> Inputs:
     return {**base.widgets(*names), "statistics_from": STATISTICS_FROM, **base.widgets(*later)}
 
 
-@base.taking_lists(partial(_together, Painter))
+@base.taking_lists(partial(_together, PaintLoop))
 class WCTPaint(Node):
     TITLE, SEARCH_ALIASES = "Paint", ("style transfer", "painting")
     DESCRIPTION = "Paints a picture with the style's own strokes and motifs. The result contains pieces of the style."
@@ -90,10 +90,10 @@ class WCTPaint(Node):
         }
 
     def run(self, image: Tensor, style: Style | Tensor, **inputs: Any) -> tuple[Tensor]:
-        return (image_out(painted(*_prepared(Painter, image, style, **inputs))),)
+        return (image_out(painted(*_prepared(PaintLoop, image, style, **inputs))),)
 
 
-@base.taking_lists(partial(_together, Stylizer))
+@base.taking_lists(partial(_together, StylizeLoop))
 class WCTStylize(Node):
     TITLE, SEARCH_ALIASES = "Stylize", ("style transfer", "color transfer")
     DESCRIPTION = (
@@ -125,7 +125,7 @@ class WCTStylize(Node):
         model: ModelWire | None = None,
         **values: Any,
     ) -> tuple[Tensor]:
-        return (image_out(painted(*_prepared(Stylizer, image, style, mask, None, model, **values))),)
+        return (image_out(painted(*_prepared(StylizeLoop, image, style, mask, None, model, **values))),)
 
 
 class WCTTexture(Node):

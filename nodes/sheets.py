@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from ..wct_core.checks import choice
-from ..wct_core.choices import Choices
+from ..wct_core.api.inputs import StyleLike
+from ..wct_core.api.sheets import Choices
+from ..wct_core.basics.checks import choice
 from ..wct_core.images.picture import from_image
-from ..wct_core.inputs import StyleLike
-from ..wct_core.settings import SHEET_SETTINGS, WAYS
+from ..wct_core.looks.settings import SHEET_SETTINGS, WAYS
 from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.files import preset_names, preset_path
 from ..wct_core.styles.style import Style

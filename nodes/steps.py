@@ -2,9 +2,9 @@
 
 from torch import Tensor
 
-from ..wct_core.checks import integer
-from ..wct_core.errors import WCTError
-from ..wct_core.settings import MAX_LEVEL, Settings
+from ..wct_core.basics.checks import MAX_LEVEL, integer
+from ..wct_core.basics.errors import WCTError
+from ..wct_core.looks.settings import Settings
 from ..wct_core.steps.canvas import Canvas, composite
 from ..wct_core.steps.features import colour, decode, encode, move, whiten
 from ..wct_core.styles.style import Style

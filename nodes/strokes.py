@@ -5,12 +5,12 @@ from typing import Any
 
 from torch import Tensor
 
+from ..wct_core.basics.errors import WCTError
 from ..wct_core.engine.fields import frame
-from ..wct_core.errors import WCTError
-from ..wct_core.pipeline.passes import Painter
+from ..wct_core.looks.settings import DECLARED, Settings
+from ..wct_core.pipeline.passes import PaintLoop
 from ..wct_core.pipeline.refining import refine_pictures
 from ..wct_core.pipeline.stand_in import with_pictures
-from ..wct_core.settings import DECLARED, Settings
 from ..wct_core.steps.canvas import Canvas, composite
 from ..wct_core.steps.features import Whitening
 from ..wct_core.steps.pixels import Pixels, check_pairing
@@ -49,7 +49,7 @@ class WCTMatch(Node):
         if own.level < FINEST_LEVEL:
             raise WCTError(f"Level {own.level} is too fine to match. Set Encode to level {FINEST_LEVEL} or deeper.")
         style = with_pictures(features.model.style(style, engine), own.model, engine.quiet())
-        painter, photo = Painter(own.model, style, Settings(refine=0, **values)), None
+        painter, photo = PaintLoop(own.model, style, Settings(refine=0, **values)), None
         if content is not None:
             rgb = Canvas.of(_beside(pixels, content), None, 1, engine).full
             photo = Canvas.at(own.canvas.working.size, rgb, own.canvas.mask, own.canvas.weights, engine)

@@ -7,10 +7,10 @@ from typing import Any
 
 from torch import Tensor
 
-from ..wct_core.checks import MAX_SIDE, integer
-from ..wct_core.errors import WCTError
-from ..wct_core.inputs import style_of
-from ..wct_core.storage import read_bytes, write_bytes
+from ..wct_core.api.inputs import style_of
+from ..wct_core.basics.checks import MAX_SIDE, integer
+from ..wct_core.basics.errors import WCTError
+from ..wct_core.basics.storage import read_bytes, write_bytes
 from ..wct_core.styles.files import SUFFIX, preset_names, preset_path, read_style, style_bytes
 from ..wct_core.styles.style import Style, analyse, blend
 from . import base, host

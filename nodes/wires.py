@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 from torch import Tensor
 
+from ..wct_core.api.inputs import mask_of, style_of
+from ..wct_core.basics.errors import WCTError
 from ..wct_core.engine.engine import Engine
-from ..wct_core.errors import WCTError
 from ..wct_core.images.picture import as_float
-from ..wct_core.inputs import mask_of, style_of
 from ..wct_core.model.model import Model
 from ..wct_core.model.sources import load_model
 from ..wct_core.steps.features import Features, Whitening

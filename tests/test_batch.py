@@ -19,7 +19,7 @@ from PIL import Image
 from comfy_wct import blend_styles, stylize
 from comfy_wct.headless.batch import destination
 from comfy_wct.headless.batch.record import Record
-from comfy_wct.wct_core import storage
+from comfy_wct.wct_core.basics import storage
 from comfy_wct.wct_core.images.files import natural
 
 NAMES = ["1.png", "2.png", "10.png", "sub/a.jpg"]

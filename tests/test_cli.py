@@ -31,7 +31,8 @@ def test_stylizing_leaves_training_the_hub_and_opencv_alone(picture, tmp_path):
     arguments = ["stylize", str(picture), "--style", "udnie", "-o", str(tmp_path / "out.jpg")]
     code = f"import sys; from comfy_wct.headless.cli import main; assert main({arguments}) == 0; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"cv2", "torchvision", "huggingface_hub", "ray", "comfy_wct.wct_core.training"} & set(loaded)
+    assert not {"cv2", "torchvision", "huggingface_hub", "ray"} & set(loaded)
+    assert [name.split(".")[-1] for name in loaded if "wct_core.training." in name] == ["options"]
 
 
 def test_score(wct, picture):

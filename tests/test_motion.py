@@ -10,7 +10,7 @@ from helpers import EXACT, distance, example, likeness
 from comfy_wct import WCTError, paint, stylize
 from comfy_wct.wct_core.motion import flow
 from comfy_wct.wct_core.pipeline import clips
-from comfy_wct.wct_core.pipeline.passes import Painter
+from comfy_wct.wct_core.pipeline.passes import PaintLoop
 from comfy_wct.wct_core.steps.pixels import Pixels
 
 STEP, SIZE = 3, (192, 128)
@@ -66,8 +66,8 @@ def test_a_moving_thing_leaves_no_ghost(painting):
 
 
 def test_few_frames_are_painted(painting, monkeypatch):
-    calls, call = [], Painter.__call__
-    monkeypatch.setattr(Painter, "__call__", lambda *arguments: calls.append(1) or call(*arguments))
+    calls, call = [], PaintLoop.__call__
+    monkeypatch.setattr(PaintLoop, "__call__", lambda *arguments: calls.append(1) or call(*arguments))
     paint(pan(13, step=1), painting, motion=True)
     assert 1 < len(calls) <= 4
 

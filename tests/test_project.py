@@ -13,7 +13,7 @@ from helpers import EXAMPLES, ROOT
 from PIL import Image
 
 import comfy_wct
-from comfy_wct.wct_core.versions import Versions
+from comfy_wct.wct_core.basics.versions import Versions
 
 LAYERS = ["headless", "nodes", "wct_core"]
 
@@ -40,12 +40,11 @@ def test_imports_run_downwards_and_one_file_knows_comfyui(layer):
 
 
 def test_imports_run_downwards_inside_the_core():
-    order = ["training", "pipeline", "motion", "strokes", "styles", "steps", "engine", "model"]
-    order += ["video", "images", "transform"]
-    for index, package in enumerate(order):
-        for path in (ROOT / "wct_core" / package).glob("*.py"):
+    rooms = "training api insight pipeline motion strokes looks styles steps engine model video images transform basics"
+    for path in (ROOT / "wct_core").rglob("*.py"):
+        if path != ROOT / "wct_core/__init__.py":
             used = {name.split(".")[1] for name in imports(path) if name.startswith("wct_core.")}
-            assert not used & {*order[:index], *["api", "inputs", "comparison"] * (package != "training")}, path
+            assert used <= set(rooms[rooms.index(path.parent.name) :].split()), path
 
 
 def test_a_format_is_upgraded_a_version_at_a_time():

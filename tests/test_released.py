@@ -27,10 +27,10 @@ from released_cases import (
 from comfy_wct import load_style, lut, stylize
 from comfy_wct.headless.batch import record
 from comfy_wct.headless.batch.record import Record
+from comfy_wct.wct_core.basics.versions import Versions
 from comfy_wct.wct_core.images.read import read_picture
 from comfy_wct.wct_core.model import config
 from comfy_wct.wct_core.styles import files
-from comfy_wct.wct_core.versions import Versions
 
 each_release = pytest.mark.parametrize("release", [RELEASED, LATER], ids=["1.0.0", "1.1.0"])
 

@@ -14,7 +14,7 @@ from helpers import EXACT, STEP, distance, example, files, gap, likeness, record
 from PIL import Image
 
 from comfy_wct import WCTError, lut, paint, preset_names, save_picture, sheet, stylize
-from comfy_wct.wct_core import choices
+from comfy_wct.wct_core.api import sheets
 from comfy_wct.wct_core.images.picture import luma
 from comfy_wct.wct_core.images.read import read_picture
 from comfy_wct.wct_core.transform.methods import METHODS
@@ -27,8 +27,8 @@ both = pytest.mark.parametrize("call", [stylize, paint])
 @pytest.fixture
 def cells(monkeypatch):
     """The pictures and labels of the next sheet."""
-    found, draw = [], choices.sheet
-    monkeypatch.setattr(choices, "sheet", lambda cells, columns: found.extend(cells) or draw(cells, columns))
+    found, draw = [], sheets.sheet
+    monkeypatch.setattr(sheets, "sheet", lambda cells, columns: found.extend(cells) or draw(cells, columns))
     return found
 
 

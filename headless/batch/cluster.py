@@ -12,8 +12,8 @@ from typing import Any
 
 import torch
 
+from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
-from ...wct_core.errors import WCTError
 from ..console import say
 from .jobs import Job, Outcome
 from .schedule import Schedule, Work

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...wct_core.errors import WCTError
+from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.storage import discard, file_hash, is_sealed, partial_path, publish
 from ...wct_core.images.files import reached_from
 from ...wct_core.images.formats import WRITABLE, is_video
 from ...wct_core.images.read import read_picture
-from ...wct_core.storage import discard, file_hash, is_sealed, partial_path, publish
 from .jobs import Outcome, Source
 from .record import Record
 from .worker import failure

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...wct_core.basics.storage import file_hash
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture
-from ...wct_core.storage import file_hash
 
 
 class Source(NamedTuple):

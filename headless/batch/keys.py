@@ -11,13 +11,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ...wct_core.errors import WCTError
+from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.storage import file_hash
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.masks import MaskFolder
+from ...wct_core.looks.settings import DECLARED, LEAST_STRENGTH, Settings
 from ...wct_core.model.model import digest
 from ...wct_core.pipeline.stages import Pipeline
-from ...wct_core.settings import DECLARED, LEAST_STRENGTH, Settings
-from ...wct_core.storage import file_hash
 from .jobs import Source
 
 FIRST_SETTINGS = "strength stroke_size keep_colors photo method levels level_strengths chain grain seed statistics"

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from torch import Tensor
 
+from ...wct_core.api.inputs import for_photo
+from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
-from ...wct_core.errors import WCTError
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import read_picture
-from ...wct_core.inputs import for_photo
 from ...wct_core.pipeline.clips import CLIP_SAMPLE, Clip, painted, pooled_over, shots_of, spread, stretches
 from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels

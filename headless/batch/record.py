@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import filelock
 
-from ...wct_core.errors import WCTError
-from ...wct_core.storage import file_hash, unreadable, unwritable
-from ...wct_core.versions import Versions
+from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.storage import file_hash, unreadable, unwritable
+from ...wct_core.basics.versions import Versions
 from .jobs import Outcome, Source, Variant, Written, output_name, work_key
 
 NAME, LOCK, VERSIONS = "wct-record.jsonl", ".wct-lock", Versions()

@@ -10,12 +10,12 @@ from urllib.parse import quote
 from PIL import Image
 from torch import Tensor
 
-from ...wct_core.errors import WCTError
+from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.storage import atomic, read_bytes
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.picture import to_image
 from ...wct_core.images.read import read_picture
 from ...wct_core.images.write import write_image
-from ...wct_core.storage import atomic, read_bytes
 from ..console import printable
 from .jobs import Outcome, Source, Variant, output_name
 from .record import Record

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
+from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
 from ...wct_core.engine.progress import Progress
-from ...wct_core.errors import WCTError
 from ..console import ALL_DONE, SOME_FAILED, printable, say
 from . import report
 from .destination import Destination

@@ -9,8 +9,8 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
-from ...wct_core.errors import WCTError
 from .jobs import Job, Outcome
 from .worker import Worker
 

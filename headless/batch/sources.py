@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from ...wct_core.errors import WCTError
+from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.storage import unreadable
 from ...wct_core.images.files import no_pictures, passed_over, walk
 from ...wct_core.images.formats import BY_SUFFIX, CONTAINERS, NAMES, OTHER_KINDS, VIDEO, VIDEO_NAMES, WRITABLE, is_video
-from ...wct_core.storage import unreadable
 from .jobs import Source, unique_names
 
 

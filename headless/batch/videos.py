@@ -12,13 +12,13 @@ import numpy as np
 from torch import Tensor
 from tqdm import tqdm
 
+from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.storage import file_hash, partial_path, publish, seal
 from ...wct_core.engine.engine import Engine
-from ...wct_core.errors import WCTError
 from ...wct_core.motion.cuts import THUMBNAIL, Cuts
 from ...wct_core.pipeline.clips import Clip, stretches
 from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
-from ...wct_core.storage import file_hash, partial_path, publish, seal
 from ...wct_core.video.read import Video, comment_of, survey
 from ...wct_core.video.write import check_fits, frames_in, stage_part, stage_video
 from ..console import printable

@@ -13,15 +13,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...wct_core.basics.errors import WCTError, out_of_memory
+from ...wct_core.basics.storage import discard, partial_path, stage_bytes
 from ...wct_core.engine.engine import Engine
 from ...wct_core.engine.progress import Progress
-from ...wct_core.errors import WCTError, out_of_memory
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import read_picture
 from ...wct_core.images.write import encoded
 from ...wct_core.steps.pixels import Pixels
-from ...wct_core.storage import discard, partial_path, stage_bytes
 from ..console import NO_MEMORY
 from .jobs import Job, Outcome, Product, Source, Task, Variant, Written, output_name, source_hash
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from PIL import Image
 
+from ...wct_core.api.inputs import PictureLike
+from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
-from ...wct_core.errors import WCTError
 from ...wct_core.images.formats import format_of, is_video
 from ...wct_core.images.write import write_image
-from ...wct_core.inputs import PictureLike
-from ...wct_core.settings import offered_by
+from ...wct_core.looks.settings import offered_by
 from ..batch.destination import Destination
 
 

@@ -2,13 +2,13 @@
 
 import argparse
 
-from ...wct_core.errors import WCTError
+from ...wct_core.basics.checks import DEFAULT_MODEL
+from ...wct_core.basics.errors import WCTError
 from ...wct_core.model import hub
 from ...wct_core.model.card import model_card
 from ...wct_core.model.classic import import_classic
 from ...wct_core.model.folder import CONFIG, WEIGHTS, read_config, save_model
 from ...wct_core.model.sources import BUNDLED, HUB_NAME, load_model, model_folder
-from ...wct_core.settings import DEFAULT_MODEL
 from ..console import printable, say
 from .common import check_free
 

@@ -2,9 +2,9 @@
 
 import argparse
 
-from ...wct_core.pipeline.passes import Painter
+from ...wct_core.pipeline.passes import PaintLoop
 from . import stylize
 
 
 def main(arguments: argparse.Namespace) -> int:
-    return stylize.main(arguments, Painter)
+    return stylize.main(arguments, PaintLoop)

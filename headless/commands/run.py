@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...nodes.host import hosted_by
-from ...wct_core.command_lines import bare, typed
-from ...wct_core.errors import WCTError
-from ...wct_core.inputs import style_files
+from ...wct_core.api.inputs import style_files
+from ...wct_core.basics.errors import WCTError
+from ...wct_core.looks.words import bare, typed
 from ...wct_core.model.folder import CONFIG
 from ...wct_core.model.sources import BUNDLED, HUB_NAME, model_folder
 from ..batch.jobs import Variant, unique_names

@@ -3,8 +3,8 @@
 import argparse
 import json
 
-from ...wct_core.comparison import score_pair
-from ...wct_core.inputs import picture_of, style_of
+from ...wct_core.api.inputs import picture_of, style_of
+from ...wct_core.insight.comparison import score_pair
 from ...wct_core.model.sources import load_model
 from ...wct_core.steps.pixels import Pixels
 from ..arguments import settings_of

@@ -5,13 +5,13 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...wct_core.command_lines import stated
-from ...wct_core.errors import WCTError
+from ...wct_core.api.inputs import StyleLike, fixed_to, pipeline_of, statistics_picture, style_files, style_path
+from ...wct_core.basics.errors import WCTError
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.masks import MaskFolder
-from ...wct_core.inputs import StyleLike, fixed_to, pipeline_of, statistics_picture, style_files, style_path
+from ...wct_core.looks.words import stated
 from ...wct_core.model.sources import load_model
-from ...wct_core.pipeline.levels import Stylizer
+from ...wct_core.pipeline.levels import StylizeLoop
 from ...wct_core.pipeline.stages import Way
 from ..arguments import settings_of
 from ..batch.jobs import Variant, unique_names
@@ -31,7 +31,7 @@ POOLED = (
 FRAMES = "With --motion, each frame depends on the others of its folder."
 
 
-def main(arguments: argparse.Namespace, way: Way = Stylizer) -> int:
+def main(arguments: argparse.Namespace, way: Way = StylizeLoop) -> int:
     reference = Path(arguments.statistics) if statistics_picture(arguments.statistics) else None
     settings = settings_of(arguments, **({"statistics": "frame"} if reference else {}))
     model, engine = load_model(arguments.model), engine_of(arguments)

@@ -6,12 +6,12 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.devices import choose_device
-from ...wct_core.errors import WCTError
-from ...wct_core.settings import Settings
+from ...wct_core.looks.settings import Settings
 from ...wct_core.training.loop import Figures
+from ...wct_core.training.options import CompactOptions, PaperOptions
 from ...wct_core.training.runs import train_compact, train_paper
-from ...wct_core.training_options import CompactOptions, PaperOptions
 from ..console import say
 
 LOG_STEPS = 50

@@ -5,7 +5,7 @@ import argparse
 from tqdm import tqdm
 
 from ...wct_core.images.files import pictures_in
-from ...wct_core.patches import FILES, fit_patches
+from ...wct_core.insight.patches import FILES, fit_patches
 from .common import check_free
 
 

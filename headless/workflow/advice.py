@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from ...nodes.base import ONE_FRAME
-from ...wct_core.command_lines import as_flags, typed
-from ...wct_core.settings import offered_by
+from ...wct_core.looks.settings import offered_by
+from ...wct_core.looks.words import as_flags, typed
 from .graph import Graph, Link
 
 VIDEO_LOADERS = ("LoadVideo", "VHS_LoadVideo", "VHS_LoadVideoPath")

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from ...wct_core.errors import WCTError
+from ...wct_core.basics.errors import WCTError
 from .editor import fits
 from .graph import CLASSES, Declared, Graph, GraphNode, Link, declared
 from .sandbox import sandbox

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ...wct_core.errors import WCTError
+from ...wct_core.basics.errors import WCTError
 from .graph import WIDGET_TYPES, Graph, GraphNode, Link, as_id, check_count, declared
 
 MAX_NESTING, MAX_HOPS = 16, 200

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...nodes import NODE_CLASS_MAPPINGS
-from ...wct_core.errors import WCTError
+from ...wct_core.basics.errors import WCTError
 from .stock import STOCK_NODES
 
 MAX_NODES = 1000

@@ -7,9 +7,9 @@ from typing import Any
 
 from PIL import Image
 
-from ...wct_core.errors import WCTError
+from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.storage import unreadable
 from ...wct_core.images.read import decoding
-from ...wct_core.storage import unreadable
 from .editor import from_editor
 from .graph import Graph, GraphNode, Link, as_id, check_count
 

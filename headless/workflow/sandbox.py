@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
 from ...nodes import host
+from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.devices import choose_dtype
 from ...wct_core.engine.engine import Engine
-from ...wct_core.errors import WCTError
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import noted, read_picture
 from ...wct_core.styles.files import preset_names

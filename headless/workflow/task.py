@@ -10,10 +10,10 @@ from typing import Any
 import torch
 
 from ...nodes.host import hosted_by
+from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
-from ...wct_core.errors import WCTError
 from ...wct_core.images.picture import Picture, as_integers
-from ...wct_core.settings import Settings
+from ...wct_core.looks.settings import Settings
 from ..batch.jobs import Product, Source, Task, Variant
 from .check import ends, literal, picture_outputs
 from .graph import CLASSES, Graph, GraphNode, Link, declared

@@ -10,9 +10,8 @@ from pathlib import Path
 import psutil
 import torch
 
-from ..checks import choice
-from ..errors import WCTError
-from ..settings import PRECISIONS
+from ..basics.checks import PRECISIONS, choice
+from ..basics.errors import WCTError
 
 LARGEST_CPU_BUDGET = 4 << 30  # more buys little speed
 NO_CUDA = (

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..checks import byte_count
-from ..errors import WCTError, out_of_memory
+from ..basics.checks import byte_count
+from ..basics.errors import WCTError, out_of_memory
 from ..transform.moments import Moments
 from .devices import choose_device, choose_dtype, default_budget
 from .fields import CPU_ONLY, Field, Stored, Window

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from ..errors import WCTError
-from ..storage import unreadable
+from ..basics.errors import WCTError
+from ..basics.storage import unreadable
 from .formats import BY_SUFFIX, NAMES, OTHER_KINDS, kind_of
 
 # Camera raw files are TIFF inside, and BMP's signature is too short to trust, so those are known by name alone.

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from ..errors import WCTError
+from ..basics.errors import WCTError
 
 
 @dataclass(frozen=True)

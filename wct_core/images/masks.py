@@ -5,7 +5,7 @@ from pathlib import Path
 
 from torch import Tensor
 
-from ..errors import WCTError
+from ..basics.errors import WCTError
 from .files import pictures_in
 from .picture import Picture, as_float
 

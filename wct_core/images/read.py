@@ -12,9 +12,9 @@ import torch.nn.functional as F
 from PIL import Image, UnidentifiedImageError
 from torch import Tensor
 
-from ..checks import MAX_PIXELS
-from ..errors import WCTError
-from ..storage import unreadable
+from ..basics.checks import MAX_PIXELS
+from ..basics.errors import WCTError
+from ..basics.storage import unreadable
 from . import pillow, tiff
 from .formats import FORMATS, NAMES, OTHER_KINDS, PLAYLIST, RAW, VIDEO, VIDEO_NAMES, kind_of
 from .metadata import Metadata

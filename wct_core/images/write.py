@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from PIL import Image, PngImagePlugin
 
-from ..errors import WCTError
-from ..storage import write_bytes
+from ..basics.errors import WCTError
+from ..basics.storage import write_bytes
 from . import tiff
 from .colours import srgb_profile
 from .formats import DEFAULT_QUALITY, Format, format_of

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..storage import read_bytes
+from ..basics.storage import read_bytes
 from .folder import CARD
 from .model import Model
 

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..errors import WCTError
+from ..basics.errors import WCTError
 from .architecture import POOLS, Architecture, Layer, vgg19_decoder, vgg19_encoder
 from .folder import assemble
 from .model import Model

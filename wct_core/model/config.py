@@ -7,9 +7,9 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..errors import WCTError
-from ..settings import MAX_LEVEL
-from ..versions import Versions
+from ..basics.checks import MAX_LEVEL
+from ..basics.errors import WCTError
+from ..basics.versions import Versions
 from .architecture import OPS, PADDINGS, PICTURE_CHANNELS, POOLS, Architecture, Decoder, Layer, stride
 from .model import Borrowed
 

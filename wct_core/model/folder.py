@@ -8,8 +8,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from ..errors import WCTError
-from ..storage import atomic, read_bytes
+from ..basics.errors import WCTError
+from ..basics.storage import atomic, read_bytes
 from .architecture import Architecture
 from .config import Config
 from .model import Model

@@ -14,8 +14,8 @@ from huggingface_hub import constants, errors
 from torch import Tensor
 from tqdm import tqdm
 
-from ..errors import WCTError
-from ..storage import read_bytes, write_bytes
+from ..basics.errors import WCTError
+from ..basics.storage import read_bytes, write_bytes
 from .config import Config, ForeignModel
 from .folder import CARD, CONFIG, WEIGHTS, own_tensors, read_config
 from .model import Borrowed

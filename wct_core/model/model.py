@@ -8,7 +8,7 @@ from typing import Any
 
 from torch import Tensor
 
-from ..errors import WCTError
+from ..basics.errors import WCTError
 from .architecture import Architecture
 from .network import Network
 

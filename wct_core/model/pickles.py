@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..errors import WCTError
-from ..storage import read_bytes
+from ..basics.errors import WCTError
+from ..basics.storage import read_bytes
 
 CONVERTED = (
     "Use the .pth conversions: Li's are in pietrocarbo/deep-transfer, AdaIN's in naoto0804/pytorch-AdaIN, on GitHub."

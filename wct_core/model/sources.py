@@ -5,9 +5,9 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from ..errors import WCTError
-from ..settings import DEFAULT_MODEL
-from ..storage import exists
+from ..basics.checks import DEFAULT_MODEL
+from ..basics.errors import WCTError
+from ..basics.storage import exists
 from .config import Config
 from .folder import CONFIG, WEIGHTS, assemble, own_tensors, read_config
 from .model import Model

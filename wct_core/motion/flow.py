@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import WCTError
+from ..basics.errors import WCTError
 
 TRACKED_PIXELS = 1 << 17
 LEAST_SIDE = 32  # of what OpenCV's flow can take

@@ -11,10 +11,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..checks import LONGEST_FRAME_SIDE
+from ..basics.checks import LONGEST_FRAME_SIDE
+from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..engine.fields import Stored
-from ..errors import WCTError
 from ..images.picture import as_float, in_colour
 from ..motion import flow
 from ..motion.carry import backwards, carried

@@ -2,11 +2,11 @@
 
 import torch
 
-from ..command_lines import stated
 from ..engine.engine import Engine
 from ..engine.layers import Mapped
+from ..looks.settings import Settings
+from ..looks.words import stated
 from ..model.model import Model
-from ..settings import Settings
 from ..steps.canvas import Canvas
 from ..steps.features import colour, encode, whiten
 from ..steps.pixels import Pixels

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from ..engine.engine import Engine
 from ..steps.canvas import Canvas, Draft
 from ..steps.features import Colouring, Features, Whitening, colour, decode, encode, move, whiten
-from .stages import Painting
+from .stages import Loop
 
 
-class Stylizer(Painting):
+class StylizeLoop(Loop):
     COMMAND = "stylize"
 
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:

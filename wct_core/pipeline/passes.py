@@ -22,12 +22,12 @@ from ..strokes.search import Matches
 from ..strokes.sketch import Sketch
 from ..strokes.strokes import Strokes, encoded, scale_for
 from ..transform import limits
-from .stages import Painting
+from .stages import Loop
 
 STORES = 4  # about as many feature maps are alive at once
 
 
-class Painter(Painting):
+class PaintLoop(Loop):
     COMMAND, BATCHES = "paint", False
 
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, resized, scaled
 from ..engine.local import blurred
-from ..errors import WCTError
-from ..settings import Settings, parsed
+from ..looks.settings import Settings, parsed
 from ..steps.features import Whitening
 from ..steps.pixels import Pixels
 from ..styles.style import Style

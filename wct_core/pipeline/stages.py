@@ -12,8 +12,8 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, clamped, product
+from ..looks.settings import MIN_STROKE_SIZE, Settings
 from ..model.model import Model
-from ..settings import MIN_STROKE_SIZE, Settings
 from ..steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite
 from ..steps.features import Whitening, check_frame
 from ..steps.pixels import Pixels, check_pairing
@@ -27,7 +27,7 @@ MOST_TOGETHER, MOMENTS_BYTES = 64, 4 << 20  # frames, however small, and what th
 
 
 @dataclass(frozen=True, eq=False)
-class Painting(ABC):
+class Loop(ABC):
     """A way of painting, in one style. `steady` fixes its whitenings."""
 
     model: Model
@@ -45,7 +45,7 @@ class Painting(ABC):
         """What `steady` must be for later pictures to be treated as `clip` is."""
 
 
-Way = type[Painting]
+Way = type[Loop]
 Statistics = Mapping[int, Sequence[Whitening]]  # by the number of a region
 
 
@@ -160,7 +160,7 @@ class Pipeline:
         own = settings.stroke_size or math.sqrt(min(1, PREVIEW_PIXELS / area))
         return max(own * settings.style_scale, min(own, MIN_STROKE_SIZE))
 
-    def _painting(self, region: Region, settings: Settings) -> Painting:
+    def _painting(self, region: Region, settings: Settings) -> Loop:
         strength, grain = settings.applied_strength, 0 if settings.photo else settings.grain
         return self.way(self.model, region.style, replace(settings, strength=strength, grain=grain), region.steady)
 

@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..checks import checked_size
+from ..basics.checks import checked_size
 from ..engine.engine import Engine
 from ..engine.fields import Pointwise, Size, Stored, resized
+from ..looks.settings import MAX_SEED, Settings
 from ..model.model import Model
-from ..settings import MAX_SEED, Settings
 from ..steps.pixels import Pixels
 from ..styles.style import Style
-from .levels import Stylizer
-from .passes import Painter
+from .levels import StylizeLoop
+from .passes import PaintLoop
 from .regions import Region
 from .seamless import quilted, repeating
 from .stages import Pipeline
@@ -41,7 +41,7 @@ def grow_texture(model: Model, style: Style, size: Size, settings: Settings, eng
     for index in engine.progress.each(range(1, 2 if settings.strokes else ROUNDS + 1)):
         each = replace(settings, stroke_size=0, abstraction=1, seed=(settings.seed + index) % MAX_SEED)
         pixels = Pixels(
-            Pipeline(Painter if settings.strokes else Stylizer, model, [Region(style)], each)(pixels, engine)
+            Pipeline(PaintLoop if settings.strokes else StylizeLoop, model, [Region(style)], each)(pixels, engine)
         )
     pixels = Pixels(pixels.tensor[:, MARGIN:-MARGIN, MARGIN:-MARGIN])
     if painted != size:

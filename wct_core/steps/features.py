@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..engine.fields import Field
 from ..engine.kernels import kernels
 from ..engine.layers import Grain, Mapped, through
-from ..errors import WCTError
 from ..model.architecture import stride
 from ..model.model import Model
 from ..transform import limits

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ..basics.errors import WCTError
 from ..engine.engine import Engine, empty
 from ..engine.fields import Field, Size, Stored, clamped, resized, scaled
-from ..errors import WCTError
 
 DTYPES = (torch.uint8, torch.uint16, torch.float16, torch.bfloat16, torch.float32, torch.float64)
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Window, pooled
-from ..settings import Settings
+from ..looks.settings import Settings
 from .index import Index, joined, unit
 from .search import Matches, Search, find
 from .sketch import Sketch

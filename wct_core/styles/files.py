@@ -11,12 +11,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..checks import MAX_PIXELS
-from ..errors import WCTError
+from ..basics.checks import MAX_PIXELS
+from ..basics.errors import WCTError
+from ..basics.storage import unreadable, write_bytes
+from ..basics.versions import Versions
 from ..images.picture import from_image, to_image
-from ..storage import unreadable, write_bytes
 from ..transform.moments import Moments
-from ..versions import Versions
 from .style import Pool, Style
 
 FORMAT, VERSIONS = "comfy-wct-style", Versions()

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..engine.fields import scaled
-from ..errors import WCTError
 from ..model.model import Model
 from ..steps.canvas import PREVIEW_PIXELS, Canvas
 from ..steps.features import encode, move

@@ -12,16 +12,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..basics.storage import atomic
 from ..model.architecture import GRAIN_PLANES, PICTURE_CHANNELS, compact
 from ..model.network import Network
-from ..storage import atomic
-from ..training_options import CompactOptions
 from ..transform import limits
 from ..transform.moments import Moments
 from ..transform.transfer import transfer
 from .data import Pictures, roughness
 from .loop import Figures, Loss, Stage
 from .losses import Target, grid_pattern, halo, likeness, samples
+from .options import CompactOptions
 from .revival import revive
 from .soap import Soap
 from .teacher import Teacher

@@ -12,8 +12,8 @@ from statistics import fmean
 import torch
 from torch import Tensor, nn
 
-from ..errors import WCTError
-from ..storage import atomic
+from ..basics.errors import WCTError
+from ..basics.storage import atomic
 
 Figures = dict[str, float]
 Loss = Callable[[random.Random, int], tuple[Tensor, Figures]]

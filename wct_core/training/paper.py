@@ -11,8 +11,8 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from ..checks import MAX_SIDE
-from ..errors import WCTError
+from ..basics.checks import MAX_SIDE
+from ..basics.errors import WCTError
 from ..images.files import pictures_in
 from ..images.read import read_rgb
 from ..model import hub
@@ -21,9 +21,9 @@ from ..model.folder import assemble
 from ..model.model import Borrowed, Model
 from ..model.network import Network
 from ..model.sources import HUB_NAME, load_model
-from ..training_options import PaperOptions
 from .data import as_tensor
 from .loop import Figures, Stage
+from .options import PaperOptions
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _TORCHVISION_INDICES = (0, 2, 5, 7, 10, 12, 14, 16, 19, 21, 23, 25, 28)

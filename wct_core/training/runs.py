@@ -9,9 +9,9 @@ from pathlib import Path
 import torch
 from PIL import Image
 
-from ..api import stylize
+from ..api.tools import stylize
+from ..basics.errors import WCTError
 from ..engine.engine import Engine
-from ..errors import WCTError
 from ..images.picture import from_image, to_image
 from ..images.sheets import sheet
 from ..images.write import write_image
@@ -20,10 +20,10 @@ from ..model.model import Model
 from ..steps.canvas import Canvas
 from ..steps.features import decode, encode
 from ..steps.pixels import Pixels
-from ..training_options import CompactOptions, PaperOptions
 from . import loop
 from .compact import CompactRecipe
 from .data import Pictures
+from .options import CompactOptions, PaperOptions
 from .teacher import Teacher
 
 SAMPLE_SIDE, SAMPLES = 256, 3

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..errors import WCTError
+from ..basics.errors import WCTError
 from ..model.pickles import convolutions, read_tensors
 
 Convolution = tuple[Tensor, Tensor]

@@ -1,6 +1,6 @@
 """The names of the methods. Free of torch, so that the command line can list them at once."""
 
-from ..errors import WCTError
+from ..basics.errors import WCTError
 
 WHITENINGS = ("zca", "pca", "zca-std", "pca-std", "cholesky")
 METHODS = (*WHITENINGS, "optimal", "adain")

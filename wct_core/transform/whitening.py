@@ -5,7 +5,7 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
-from ..errors import WCTError
+from ..basics.errors import WCTError
 from .methods import method_name
 from .spectral import eigenpairs, mean_variance, power
 

@@ -17,8 +17,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..checks import LONGEST_FRAME_SIDE, MAX_PIXELS
-from ..errors import WCTError
+from ..basics.checks import LONGEST_FRAME_SIDE, MAX_PIXELS
+from ..basics.errors import WCTError
 from ..images.formats import PLAYLIST, VIDEO, kind_of
 from ..images.read import ADVICE, decoding, opened
 from ..images.samples import Unsupported

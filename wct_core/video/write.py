@@ -12,9 +12,9 @@ import av
 import numpy as np
 from torch import Tensor
 
-from ..errors import WCTError
+from ..basics.errors import WCTError
+from ..basics.storage import staged
 from ..images.formats import CONTAINERS
-from ..storage import staged
 from .read import BT709, SCALING, Video, container, tags_of
 
 LIMITED_RANGE = 1

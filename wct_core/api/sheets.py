@@ -10,25 +10,25 @@ from typing import Any
 
 from PIL import Image
 
-from .checks import choice
-from .command_lines import as_flags, typed
-from .comparison import CELL_SIDE, score_pair
-from .engine.engine import Engine
-from .errors import WCTError
-from .images.picture import as_float, to_image
-from .images.sheets import sheet
+from ..basics.checks import choice
+from ..basics.errors import WCTError
+from ..engine.engine import Engine
+from ..images.picture import as_float, to_image
+from ..images.sheets import sheet
+from ..insight.comparison import CELL_SIDE, score_pair
+from ..looks.settings import DECLARED, SHEET_SETTINGS, WAYS, Settings, offered_by, parsed
+from ..looks.words import as_flags, typed
+from ..model.model import Model
+from ..pipeline.levels import StylizeLoop
+from ..pipeline.passes import PaintLoop
+from ..pipeline.regions import Region
+from ..pipeline.stages import Pipeline, Way
+from ..steps.canvas import working_size
+from ..steps.pixels import Pixels
+from ..styles.files import PRESETS
+from ..styles.style import Style
+from ..transform.methods import METHODS
 from .inputs import PictureLike, StyleLike, fixed_to, for_photo, mask_of, pipeline_of, statistics_picture, style_of
-from .model.model import Model
-from .pipeline.levels import Stylizer
-from .pipeline.passes import Painter
-from .pipeline.regions import Region
-from .pipeline.stages import Pipeline, Way
-from .settings import DECLARED, SHEET_SETTINGS, WAYS, Settings, offered_by, parsed
-from .steps.canvas import working_size
-from .steps.pixels import Pixels
-from .styles.files import PRESETS
-from .styles.style import Style
-from .transform.methods import METHODS
 
 COLUMNS, MOST_CELLS = 4, 240
 Cell = tuple[Image.Image, str]
@@ -101,7 +101,7 @@ class Choices:
     def _ways(self, names: Mapping[str, Any]) -> list[Way]:
         """Those that have all these settings; painting first."""
         asked: list[Way] = [
-            way for way in (Painter, Stylizer) if choice("way", self.way, WAYS) in ("auto", way.COMMAND)
+            way for way in (PaintLoop, StylizeLoop) if choice("way", self.way, WAYS) in ("auto", way.COMMAND)
         ]
         if ways := [way for way in asked if names.keys() <= offered_by(way.COMMAND).keys()]:
             return ways
@@ -131,7 +131,7 @@ def compare_methods(pixels: Pixels, style: Style, model: Model, settings: Settin
     def cells() -> Iterator[Cell]:
         yield to_image(pixels.tensor[0]), f"content\nscores are of level {level}"
         for method in engine.progress.each(METHODS, share=1):
-            pipeline = Pipeline(Stylizer, model, [Region(style)], replace(settings, method=method))
+            pipeline = Pipeline(StylizeLoop, model, [Region(style)], replace(settings, method=method))
             one = table.rows[method][level]
             figures = (
                 f"score {one.score:.4g}, {one.share:.0%} of the optimum"

@@ -7,7 +7,8 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .settings import DECLARED, DEFAULT_MODEL, Settings, offered_by
+from ..basics.checks import DEFAULT_MODEL
+from .settings import DECLARED, Settings, offered_by
 
 
 def stated(

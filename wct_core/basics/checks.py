@@ -11,7 +11,9 @@ from .errors import WCTError
 T = TypeVar("T")
 MAX_PIXELS, MAX_SIDE = 300_000_000, 1_000_000
 LONGEST_FRAME_SIDE = 8192
-MAX_ITEMS = 32
+MAX_ITEMS, MAX_LEVEL = 32, 5
+DEFAULT_MODEL = "compact"
+PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 
 
 def number(name: str, value: Any, least: float, most: float) -> float:

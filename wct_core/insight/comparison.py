@@ -8,18 +8,18 @@ from typing import Any
 
 from PIL import Image
 
-from .engine.engine import Engine
-from .engine.fields import Window, resized
-from .images.sheets import heatmap, mosaic, sheet
-from .model.model import Model
-from .settings import Settings
-from .steps.canvas import Canvas
-from .steps.features import Features, Whitening, whiten
-from .steps.pixels import Pixels
-from .styles.style import Style, measure
-from .transform.methods import METHODS
-from .transform.moments import Moments
-from .transform.scores import Bounds, Score, assess, bounds
+from ..engine.engine import Engine
+from ..engine.fields import Window, resized
+from ..images.sheets import heatmap, mosaic, sheet
+from ..looks.settings import Settings
+from ..model.model import Model
+from ..steps.canvas import Canvas
+from ..steps.features import Features, Whitening, whiten
+from ..steps.pixels import Pixels
+from ..styles.style import Style, measure
+from ..transform.methods import METHODS
+from ..transform.moments import Moments
+from ..transform.scores import Bounds, Score, assess, bounds
 
 CELL_SIDE, SHOWN_CHANNELS = 512, 16
 

@@ -10,16 +10,16 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from .errors import WCTError
-from .images.picture import as_float
-from .images.read import read_picture
-from .images.sheets import heatmap, mosaic, sheet
-from .images.write import write_image
-from .storage import write_bytes
-from .transform.methods import WHITENINGS
-from .transform.moments import Moments
-from .transform.spectral import mean_variance
-from .transform.whitening import LEAST_VARIANCE, whitening_matrix
+from ..basics.errors import WCTError
+from ..basics.storage import write_bytes
+from ..images.picture import as_float
+from ..images.read import read_picture
+from ..images.sheets import heatmap, mosaic, sheet
+from ..images.write import write_image
+from ..transform.methods import WHITENINGS
+from ..transform.moments import Moments
+from ..transform.spectral import mean_variance
+from ..transform.whitening import LEAST_VARIANCE, whitening_matrix
 
 FORMAT, VERSION = "comfy-wct-whitening", 1
 FILES = ("matrices.safetensors", "covariance.png", "filters.png", "whitened.png")

@@ -1,4 +1,4 @@
-"""The recipes' options and defaults. They lie outside `training`, since every command line declares them."""
+"""The recipes' options and defaults. Free of torch, since every command line declares them."""
 
 from dataclasses import dataclass, field
 from typing import TypeVar

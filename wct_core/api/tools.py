@@ -12,16 +12,28 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from .checks import MAX_SIDE, integer
-from .choices import Choices, compare_methods
-from .command_lines import stated
-from .comparison import score_pair
-from .engine.engine import Engine
-from .errors import WCTError
-from .images.formats import DEFAULT_QUALITY
-from .images.picture import as_integers, in_colour, to_image
-from .images.read import noted
-from .images.write import encoded
+from ..basics.checks import DEFAULT_MODEL, MAX_SIDE, integer
+from ..basics.errors import WCTError
+from ..basics.storage import write_bytes
+from ..engine.engine import Engine
+from ..images.formats import DEFAULT_QUALITY
+from ..images.picture import as_integers, in_colour, to_image
+from ..images.read import noted
+from ..images.write import encoded
+from ..insight.comparison import score_pair
+from ..looks.settings import LUT_SIZE, Settings, offered_by, settings_for
+from ..looks.words import stated
+from ..model.model import Model
+from ..model.sources import ModelLike, load_model
+from ..pipeline.clips import painted
+from ..pipeline.grade import cube
+from ..pipeline.levels import StylizeLoop
+from ..pipeline.passes import PaintLoop
+from ..pipeline.stages import Way
+from ..pipeline.texture import grow_texture
+from ..steps.pixels import Pixels
+from ..styles.files import preset_names
+from ..styles.style import Style, blend
 from .inputs import (
     PictureLike,
     RegionLike,
@@ -36,19 +48,7 @@ from .inputs import (
     style_of,
     tensor_of,
 )
-from .model.model import Model
-from .model.sources import ModelLike, load_model
-from .pipeline.clips import painted
-from .pipeline.grade import cube
-from .pipeline.levels import Stylizer
-from .pipeline.passes import Painter
-from .pipeline.stages import Way
-from .pipeline.texture import grow_texture
-from .settings import DEFAULT_MODEL, LUT_SIZE, Settings, offered_by, settings_for
-from .steps.pixels import Pixels
-from .storage import write_bytes
-from .styles.files import preset_names
-from .styles.style import Style, blend
+from .sheets import Choices, compare_methods
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 FileLike = str | os.PathLike[str] | BinaryIO
@@ -102,7 +102,7 @@ def stylize(
     """
     machine = Engine.on(device, precision, max_memory, progress)
     masks = {"mask": mask, "style_mask": style_mask, "regions": regions}
-    return _painted(Stylizer, content, style, settings, load_model(model), machine, masks)
+    return _painted(StylizeLoop, content, style, settings, load_model(model), machine, masks)
 
 
 @overload
@@ -133,7 +133,7 @@ def paint(
     """
     machine = Engine.on(device, precision, max_memory, progress)
     masks = {"mask": mask, "style_mask": style_mask, "regions": regions, "faithful": faithful}
-    return _painted(Painter, content, style, settings, load_model(model), machine, masks)
+    return _painted(PaintLoop, content, style, settings, load_model(model), machine, masks)
 
 
 def _painted(

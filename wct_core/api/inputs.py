@@ -14,23 +14,23 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from .checks import MAX_PIXELS
-from .engine.engine import Engine
-from .errors import WCTError
-from .images.files import pictures_in
-from .images.masks import MaskFolder, as_mask
-from .images.picture import Picture, as_float
-from .images.read import from_pillow, noted, read_picture
-from .model.model import Model
-from .pipeline.passes import Painter
-from .pipeline.regions import Area, Region
-from .pipeline.stages import Pipeline, Way
-from .pipeline.stand_in import with_pictures
-from .settings import STATISTICS, Settings
-from .steps.pixels import Pixels
-from .storage import exists
-from .styles.files import SUFFIX, preset_names, preset_path, read_style
-from .styles.style import Style, analyse, blend, paired
+from ..basics.checks import MAX_PIXELS
+from ..basics.errors import WCTError
+from ..basics.storage import exists
+from ..engine.engine import Engine
+from ..images.files import pictures_in
+from ..images.masks import MaskFolder, as_mask
+from ..images.picture import Picture, as_float
+from ..images.read import from_pillow, noted, read_picture
+from ..looks.settings import STATISTICS, Settings
+from ..model.model import Model
+from ..pipeline.passes import PaintLoop
+from ..pipeline.regions import Area, Region
+from ..pipeline.stages import Pipeline, Way
+from ..pipeline.stand_in import with_pictures
+from ..steps.pixels import Pixels
+from ..styles.files import SUFFIX, preset_names, preset_path, read_style
+from ..styles.style import Style, analyse, blend, paired
 
 PictureLike = str | os.PathLike[str] | BinaryIO | Image.Image | Tensor | np.ndarray
 StyleLike = PictureLike | Style | Sequence[PictureLike]
@@ -160,7 +160,7 @@ def pipeline_of(
         raise WCTError("A mask and a style mask belong to the main style. Add that, or leave them out.")
     if settings.invert_mask and mask is None:
         warnings.warn("invert_mask does nothing, since there is no mask.", stacklevel=2)
-    engine, pieces = engine.quiet(), way is Painter
+    engine, pieces = engine.quiet(), way is PaintLoop
 
     def area(where: PictureLike | None, own: Mapping[str, Any] | None = None) -> Area:
         folder = isinstance(where, str | os.PathLike) and os.path.isdir(where)

@@ -7,17 +7,14 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from .checks import choice, integer, listed, number
-from .errors import WCTError
-from .transform.methods import METHODS, method_name
+from ..basics.checks import MAX_LEVEL, choice, integer, listed, number
+from ..basics.errors import WCTError
+from ..transform.methods import METHODS, method_name
 
 T = TypeVar("T")
-DEFAULT_MODEL = "compact"
 STATISTICS = ("frame", "pooled")
-PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 MIN_STROKE_SIZE = 0.25
 LEAST_STRENGTH = 0.25  # a weaker one fades from here to the photo, since a decoder never gives that back exactly
-MAX_LEVEL = 5
 LUT_SIZE = 33
 WAYS = ("auto", "paint", "stylize")
 MAX_SEED = 2**32 - 1

@@ -1,0 +1,1 @@
+"""The public functions, and turning what users pass into values."""

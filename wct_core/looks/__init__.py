@@ -1,0 +1,1 @@
+"""Settings, the ways of painting, and the Look: one value for a whole job."""
