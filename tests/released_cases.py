@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from helpers import EXACT, example
 from PIL import Image
 
 import comfy_wct
@@ -14,7 +15,6 @@ from comfy_wct.headless.arguments import parser
 RELEASED = Path(__file__).resolve().parent / "released"
 PHOTO, PAINTING = RELEASED / "photo.png", RELEASED / "painting.png"
 RAMP = torch.linspace(-0.5, 1.5, 24).clamp(0, 1).expand(16, 24)
-EXACT = {"precision": "float32", "device": "cpu"}
 
 
 def stylized(style=PAINTING, content=PHOTO, **options):
@@ -91,6 +91,52 @@ PAINTINGS = {
     "motion": lambda: panned(comfy_wct.stylize),
 }
 LATER_BATCH = "--style", "udnie", "--opacity", 0.8, "--statistics", PAINTING, "--precision", "float32"
+
+
+def seeded(photo, style, **options):
+    """The painting with each of four seeds, as they are asked for. Every seventh pixel keeps a pin small."""
+    style = comfy_wct.load_style(style, **EXACT)
+    for seed in (1, 2, 3, 4):
+        yield comfy_wct.paint(photo, style, seed=seed, **options, **EXACT)[-1:, 3::7, 3::7]
+
+
+def square(name):
+    """A smaller atlas has too few places at the coarsest pass to settle its index, which rounding then does. A photo
+    of less than 0.7 times its area would make it smaller too.
+    """
+    return example(name, (256, 256))
+
+
+def blended():
+    style = comfy_wct.blend_styles([square("brushwork"), example("coffee", (256, 160))], [2, 1], **EXACT)
+    return seeded(square("cat"), style, mask=RAMP, feather=5, faithful=RAMP.T, strength=0.7, abstraction=0.1)
+
+
+def pale_scan():
+    scan = torch.full((1, 304, 304, 3), 0.97)
+    scan[:, 24:-24, 24:-24] = 0.7 + 0.25 * square("brushwork")
+    return seeded(square("coffee"), scan, abstraction=0.9, method="optimal")
+
+
+def enlarged():
+    """Its finest detail comes from the style's own pixels, and then from finer brushwork."""
+    return seeded(example("astronaut", (400, 400)), example("brushwork", (368, 368)), stroke_size=2, style_scale=0.7)
+
+
+def moving():
+    scene = example("coffee", (252, 200))
+    frames = torch.cat([scene[:, :, start : start + 240] for start in (0, 4, 8, 12)])
+    return seeded(frames, square("brushwork"), motion=True, refine=0)
+
+
+SEEDED_PAINTINGS = {  # a pin holds the four, one below the other
+    "refined": lambda: seeded(example("astronaut", (320, 320)), square("brushwork"), refine=4),
+    "every-colour": lambda: seeded(square("cat"), square("astronaut"), abstraction=0.5, refine=0),
+    "masked-blend": blended,
+    "pale-scan": pale_scan,
+    "print-size": enlarged,
+    "painted-motion": moving,
+}
 
 
 def inputs():

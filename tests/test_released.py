@@ -18,6 +18,7 @@ from released_cases import (
     PHOTO,
     PICTURES,
     RELEASED,
+    SEEDED_PAINTINGS,
     flags,
     inputs,
     signatures,
@@ -86,6 +87,16 @@ def test_later_settings_give_the_pictures_that_they_gave(name):
 @pytest.mark.parametrize("name", PAINTINGS)
 def test_paintings_are_those_that_they_were(name):
     assert distance(tensor(PAINTINGS[name]()), tensor(Image.open(LATER / f"pictures/{name}.png"))) < 2 * STEP
+
+
+@pytest.mark.parametrize("name", SEEDED_PAINTINGS)
+def test_a_painting_keeps_its_pixels_with_some_seed(name):
+    """On another processor, rounding may tip one coarse choice, and with it much of a painting. That befalls a seed
+    now and then, whereas a changed number moves them all.
+    """
+    pins = tensor(Image.open(LATER / f"pictures/{name}.png")).chunk(4, 1)
+    moved = ((now - pin).abs().amax(-1) > STEP for now, pin in zip(SEEDED_PAINTINGS[name](), pins, strict=True))
+    assert any(each.float().mean() < 0.01 for each in moved)
 
 
 def test_later_files_keep_their_form(wct, tmp_path):
