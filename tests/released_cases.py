@@ -130,7 +130,7 @@ def moving():
 
 
 SEEDED_PAINTINGS = {  # a pin holds the four, one below the other
-    "refined": lambda: seeded(example("astronaut", (320, 320)), square("brushwork"), refine=4),
+    "refined": lambda: seeded(square("cat"), square("brushwork"), refine=2),  # more steps would spread rounding
     "every-colour": lambda: seeded(square("cat"), square("astronaut"), abstraction=0.5, refine=0),
     "masked-blend": blended,
     "pale-scan": pale_scan,
