@@ -10,7 +10,8 @@ from typing import Any
 from .. import __version__
 from ..wct_core.basics.checks import DEFAULT_MODEL, MAX_PIXELS, PRECISIONS
 from ..wct_core.images.formats import DEFAULT_QUALITY, NAMES, VIDEO_NAMES, WRITABLE
-from ..wct_core.looks.settings import DECLARED, LUT_SIZE, MAX_SEED, SHEET_SETTINGS, WAYS, Settings, offered_by
+from ..wct_core.looks.settings import DECLARED, LUT_SIZE, MAX_SEED
+from ..wct_core.looks.ways import SHEET_SETTINGS, SHEET_WAYS, WAYS, Way, offered_by
 from ..wct_core.training.options import VGG19_REPOSITORY, CompactOptions, PaperOptions
 
 Parser = argparse.ArgumentParser
@@ -22,14 +23,12 @@ def parser() -> Parser:
     root = Parser(prog="wct", description="Whitening-and-colouring style transfer.", allow_abbrev=False)
     root.add_argument("--version", action="version", version=f"wct {__version__}")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for declare in (_paint, _stylize, _sheet, _run, _style, _texture, _lut, _score, _compare, _whiten, _models, _train):
+    for name, way in WAYS.items():
+        _pictures(commands.add_parser(name, help=way.summary, description=way.summary, allow_abbrev=False), way)
+    for declare in (_sheet, _run, _style, _texture, _lut, _score, _compare, _whiten, _models, _train):
         summary = declare.__doc__ or ""
         declare(commands.add_parser(declare.__name__[1:], help=summary, description=summary, allow_abbrev=False))
     return root
-
-
-def settings_of(arguments: argparse.Namespace, **instead: Any) -> Settings:
-    return Settings(**{name: getattr(arguments, name) for name in offered_by(arguments.command)} | instead)
 
 
 def _ranged(kind: Callable[[str], Any], least: float, most: float = float("inf")) -> Callable[[str], Any]:
@@ -141,31 +140,21 @@ def _batch(command: Parser, formats: str) -> None:
     _valued(group, "--ray-cores", _count, 4, "cores per Ray worker without a GPU")
 
 
-def _paint(command: Parser) -> None:
-    """paint pictures, videos or whole folders with a style's own strokes and motifs"""
-    _pictures(command, "paint")
-
-
-def _stylize(command: Parser) -> None:
-    """give pictures, videos or whole folders a style's palette and grain, at once"""
-    _pictures(command, "stylize")
-
-
-def _pictures(command: Parser, name: str) -> None:
-    command.usage = f"wct {name} INPUT... --style STYLE... -o OUTPUT [options]"
+def _pictures(command: Parser, way: Way) -> None:
+    command.usage = f"wct {way.name} INPUT... --style STYLE... -o OUTPUT [options]"
     command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="pictures, videos, or folders to search")
     command.add_argument(
         "--style", nargs="+", action="extend", default=[], help=f"{STYLE_HELP}; several give a subfolder each"
     )
     _output(command, "OUTPUT", "a folder, or a file name for a single picture or video")
-    _settings(command, offered_by(name))
+    _settings(command, offered_by(way.name))
     group = command.add_argument_group("masks and blends")
     group.add_argument(
         "--mask",
         type=Path,
         help="paint only where this is white: a picture, or a folder of masks named like the photos",
     )
-    if name == "paint":
+    if way.pieces:
         group.add_argument("--faithful", type=Path, metavar="MASK", help="keep to the photo where this is white")
     help = "other settings within a mask: strength, opacity, color_amount, feather, invert_mask, style; may be repeated"
     group.add_argument("--within", nargs="+", **REPEATED, dest="regions", metavar=("MASK", "SETTING=VALUE"), help=help)
@@ -194,7 +183,7 @@ def _sheet(command: Parser) -> None:
     help = "a column for each value, such as --vary abstraction 0 0.5 1"
     command.add_argument("--vary", nargs="+", action="append", default=[], metavar=("SETTING", "VALUE"), help=help)
     help = "auto (default) paints the styles that have a picture, and stylizes the others"
-    command.add_argument("--way", choices=WAYS, default="auto", help=help)
+    command.add_argument("--way", choices=SHEET_WAYS, default="auto", help=help)
     command.add_argument("--mask", type=Path, help="paint only where this is white")
     _overwrite(command)
     command.add_argument("--statistics", type=Path, metavar="PICTURE", help="measure this photo instead")

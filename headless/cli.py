@@ -10,6 +10,7 @@ from importlib import import_module
 from ..wct_core.basics.errors import WCTError, out_of_memory
 from ..wct_core.basics.storage import unreadable
 from ..wct_core.images.files import expanded
+from ..wct_core.looks.ways import WAYS
 from .arguments import parser
 from .console import INTERRUPTED, NO_MEMORY, NOT_STARTED, say
 
@@ -26,7 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 setattr(arguments, name, [type(value)(each) for value in values for each in expanded(value)])
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
-            return int(import_module(f".commands.{arguments.command}", __package__).main(arguments) or 0)
+            module = "pictures" if arguments.command in WAYS else arguments.command
+            return int(import_module(f".commands.{module}", __package__).main(arguments) or 0)
     except WCTError as error:
         say(f"wct: {error}")
     except KeyboardInterrupt:

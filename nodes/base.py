@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ClassVar, TypeVar
 
-from ..wct_core.looks.settings import DECLARED, MIN_STROKE_SIZE, Setting, Settings
+from ..wct_core.looks.settings import DECLARED, MIN_STROKE_SIZE, Setting
 from . import host
 
 Input = tuple[str | list[str], dict[str, Any]]
@@ -149,10 +149,10 @@ def _widget(setting: Setting) -> Input:
     return (integer if isinstance(setting.default, int) else number)(setting.default, *setting.range, setting.help)
 
 
-def settings_in(frame: int = 0, **values: Any) -> Settings:
-    """Settings from widgets' values. Empty text is the default."""
+def values_in(frame: int = 0, **values: Any) -> dict[str, Any]:
+    """Settings' values from widgets' values. Empty text is the default."""
     if values.get("statistics") == ONE_FRAME:
         values["statistics"] = frame
     if 0 < values.get("stroke_size", 0) < MIN_STROKE_SIZE:  # the widget cannot leave these out of its range
         values["stroke_size"] = MIN_STROKE_SIZE
-    return Settings(**{name: value for name, value in values.items() if str(value).strip()})
+    return {name: value for name, value in values.items() if str(value).strip()}

@@ -7,13 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..wct_core.api.inputs import fixed_to, pipeline_of
+from ..wct_core.api.pipelines import pipeline_of
 from ..wct_core.engine.engine import Engine
-from ..wct_core.looks.settings import DECLARED, MIN_STROKE_SIZE, Settings, offered_by
-from ..wct_core.pipeline.clips import frames_of, painted, painted_frames
-from ..wct_core.pipeline.levels import StylizeLoop
-from ..wct_core.pipeline.passes import PaintLoop
-from ..wct_core.pipeline.stages import Pipeline, Way
+from ..wct_core.looks.look import Look
+from ..wct_core.looks.settings import DECLARED, MIN_STROKE_SIZE, Settings
+from ..wct_core.looks.ways import PAINT, STYLIZE, Way, offered_by
+from ..wct_core.pipeline.clips import frames_of, painted_batch, painted_frames
+from ..wct_core.pipeline.stages import Pipeline
 from ..wct_core.pipeline.texture import grow_texture
 from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.style import Style
@@ -38,12 +38,12 @@ def _prepared(
     statistics_from: Tensor | None = None,
     **values: Any,
 ) -> tuple[Pipeline, Pixels, Engine]:
-    settings, model, pixels = base.settings_in(**values), model_in(model), pixels_in(image)
-    engine, mask, faithful = model.engine(pixels), mask_in(mask), mask_in(faithful, "faithful mask")
-    pipeline = pipeline_of(way, [style_in(style)], model.model, settings, engine, mask=mask, faithful=faithful)
-    if statistics_from is not None:
-        pipeline = fixed_to(pipeline, pixels_in(statistics_from, "statistics_from").tensor, engine)
-    return pipeline, pixels, engine
+    model, pixels = model_in(model), pixels_in(image)
+    masks: dict[str, Any] = {"mask": mask_in(mask), "faithful": mask_in(faithful, "faithful mask")}
+    reference = None if statistics_from is None else pixels_in(statistics_from, "statistics_from").tensor
+    look = Look.of(way, [style_in(style)], base.values_in(**values), **masks, reference=reference, model=model.model)
+    engine = model.engine(pixels)
+    return pipeline_of(look, engine), pixels, engine
 
 
 def _together(way: Way, rows: list[dict[str, Any]]) -> list[Tensor]:
@@ -66,7 +66,7 @@ def _widgets(command: str, main: str, order: str) -> Inputs:
     return {**base.widgets(*names), "statistics_from": STATISTICS_FROM, **base.widgets(*later)}
 
 
-@base.taking_lists(partial(_together, PaintLoop))
+@base.taking_lists(partial(_together, PAINT))
 class WCTPaint(Node):
     TITLE, SEARCH_ALIASES = "Paint", ("style transfer", "painting")
     DESCRIPTION = "Paints a picture with the style's own strokes and motifs. The result contains pieces of the style."
@@ -90,10 +90,10 @@ class WCTPaint(Node):
         }
 
     def run(self, image: Tensor, style: Style | Tensor, **inputs: Any) -> tuple[Tensor]:
-        return (image_out(painted(*_prepared(PaintLoop, image, style, **inputs))),)
+        return (image_out(painted_batch(*_prepared(PAINT, image, style, **inputs))),)
 
 
-@base.taking_lists(partial(_together, StylizeLoop))
+@base.taking_lists(partial(_together, STYLIZE))
 class WCTStylize(Node):
     TITLE, SEARCH_ALIASES = "Stylize", ("style transfer", "color transfer")
     DESCRIPTION = (
@@ -125,7 +125,7 @@ class WCTStylize(Node):
         model: ModelWire | None = None,
         **values: Any,
     ) -> tuple[Tensor]:
-        return (image_out(painted(*_prepared(StylizeLoop, image, style, mask, None, model, **values))),)
+        return (image_out(painted_batch(*_prepared(STYLIZE, image, style, mask, None, model, **values))),)
 
 
 class WCTTexture(Node):

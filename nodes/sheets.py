@@ -6,7 +6,7 @@ from ..wct_core.api.inputs import StyleLike
 from ..wct_core.api.sheets import Choices
 from ..wct_core.basics.checks import choice
 from ..wct_core.images.picture import from_image
-from ..wct_core.looks.settings import SHEET_SETTINGS, WAYS
+from ..wct_core.looks.ways import SHEET_SETTINGS, SHEET_WAYS
 from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.files import preset_names, preset_path
 from ..wct_core.styles.style import Style
@@ -35,7 +35,7 @@ class WCTSheet(Node):
             "presets": base.text("Names of presets, with commas. With none, and no style, all are shown."),
             "vary": base.combo((NOTHING, *SHEET_SETTINGS), "The setting to try."),
             "values": base.text("Its values, with spaces, such as 0 0.5 1. Empty gives the usual ones."),
-            "way": base.combo(WAYS, "auto paints the styles that have a picture, and stylizes the others."),
+            "way": base.combo(SHEET_WAYS, "auto paints the styles that have a picture, and stylizes the others."),
         }
 
     def run(

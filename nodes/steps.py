@@ -52,7 +52,7 @@ class WCTEncode(Node):
         model, pixels, mask = model_in(model), pixels_in(image), mask_in(mask)
         engine = model.engine(pixels)
         region = None if mask is None else pixels.mask(mask, engine)
-        canvas = Canvas.of(pixels, region, base.settings_in(stroke_size=stroke_size).stroke_size, engine)
+        canvas = Canvas.of(pixels, region, Settings(**base.values_in(stroke_size=stroke_size)).stroke_size, engine)
         return (FeatureWire(encode(model.model, canvas, integer("level", level, 0, MAX_LEVEL), engine), model, pixels),)
 
 
@@ -72,7 +72,7 @@ class WCTWhiten(Node):
     def run(
         self, features: FeatureWire, method: str = Settings.method, statistics: str = "frame", frame: int = 0
     ) -> Wire:
-        settings = base.settings_in(method=method, statistics=statistics, frame=frame)
+        settings = Settings(**base.values_in(method=method, statistics=statistics, frame=frame))
         return features.holding(whiten(features.features, settings.method, settings.statistics))
 
 

@@ -6,13 +6,11 @@ from typing import Any
 from torch import Tensor
 
 from ..wct_core.basics.errors import WCTError
-from ..wct_core.engine.fields import frame
 from ..wct_core.looks.settings import DECLARED, Settings
-from ..wct_core.pipeline.passes import PaintLoop
+from ..wct_core.pipeline.matching import FINEST_LEVEL, matched_pictures
 from ..wct_core.pipeline.refining import refine_pictures
 from ..wct_core.pipeline.stand_in import with_pictures
-from ..wct_core.steps.canvas import Canvas, composite
-from ..wct_core.steps.features import Whitening
+from ..wct_core.pipeline.ways.paint import PaintLoop
 from ..wct_core.steps.pixels import Pixels, check_pairing
 from ..wct_core.styles.style import Style
 from . import base
@@ -20,7 +18,6 @@ from .base import FEATURES, STYLE, Inputs, Node
 from .steps import CATEGORY
 from .wires import FeatureWire, ModelWire, image_out, model_in, pixels_in
 
-FINEST_LEVEL = 2
 STEPS = 8
 
 
@@ -44,22 +41,12 @@ class WCTMatch(Node):
 
     def run(self, features: FeatureWire, style: Style, content: Tensor | None = None, **values: Any) -> tuple[Tensor]:
         own, pixels, engine = features.features, features.pixels, features.engine()
-        if isinstance(own.last, Whitening):
-            raise WCTError("These features are whitened, so they resemble no style. Put a Color node before Match.")
-        if own.level < FINEST_LEVEL:
-            raise WCTError(f"Level {own.level} is too fine to match. Set Encode to level {FINEST_LEVEL} or deeper.")
         style = with_pictures(features.model.style(style, engine), own.model, engine.quiet())
-        painter, photo = PaintLoop(own.model, style, Settings(refine=0, **values)), None
-        if content is not None:
-            rgb = Canvas.of(_beside(pixels, content), None, 1, engine).full
-            photo = Canvas.at(own.canvas.working.size, rgb, own.canvas.mask, own.canvas.weights, engine)
-        result = pixels.blank()
-        for n in engine.progress.each(range(len(pixels)), share=1):
-            canvas = own.canvas.frame(n)
-            draft = painter.one_pass(frame(own.values, n), own.level, canvas, photo and photo.frame(n), engine)
-            picture = composite(frame(pixels.rgb(engine), n), [(draft.enlarged(engine), canvas.mask)])
-            engine.draw(picture, result[n : n + 1, ..., :3])
-        return (image_out(result),)
+        loop, photos = (
+            PaintLoop(own.model, style, Settings(**values)),
+            None if content is None else _beside(pixels, content),
+        )
+        return (image_out(matched_pictures(loop, own, pixels, photos, engine)),)
 
 
 class WCTRefine(Node):

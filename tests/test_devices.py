@@ -12,6 +12,7 @@ from comfy_wct.wct_core.engine import devices
 from comfy_wct.wct_core.engine.engine import Engine
 
 PHOTO, STYLE = example("coffee", (224, 176)), example("brushwork", (96, 96))
+NO_NETWORK = "WCTLoadModel WCTLoadStyle WCTSaveStyle WCTWhiten WCTColor WCTColorLatent WCTViewFeatures WCTScore"
 RAMP = torch.linspace(0, 1, 16).expand(1, 16, 16)
 
 
@@ -71,7 +72,11 @@ def test_every_node(gpu, tmp_path):
         for name, kind in NODE_CLASS_MAPPINGS.items():
             declared = {key for group in kind.INPUT_TYPES().values() for key in group if name != "WCTLoadStyle"}
             inputs = wired | {"features": white if name == "WCTColor" else coloured}
-            result = run(name, **{key: value for key, value in inputs.items() if key in declared})
+            before, result = (
+                gpu.convolutions,
+                run(name, **{key: each for key, each in inputs.items() if key in declared}),
+            )
+            assert gpu.convolutions > before or name in NO_NETWORK, name
             outputs = result["result"] if isinstance(result, dict) else result
             for output, type in zip(outputs, kind.RETURN_TYPES, strict=True):
                 assert type != "IMAGE" or (output.is_cpu and output.std() > 0.02), name

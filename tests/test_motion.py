@@ -10,7 +10,7 @@ from helpers import EXACT, distance, example, likeness
 from comfy_wct import WCTError, paint, stylize
 from comfy_wct.wct_core.motion import flow
 from comfy_wct.wct_core.pipeline import clips
-from comfy_wct.wct_core.pipeline.passes import PaintLoop
+from comfy_wct.wct_core.pipeline.ways.paint import PaintLoop
 from comfy_wct.wct_core.steps.pixels import Pixels
 
 STEP, SIZE = 3, (192, 128)

@@ -11,8 +11,11 @@ from helpers import EXACT, STEP, distance, example, files, gap, likeness, noise,
 from PIL import Image
 
 import comfy_wct
-from comfy_wct import WCTError, blend_styles, load_style, paint, save_style, stylize
+from comfy_wct import WCTError, blend_styles, load_model, load_style, paint, save_style, stylize
+from comfy_wct.wct_core.engine import cache
+from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.strokes.atlas import Atlas
+from comfy_wct.wct_core.strokes.strokes import Strokes
 from comfy_wct.wct_core.transform.methods import METHODS
 
 RED, BLUE, GREEN = torch.tensor([[0.8, 0.15, 0.1], [0.1, 0.2, 0.8], [0.0, 1.0, 0.0]])
@@ -152,8 +155,9 @@ def test_a_pool_draws_on_every_picture_and_a_blend_by_weight():
 
 
 def test_a_large_pool_still_paints_in_bounded_memory(photo):
-    style = load_style([stripes(8, RED if n % 2 else BLUE, side=136) for n in range(70)])
-    assert {tuple(each.shape) for each in style.sources[0].pictures} == {(128, 128, 4)}
+    style = load_style([stripes(8, RED if n // 10 % 2 else BLUE, side=136) for n in range(400)])
+    assert style.nbytes <= 384 * 128 * 128 * 4
+    assert Strokes.of(style, (1024, 1024), 1, load_model(), Engine.on()).atlas.pixels[..., 0].numel() < 4 << 20
     assert 0.2 < is_redder(paint(photo, style, abstraction=1)).float().mean() < 0.8
 
 
@@ -213,6 +217,24 @@ def test_a_styles_atlas_is_built_once(photo, painting, monkeypatch, wct, tmp_pat
         wct("paint", tmp_path / "in", "--style", save(painting, tmp_path / "s.png"), "-o", tmp_path / "out").status == 0
     )
     assert len(built) == 2
+
+
+def test_named_styles_are_kept_within_the_budget_and_the_least_used_goes(photo, monkeypatch, tmp_path):
+    built, build = [], Atlas.__init__
+    monkeypatch.setattr(Atlas, "__init__", lambda *arguments: built.append(1) or build(*arguments))
+    styles = [save(stripes(4 + n, RED, side=128), tmp_path / f"{n}.png") for n in range(10)]
+
+    def builds(numbers, **options):
+        built.clear()
+        for n in numbers:
+            paint(photo[:, :64, :64], styles[n], refine=0, **options)
+        return len(built)
+
+    assert builds([*range(10), *range(10)], max_memory="1G") == 10
+    save(stripes(3, BLUE, side=128), styles[0])
+    assert builds([0], max_memory="1G") == 1
+    assert builds([0, 1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0, 7, 0, 8, 0, 9, 0], max_memory="6M") in range(8, 10)
+    assert sum(each.nbytes for each in cache._HELD.values()) <= 3 << 20
 
 
 def test_the_command_is_the_function_and_resumes(photo, painting, wct, tmp_path):

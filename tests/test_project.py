@@ -44,7 +44,7 @@ def test_imports_run_downwards_inside_the_core():
     for path in (ROOT / "wct_core").rglob("*.py"):
         if path != ROOT / "wct_core/__init__.py":
             used = {name.split(".")[1] for name in imports(path) if name.startswith("wct_core.")}
-            assert used <= set(rooms[rooms.index(path.parent.name) :].split()), path
+            assert used <= set(rooms[rooms.index(path.relative_to(ROOT).parts[1]) :].split()), path
 
 
 def test_a_format_is_upgraded_a_version_at_a_time():

@@ -46,6 +46,10 @@ def test_any_size_on_either_side(painting, size, method):
         result = stylize(content, style, method=method)
         assert result.shape == content.shape
         assert 0 <= result.min() <= result.max() <= 1
+        assert gap(result.mean((1, 2)), style.mean((1, 2))) < gap(content.mean((1, 2)), style.mean((1, 2))) or size == (
+            1,
+            1,
+        )
 
 
 def test_odd_sizes_are_not_shifted():

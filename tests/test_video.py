@@ -247,17 +247,17 @@ def test_parts_outlive_a_result_that_cannot_take_its_name(wct, tmp_path, monkeyp
 
 
 def test_workers_paint_the_parts_in_any_order_and_the_join_paints_nothing(wct, tmp_path, short_stretches, monkeypatch):
-    def run_backwards(worker, jobs, arguments, report):
-        schedule, parts, engine = Schedule(worker, jobs), [], Engine.on("cpu", "float32")
-        while schedule.waiting:
-            parts.append(schedule.take())
+    def run_backwards(worker, jobs, report):
+        schedule, engine = Schedule(worker, jobs, report), Engine.on("cpu", "float32")
+        parts = list(iter(schedule.take, None))
         assert [len(each.part.stretch) for each in parts] == [8, 8, 9]
         for work in parts[::-1]:
             assert not schedule.waiting
-            assert work.run(worker, engine) == []
+            assert not list(work.run(worker, engine, worker.read))
             schedule.ended(work)
         monkeypatch.setattr(Videos, "paint", None)
-        report(*schedule.take().run(worker, engine))
+        [write] = schedule.take().run(worker, engine, worker.read)
+        report(write())
 
     command = "stylize", film(tmp_path / "in.mp4", FRAMES), *GRADED, "-o"
     wct(*command, tmp_path / "here.mp4")

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from helpers import EXAMPLES, ROOT, STEP, example, files, gap, places, random_vgg, record, save, tensor
+from helpers import EXAMPLES, ROOT, STEP, distance, example, files, gap, places, random_vgg, record, save, tensor
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -61,10 +61,12 @@ def test_we_flatten_as_the_editor_does(path):
 
 
 @pytest.mark.parametrize("path", SHIPPED + EXPORTED, ids=lambda path: path.stem)
-def test_every_workflow_runs(run, tmp_path, path):
+def test_every_workflow_runs(run, picture, tmp_path, path):
     assert run(path).status == 0
     assert all(tensor(Image.open(tmp_path / "out" / name)).std() > 0.05 for name in files(tmp_path / "out"))
-    assert files(tmp_path / "out")
+    results = (tensor(Image.open(tmp_path / "out" / name).convert("RGB")) for name in files(tmp_path / "out"))
+    photo = tensor(Image.open(picture))
+    assert any(each.shape != photo.shape or distance(each, photo) > 0.02 for each in results), "nothing was painted"
 
 
 def test_a_saved_png_carries_its_workflow_with_the_changes(run, picture, tmp_path):

@@ -1,6 +1,5 @@
 """A batch on Ray: actors read, paint and write on shared storage, and this process alone keeps the record."""
 
-import argparse
 import contextlib
 import os
 import site
@@ -14,19 +13,22 @@ import torch
 
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
+from ...wct_core.images.formats import is_video
 from ..console import say
 from .jobs import Job, Outcome
+from .options import Options
 from .schedule import Schedule, Work
-from .worker import Report, Worker, failure
+from .worker import Report, Worker
 
 ATTEMPTS = 3  # a picture that takes down this many workers is the likely cause
 PATIENCE = 30  # seconds of silence before we say what we are waiting for
 
 
 class _Actor:
-    def __init__(self, worker: Worker, device: str, precision: str, max_memory: str | None, cores: int) -> None:
+    def __init__(self, worker: Worker, cores: int) -> None:
         torch.set_num_threads(cores)
-        self.worker, self.engine = worker, Engine.on(device, precision, max_memory)
+        options = worker.options
+        self.worker, self.engine = worker, Engine.on(options.device, options.precision, options.max_memory)
 
     def ready(self) -> list[Outcome]:
         if not self.worker.folder.is_dir():
@@ -36,27 +38,27 @@ class _Actor:
         return []
 
     def run(self, work: Work) -> list[Outcome]:
-        return work.run(self.worker, self.engine)
+        return [write() for write in work.run(self.worker, self.engine, self.worker.read)]
 
 
-def run_on_ray(worker: Worker, jobs: Sequence[Job], arguments: argparse.Namespace, report: Report) -> None:
+def run_on_ray(worker: Worker, jobs: Sequence[Job], report: Report) -> None:
     worker.folder.mkdir(parents=True, exist_ok=True)
-    schedule = Schedule(worker, jobs)
-    with _connected(arguments.ray) as ray:
+    schedule, options = Schedule(worker, jobs, report), worker.options
+    with _connected(str(options.ray)) as ray:
         kind, shared = ray.remote(_Actor), ray.put(worker)
         busy: dict[Any, tuple[Any, dict[str, int], Work | None]] = {}
         idle: list[tuple[Any, dict[str, int]]] = []
 
         def start(needs: dict[str, int]) -> None:
-            actor = kind.options(**needs).remote(
-                shared, arguments.device, arguments.precision, arguments.max_memory, needs["num_cpus"]
-            )
+            actor = kind.options(**needs).remote(shared, needs["num_cpus"])
             busy[actor.ready.remote()] = actor, needs, None  # it gets a job only once it has a machine
 
-        for needs in _shares(ray.nodes(), arguments)[: None if any(map(worker.is_video_job, jobs)) else len(jobs)]:
+        for needs in _shares(ray.nodes(), options)[
+            : None if any(is_video(job.source.path) for job in jobs) else len(jobs)
+        ]:
             start(needs)
-        queue, deaths = schedule.waiting, Counter[Work | None]()
-        while queue or any(work for _, _, work in busy.values()):
+        deaths = Counter[Work | None]()
+        while schedule.waiting or any(work for _, _, work in busy.values()):
             if not busy and not idle:
                 raise WCTError("No Ray worker could start. Install comfy-wct on every node, and see Ray's logs.")
             finished = ray.wait(list(busy), timeout=PATIENCE)[0]
@@ -68,10 +70,6 @@ def run_on_ray(worker: Worker, jobs: Sequence[Job], arguments: argparse.Namespac
                     outcomes = ray.get(reference)
                     idle.append((actor, needs))
                 except ray.exceptions.RayError as error:
-                    if work and work.part and isinstance(getattr(error, "cause", None), WCTError):
-                        idle.append((actor, needs))
-                        schedule.ended(work)  # the video's own job meets the same fault, and reports it
-                        continue
                     deaths[work] += 1
                     last_words = str(getattr(error, "cause", None) or error).strip().splitlines()[-1]
                     say(f"note: a Ray worker was lost: {last_words}")
@@ -79,29 +77,27 @@ def run_on_ray(worker: Worker, jobs: Sequence[Job], arguments: argparse.Namespac
                     if deaths[work] < ATTEMPTS or work:
                         start(needs)
                     if work and deaths[work] < ATTEMPTS:
-                        queue.appendleft(work)
+                        schedule.waiting.appendleft(work)
                         continue
-                    outcomes = [each for job in (work.jobs if work else ()) for each in _given_up(worker, job)]
-                if work:
-                    schedule.ended(work)
-                for outcome in outcomes:
-                    report(outcome)
-            while queue and idle:
-                (actor, needs), work = idle.pop(), schedule.take()
+                    cause = WCTError(f"{ATTEMPTS} workers died on it. Lower --max-memory or --max-size.")
+                    outcomes = [each for job in (work.jobs if work else ()) for each in worker.failures(job, cause)]
+                if work and work.part:
+                    schedule.tick(work, len(work.part.stretch))
+                    schedule.ended(work, outcomes)
+                else:
+                    for outcome in outcomes:
+                        report(outcome)
+            while idle and (work := schedule.take()):
+                actor, needs = idle.pop()
                 busy[actor.run.remote(work)] = actor, needs, work
 
 
-def _given_up(worker: Worker, job: Job) -> list[Outcome]:
-    cause = WCTError(f"{ATTEMPTS} workers died on it. Lower --max-memory or --max-size.")
-    return [failure(job.source, worker.task.variants[index], cause) for index in job.wanted]
-
-
-def _shares(nodes: list[dict[str, Any]], arguments: argparse.Namespace) -> list[dict[str, int]]:
+def _shares(nodes: list[dict[str, Any]], options: Options) -> list[dict[str, int]]:
     """What each actor asks for: one GPU, or on a node without any, a group of cores."""
     shares = []
     for resources in (node["Resources"] for node in nodes if node["Alive"]):
-        cores, gpus = int(resources.get("CPU", 0)), 0 if arguments.device == "cpu" else int(resources.get("GPU", 0))
-        count = min(cores, gpus or max(1, cores // arguments.ray_cores))
+        cores, gpus = int(resources.get("CPU", 0)), 0 if options.device == "cpu" else int(resources.get("GPU", 0))
+        count = min(cores, gpus or max(1, cores // options.ray_cores))
         shares += [{"num_cpus": cores // count, "num_gpus": min(gpus, 1)} for _ in range(count)]
     return sorted(shares, key=lambda needs: -needs["num_cpus"])  # large ones first, while their nodes are free
 

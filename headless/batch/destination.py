@@ -86,8 +86,8 @@ class Destination:
                 self._drop_surplus(self.record, outcome)
             for file in outcome.files:
                 publish(self.folder / file.path)
-            if outcome.parts:
-                shutil.rmtree(outcome.parts, ignore_errors=True)
+            if outcome.parts_folder:
+                shutil.rmtree(outcome.parts_folder, ignore_errors=True)
         except WCTError as error:
             self.discard(outcome)
             failed = failure(outcome.source, outcome.variant, error)

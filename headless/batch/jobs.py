@@ -88,7 +88,7 @@ class Outcome:
     notes: Sequence[str] = ()
     scores: dict[str, Any] = field(default_factory=dict)
     seconds: float = 0.0
-    parts: Path | None = None  # a video's, which are kept until it has its name
+    parts_folder: Path | None = None  # a video's parts are kept until it has its name
 
 
 def output_name(source: Source, variant: Variant) -> str:

@@ -1,55 +1,74 @@
 """What tells finished work from work to do: hashes of everything but the input that decides a result."""
 
-import argparse
 import contextlib
-import hashlib
-import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ...wct_core.basics.errors import WCTError
-from ...wct_core.basics.storage import file_hash
+from ...wct_core.basics.storage import hashed
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.masks import MaskFolder
-from ...wct_core.looks.settings import DECLARED, LEAST_STRENGTH, Settings
+from ...wct_core.looks.look import Look
+from ...wct_core.looks.settings import LEAST_STRENGTH
 from ...wct_core.model.model import digest
-from ...wct_core.pipeline.stages import Pipeline
+from ...wct_core.model.sources import load_model
 from .jobs import Source
+from .options import Options
 
-FIRST_SETTINGS = "strength stroke_size keep_colors photo method levels level_strengths chain grain seed statistics"
+# A key leaves out these values, as records have always done. Never change one: they are not today's defaults.
+FIRST_UNSAID = {
+    "strength": 1, "stroke_size": 1, "keep_colors": False, "photo": False, "method": "zca", "levels": None,
+    "level_strengths": None, "chain": "single-pass", "grain": 1, "seed": 0, "statistics": "frame",
+}  # fmt: skip
+UNSAID = FIRST_UNSAID | {
+    "abstraction": 0.3, "opacity": 1, "color_amount": 1, "refine": 1, "style_scale": 1, "motion": False, "feather": 0,
+    "invert_mask": False,
+}  # fmt: skip
 
 
-def result_key(arguments: argparse.Namespace, facts: Any) -> str:
+def result_key(options: Options, facts: Any) -> str:
     """`facts` are JSON values, and paths, which count by their files' contents."""
-    return hashed([arguments.command, arguments.quality, arguments.max_size, arguments.precision, facts])
+    return hashed([options.command, options.quality, options.max_size, options.precision, facts])
 
 
-def first_key(arguments: argparse.Namespace, facts: Any, files: Iterable[Path | None]) -> str:
+def first_key(options: Options, facts: Any, files: Iterable[Path | None]) -> str:
     """The key in the records of release 1.0.0. It is read, and never written."""
-    return hashed(["1.0.0", arguments.quality, arguments.max_size, arguments.precision, facts, list(files)])
+    return hashed(["1.0.0", options.quality, options.max_size, options.precision, facts, list(files)])
 
 
-def painting_key(arguments: argparse.Namespace, pipeline: Pipeline, files: Any) -> str:
-    """Only settings that differ from their defaults count, so that one added later leaves old keys as they are."""
-    settings = {name: each for name, each in asdict(pipeline.settings).items() if each != DECLARED[name].default}
-    settings.pop("motion", None)  # it is in the sources' keys
-    model = digest(pipeline.model.network.state_dict()), asdict(pipeline.model.architecture)
-    return result_key(arguments, [settings, model, arguments.blend, files])
+def look_key(look: Look, folders: Sequence[MaskFolder], options: Options) -> str:
+    """Motion, and what `folders` of masks hold for each photo, are in the sources' keys."""
+    model, reference = load_model(look.model), look.reference
+    files = {
+        "styles": [style.files for style in look.styles],
+        "masks": {name: path.is_dir() or path for name, path in look.masks.items()},
+        "regions": [(mask.is_dir() or mask, style and style.files, own) for mask, style, own in look.regions],
+        "statistics": reference and [reference, masks_of(reference, folders)],
+    }
+    settings = {name: value for name, value in _said(look).items() if name != "motion"}
+    weights = digest(model.network.state_dict()), asdict(model.architecture)
+    return result_key(options, [settings, weights, look.weights, files])
 
 
-def first_painting_key(
-    arguments: argparse.Namespace, pipeline: Pipeline, sample: Sequence[Source], files: Iterable[Path | None]
-) -> str:
-    """Empty, unless release 1.0.0 had all these settings, and gave the same picture for them."""
-    settings = {name: getattr(pipeline.settings, name) for name in FIRST_SETTINGS.split()}
-    if arguments.command != "stylize" or Settings(**settings) != pipeline.settings or fades(settings["strength"]):
+def first_look_key(look: Look, sample: Sequence[Source], options: Options) -> str:
+    """Empty, unless release 1.0.0 could paint this look, and gave the same picture."""
+    later = _said(look).keys() - FIRST_UNSAID.keys() or look.reference or any(own for *_, own in look.regions)
+    if options.command != "stylize" or later or fades(look.settings.strength):
         return ""
-    stamps = [(each.size, each.mtime_ns) for each in sample]
-    return first_key(arguments, [settings, digest(pipeline.model.network.state_dict()), arguments.blend, stamps], files)
+    files = [file for style in look.styles for file in style.files]
+    regional = [file for _, style, _ in look.regions if style for file in style.files]
+    listed = [*files, look.mask, look.style_mask, *(region.mask for region in look.regions), *regional]
+    settings, stamps = {name: look.values[name] for name in FIRST_UNSAID}, [(s.size, s.mtime_ns) for s in sample]
+    return first_key(
+        options, [settings, digest(load_model(look.model).network.state_dict()), look.weights, stamps], listed
+    )
+
+
+def _said(look: Look) -> dict[str, Any]:
+    return {name: value for name, value in look.values.items() if (name, value) not in UNSAID.items()}
 
 
 def fades(strength: object) -> bool:
@@ -58,23 +77,23 @@ def fades(strength: object) -> bool:
 
 
 def keyed(
-    sources: Sequence[Source], folders: Sequence[MaskFolder], sample: Sequence[Source], arguments: argparse.Namespace
+    sources: Sequence[Source], look: Look, folders: Sequence[MaskFolder], sample: Sequence[Source], options: Options
 ) -> tuple[list[Source], dict[str, list[Source]]]:
     """The sources, each with the key of what its results alone depend on, and those that are frames, by folder."""
     measured = [(Path(each.path), masks_of(each.path, folders)) for each in sample if _is_there(each)]
     pictures, videos = (
         [hashed(measured)] * bool(measured),
-        [arguments.start, arguments.duration, arguments.motion is not False],
+        [options.start, options.duration, look.video_motion],
     )
     found, clips = [], dict[str, list[int]]()
     for number, source in enumerate(sources):
         try:
             own = [*(each.find(source.path) for each in folders), *(videos if is_video(source.path) else pictures)]
-            own += ["motion"] * bool(arguments.motion and not is_video(source.path))
+            own += ["motion"] * bool(look.settings.motion and not is_video(source.path))
             source = source._replace(key=hashed(own) if own else "")
         except WCTError as error:
             source = source._replace(problem=source.problem or str(error))
-        if arguments.motion and _is_there(source) and not is_video(source.path):
+        if look.settings.motion and _is_there(source) and not is_video(source.path):
             clips.setdefault(os.path.dirname(source.path), []).append(number)
         found.append(source)
     clips = {folder: numbers for folder, numbers in clips.items() if len(numbers) > 1}
@@ -93,7 +112,3 @@ def masks_of(photo: str | Path, folders: Sequence[MaskFolder]) -> list[Path]:
 
 def _is_there(source: Source) -> bool:
     return not source.problem and os.path.isfile(source.path) and os.access(source.path, os.R_OK)
-
-
-def hashed(everything: Any) -> str:
-    return hashlib.sha256(json.dumps(everything, sort_keys=True, default=cache(file_hash)).encode()).hexdigest()[:24]

@@ -1,13 +1,12 @@
 """A batch from start to summary."""
 
-import argparse
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tqdm import tqdm
 
@@ -18,12 +17,12 @@ from ..console import ALL_DONE, SOME_FAILED, printable, say
 from . import report
 from .destination import Destination
 from .jobs import Job, Outcome, Source, Task, output_name
+from .options import Options
+from .reader import Reader
 from .record import Record
+from .schedule import run_here
 from .sources import check_apart, names_one_file
-from .worker import Worker, run_here
-
-if TYPE_CHECKING:
-    from .videos import Videos
+from .worker import Worker
 
 
 class _Stopped(Exception):
@@ -69,33 +68,32 @@ class _Tally:
 
 def run_batch(
     task: Task,
+    read: Reader,
     sources: list[Source],
     passed_over: str,
     protected: Iterable[Path | None],
     engine: Engine,
-    arguments: argparse.Namespace,
+    options: Options,
     why_again: str = "",
-    videos: Callable[[Path], "Videos"] | None = None,
 ) -> int:
     """Does what is not finished yet, and returns the exit status. `protected` are the input files and folders other
-    than the sources. `why_again` is said if finished results are about to be replaced. `videos` gives what paints
-    those into a folder.
+    than the sources. `why_again` is said if finished results are about to be replaced.
     """
-    start, single = time.perf_counter(), names_one_file(arguments.inputs, arguments.output)
-    if single and (len(task.variants) > 1 or arguments.report):
+    start, single = time.perf_counter(), names_one_file(options.inputs, options.output)
+    if single and (len(task.variants) > 1 or options.report):
         raise WCTError(
-            f"{arguments.output} names one picture, but this run writes several files. Name a folder as the output."
+            f"{options.output} names one picture, but this run writes several files. Name a folder as the output."
         )
-    folder = Path(os.path.abspath(arguments.output.parent if single else arguments.output))
+    folder = Path(os.path.abspath(options.output.parent if single else options.output))
     record = None if single else Record(folder)
     others = [path for path in protected if path]
-    searched = [path for path in (*arguments.inputs, *(() if single else others)) if os.path.isdir(path)]
-    check_apart(searched, arguments.output)
+    searched = [path for path in (*options.inputs, *(() if single else others)) if os.path.isdir(path)]
+    check_apart(searched, options.output)
     originals = [*(source.path for source in sources), *map(str, others)]
-    destination = Destination(folder, record, originals, searched, arguments.overwrite, sources)
-    if arguments.report:
-        report.check_free(folder, arguments.overwrite)
-    sources = sources[: arguments.limit]
+    destination = Destination(folder, record, originals, searched, options.overwrite, sources)
+    if options.report:
+        report.check_free(folder, options.overwrite)
+    sources = sources[: options.limit]
     jobs, refused, edited = _plan(task, sources, destination)
     if edited:
         say(f"note: {len(edited)} results were edited since, such as {edited[0]}. Only --overwrite replaces them.")
@@ -104,36 +102,34 @@ def run_batch(
         say(f"note: {again} earlier results will be repainted. {why_again}")
     count = sum(len(job.wanted) for job in jobs)
     skipped = len(sources) * len(task.variants) - count - len(refused)
-    if arguments.dry_run:
+    if options.dry_run:
         return _dry_run(task, jobs, refused, skipped, passed_over, folder)
 
-    worker = Worker(
-        task, folder, arguments.quality, arguments.max_size, arguments.max_pixels, videos and videos(folder)
-    )
+    worker = Worker(task, read, folder, options)
     bar = tqdm(total=count + len(refused), unit="picture", disable=None if count else True, leave=False)
-    tally = _Tally(destination, bar, arguments.fail_fast)
+    tally = _Tally(destination, bar, options.fail_fast)
     with record.writing() if record else contextlib.nullcontext(), bar:
         try:
             for outcome in refused:
                 tally.report(outcome)
-            if arguments.ray and jobs:
+            if options.ray and jobs:
                 from .cluster import run_on_ray
 
-                run_on_ray(worker, jobs, arguments, tally.report)
+                run_on_ray(worker, jobs, tally.report)
             else:
                 run_here(worker, jobs, replace(engine, progress=Progress(tally.progress)), tally.report)
         except _Stopped as reason:
             say(reason)
-    where = "Ray" if arguments.ray else f"{engine.device}, {str(engine.dtype).removeprefix('torch.')}"
+    where = "Ray" if options.ray else f"{engine.device}, {str(engine.dtype).removeprefix('torch.')}"
     counts = f"{tally.done} done, {skipped} skipped as finished, {len(tally.failures)} failed"
     say(f"{counts}, in {time.perf_counter() - start:.1f} s ({where}). {passed_over}".strip())
-    if arguments.report and record:
+    if options.report and record:
         page = report.write_report(
-            Record(folder), sources, task.variants, tally.failures, passed_over, arguments.max_pixels
+            Record(folder), sources, task.variants, tally.failures, passed_over, options.max_pixels
         )
         say(f"Report: {page}")
     if tally.done or skipped:
-        print(printable(arguments.output))
+        print(printable(options.output))
     return SOME_FAILED if tally.failures else ALL_DONE
 
 

@@ -13,14 +13,19 @@ from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.formats import format_of, is_video
 from ...wct_core.images.write import write_image
-from ...wct_core.looks.settings import offered_by
+from ...wct_core.looks.ways import offered_by
 from ..batch.destination import Destination
+from ..batch.options import Options
 
 
 def engine_of(arguments: argparse.Namespace) -> Engine:
     """With Ray, --device is for the workers; this machine may not have it."""
     device = "cpu" if getattr(arguments, "ray", None) else arguments.device
     return Engine.on(device, arguments.precision, arguments.max_memory)
+
+
+def batch_of(arguments: argparse.Namespace) -> Options:
+    return Options(**{name: value for name, value in vars(arguments).items() if name in Options.__annotations__})
 
 
 def options_of(arguments: argparse.Namespace) -> dict[str, Any]:

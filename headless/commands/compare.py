@@ -3,8 +3,8 @@
 import argparse
 from functools import partial
 
-from ...wct_core.api.inputs import style_files
 from ...wct_core.api.tools import compare
+from ...wct_core.styles.names import style_files
 from .common import write_picture
 
 

@@ -2,9 +2,9 @@
 
 import argparse
 
-from ...wct_core.api.inputs import style_files
 from ...wct_core.api.tools import lut
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.styles.names import style_files
 from .common import check_free, options_of, still_of
 
 

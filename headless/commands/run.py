@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...nodes.host import hosted_by
-from ...wct_core.api.inputs import style_files
 from ...wct_core.basics.errors import WCTError
-from ...wct_core.looks.words import bare, typed
+from ...wct_core.looks.words import typed
 from ...wct_core.model.folder import CONFIG
 from ...wct_core.model.sources import BUNDLED, HUB_NAME, model_folder
+from ...wct_core.styles.names import bare, style_files
 from ..batch.jobs import Variant, unique_names
 from ..batch.keys import fades, first_key, result_key
+from ..batch.reader import Reader
 from ..batch.run import run_batch
 from ..batch.sources import find_sources, names_one_file
 from ..console import ALL_DONE, printable
@@ -25,7 +26,7 @@ from ..workflow.graph import Graph, GraphNode, Link
 from ..workflow.read import read_workflow
 from ..workflow.sandbox import Sandbox
 from ..workflow.task import Several, WorkflowTask
-from .common import engine_of, style_folder
+from .common import batch_of, engine_of, style_folder
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -40,7 +41,7 @@ def main(arguments: argparse.Namespace) -> int:
     with hosted_by(sandbox):
         graph = read_workflow(arguments.workflow)
         apply(graph, arguments.changes)
-        if not arguments.list and (advice := command_instead(graph, arguments)):
+        if not arguments.list and (advice := command_instead(graph, arguments.style, batch_of(arguments))):
             raise WCTError(f"Cannot run {arguments.workflow}. {advice}")
         content, causes = None, []
         try:
@@ -67,7 +68,8 @@ def main(arguments: argparse.Namespace) -> int:
     for task in () if arguments.dry_run else tasks:
         task.prepare(engine)
     protected = [arguments.workflow, *sandbox.given.values(), *(path for own in files for path in own.values())]
-    return run_batch(Several(tasks), sources, passed_over, protected, engine, arguments)
+    read = Reader(arguments.max_size, arguments.max_pixels)
+    return run_batch(Several(tasks), read, sources, passed_over, protected, engine, batch_of(arguments))
 
 
 def _variants(
@@ -80,14 +82,14 @@ def _variants(
     names = [_folder(graph.nodes[id]) for id in picture_outputs(graph)]
     # Release 1.0.0 did not record which of two outputs of one name a result came from.
     faded = any(node.kind == "WCTStylize" and fades(node.inputs.get("strength", 1)) for node in graph.nodes.values())
-    former = first_key(arguments, facts, files.values()) if unique_names(names) == names and not faded else ""
+    former = first_key(batch_of(arguments), facts, files.values()) if unique_names(names) == names and not faded else ""
     words = [word for change in arguments.changes for word in ("--set", change)]
     words += ["--style", bare(style)] if style else []
     command = typed(["wct", "run", arguments.workflow.name, *words])
     return [
         Variant(
             "/".join(filter(None, [within, folder * (len(names) > 1)])),
-            result_key(arguments, [facts, files, id]),
+            result_key(batch_of(arguments), [facts, files, id]),
             former,
             command,
         )

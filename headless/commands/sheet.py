@@ -5,10 +5,10 @@ from functools import partial
 
 from tqdm import tqdm
 
-from ...wct_core.api.inputs import style_files
 from ...wct_core.api.tools import sheet
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.looks.settings import DECLARED
+from ...wct_core.styles.names import style_files
 from .common import still_of, write_picture
 
 

@@ -3,10 +3,11 @@
 import argparse
 from dataclasses import replace
 
-from ...wct_core.api.inputs import mask_of, style_files, style_of
+from ...wct_core.api.inputs import mask_of, style_of
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.model.sources import load_model
 from ...wct_core.styles.files import SUFFIX, preset_names, save_style
+from ...wct_core.styles.names import style_files
 from ...wct_core.styles.style import blend
 from .common import check_free, engine_of
 

@@ -1,20 +1,20 @@
-"""Graphs that load videos or folders are ComfyUI's way to do what `wct paint` and `wct stylize` do by themselves."""
+"""Graphs that load videos or folders are ComfyUI's way to do what each way's command does by itself."""
 
-import argparse
 from pathlib import Path
 
 from ...nodes.base import ONE_FRAME
-from ...wct_core.looks.settings import offered_by
+from ...wct_core.looks.ways import WAYS, offered_by
 from ...wct_core.looks.words import as_flags, typed
+from ..batch.options import Options
 from .graph import Graph, Link
 
 VIDEO_LOADERS = ("LoadVideo", "VHS_LoadVideo", "VHS_LoadVideoPath")
 FOLDER_LOADERS = ("LoadImageDataSetFromFolder", "LoadImageSetFromFolderNode")
 
 
-def command_instead(graph: Graph, arguments: argparse.Namespace) -> str:
+def command_instead(graph: Graph, styles: list[str], options: Options) -> str:
     """A sentence with the command that does this graph's job, if it is such a graph."""
-    painters = [node for node in graph.nodes.values() if node.kind in ("WCTPaint", "WCTStylize")]
+    painters = [node for node in graph.nodes.values() if node.kind in (f"WCT{name.title()}" for name in WAYS)]
     kinds = {graph.nodes[id].kind for id in graph.upstream(node.id for node in painters[:1])}
     if kinds.isdisjoint(VIDEO_LOADERS + FOLDER_LOADERS):
         return ""
@@ -29,12 +29,12 @@ def command_instead(graph: Graph, arguments: argparse.Namespace) -> str:
         for name, each in offered_by(command).items()
         if values.get(name, each.default) != each.default
     }
-    changed |= {"no_motion": filmed and "motion" not in changed, "max_size": arguments.max_size}
-    changed |= {"videos": filmed and any(map(Path.is_dir, arguments.inputs))}
-    words = [*map(str, arguments.inputs), "--style", *(arguments.style or [style]), *as_flags(changed)]
+    changed |= {"no_motion": filmed and "motion" not in changed, "max_size": options.max_size}
+    changed |= {"videos": filmed and any(map(Path.is_dir, options.inputs))}
+    words = [*map(str, options.inputs), "--style", *(styles or [style]), *as_flags(changed)]
     lacking = [f"its {name}" for name in node.links() if name not in ("image", "style")] + list(map(str, painters[1:]))
     but = f", but for {' and '.join(lacking)}" if lacking else ""
     return (
         f"Only ComfyUI can load {'a video' if filmed else 'a folder'} in a graph. This does the job{but}, and takes "
-        f"the same options for files:\n  {typed(['wct', command, *words, '-o', str(arguments.output)])}"
+        f"the same options for files:\n  {typed(['wct', command, *words, '-o', str(options.output)])}"
     )

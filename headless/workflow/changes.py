@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...nodes.base import STYLE
-from ...wct_core.api.inputs import style_path
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.looks.words import typed
 from ...wct_core.styles.files import SUFFIX, preset_names
+from ...wct_core.styles.names import style_path
 from .check import ends, literal
 from .editor import fits
 from .graph import Graph, GraphNode, Link, declared

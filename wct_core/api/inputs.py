@@ -1,11 +1,8 @@
 """The forms in which callers give pictures, masks and styles."""
 
 import io
-import numbers
 import os
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,21 +13,16 @@ from torch import Tensor
 
 from ..basics.checks import MAX_PIXELS
 from ..basics.errors import WCTError
-from ..basics.storage import exists
 from ..engine.engine import Engine
 from ..images.files import pictures_in
-from ..images.masks import MaskFolder, as_mask
+from ..images.masks import as_mask
 from ..images.picture import Picture, as_float
 from ..images.read import from_pillow, noted, read_picture
-from ..looks.settings import STATISTICS, Settings
 from ..model.model import Model
-from ..pipeline.passes import PaintLoop
-from ..pipeline.regions import Area, Region
-from ..pipeline.stages import Pipeline, Way
-from ..pipeline.stand_in import with_pictures
 from ..steps.pixels import Pixels
-from ..styles.files import SUFFIX, preset_names, preset_path, read_style
-from ..styles.style import Style, analyse, blend, paired
+from ..styles.files import SUFFIX, read_style
+from ..styles.names import style_path
+from ..styles.style import Style, analyse, paired
 
 PictureLike = str | os.PathLike[str] | BinaryIO | Image.Image | Tensor | np.ndarray
 StyleLike = PictureLike | Style | Sequence[PictureLike]
@@ -133,90 +125,6 @@ def style_of(
     return analyse(
         ((each.shrunk(max_size, engine), mask) for each in pictures), model, engine, name, full_size, originals
     )
-
-
-def pipeline_of(
-    way: Way,
-    styles: Sequence[StyleLike],
-    model: Model,
-    settings: Settings,
-    engine: Engine,
-    *,
-    weights: Sequence[float] | None = None,
-    mask: PictureLike | None = None,
-    style_mask: PictureLike | None = None,
-    regions: Sequence[RegionLike] = (),
-    faithful: PictureLike | None = None,
-    max_pixels: int = MAX_PIXELS,
-) -> Pipeline:
-    """Paints the blend of `styles`, taken from within `style_mask` and applied within `mask`, and then `regions`.
-
-    A region without a style is a part of the main painting. A folder of masks stays a `MaskFolder`, for `for_photo`.
-    """
-    parts: list[Any] = [(where, *rest) for where, style, *rest in regions if style is None]
-    if not styles and (parts or not regions):
-        raise WCTError("No style was given. Name a picture or a preset, such as starry-night.")
-    if not styles and (mask is not None or style_mask is not None):
-        raise WCTError("A mask and a style mask belong to the main style. Add that, or leave them out.")
-    if settings.invert_mask and mask is None:
-        warnings.warn("invert_mask does nothing, since there is no mask.", stacklevel=2)
-    engine, pieces = engine.quiet(), way is PaintLoop
-
-    def area(where: PictureLike | None, own: Mapping[str, Any] | None = None) -> Area:
-        folder = isinstance(where, str | os.PathLike) and os.path.isdir(where)
-        return Area(MaskFolder(Path(str(where))) if folder else mask_of(where, max_pixels), own or {})
-
-    # Only here is a style analysed at full size: pixel for pixel holds for both pictures, or their scales would part.
-    options: dict[str, Any] = {"full_size": not settings.stroke_size, "originals": pieces, "max_pixels": max_pixels}
-    within, closely, found = mask_of(style_mask, max_pixels), area(faithful).mask, []
-    if blended := [style_of(style, model, engine, within, pair=True, **options) for style in styles]:
-        main, own = blend(blended, weights or [1.0], model, engine), {"invert_mask": settings.invert_mask}
-        found.append(Region(main, area(mask, own), [area(*part) for part in parts], closely))
-    for where, style, *rest in regions:
-        if style is not None:
-            found.append(Region(style_of(style, model, engine, pair=True, **options), area(where, *rest), (), closely))
-    if pieces:
-        found = [replace(region, style=with_pictures(region.style, model, engine)) for region in found]
-    return Pipeline(way, model, found, settings)
-
-
-def for_photo(pipeline: Pipeline, photo: object, max_pixels: int = MAX_PIXELS) -> Pipeline:
-    """With each folder of masks replaced by the mask that has the photo's name."""
-    return pipeline.masked(lambda each: mask_of(each.find(photo), max_pixels) if isinstance(each, MaskFolder) else each)
-
-
-def fixed_to(
-    pipeline: Pipeline, photo: PictureLike, engine: Engine, max_pixels: int = MAX_PIXELS, max_size: int | None = None
-) -> Pipeline:
-    """A pipeline that treats every picture by the statistics of this one."""
-    pixels = Pixels(picture_of(photo, "picture for the statistics", max_pixels).pixels).shrunk(max_size, engine.quiet())
-    measuring = for_photo(pipeline, photo, max_pixels).frames(slice(0, 1))
-    return pipeline.steadied(measuring.measured(pixels, engine))
-
-
-def statistics_picture(value: Any) -> PictureLike | None:
-    """The `statistics` setting's value, if that is a picture. A file named like one of its words needs a ./ before."""
-    if isinstance(value, str):
-        return None if value.strip().lower() in STATISTICS or value.strip().isdecimal() or not exists(value) else value
-    return None if isinstance(value, numbers.Number | None) else value
-
-
-def style_files(name: str, leave_out: Path | None = None) -> list[Path]:
-    """The files that a named style is read from."""
-    path = style_path(name)
-    return pictures_in(path, leave_out) if path.is_dir() else [path]
-
-
-def style_path(name: str | os.PathLike[str]) -> Path:
-    """A preset's bare name means the preset, or a folder of results named after it would take its place.
-
-    Presets with pictures are younger than some users' own files of the same name, which therefore come first.
-    """
-    if name in preset_names():
-        preset = preset_path(str(name))
-        own = preset.suffix != SUFFIX and os.path.exists(name) and not any(Path(name).glob("wct-record.*"))
-        return Path(name) if own else preset
-    return Path(name) if exists(name) else preset_path(str(name))
 
 
 def _expanded(value: PictureLike | Sequence[PictureLike]) -> Iterator[PictureLike]:

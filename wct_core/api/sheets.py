@@ -16,19 +16,20 @@ from ..engine.engine import Engine
 from ..images.picture import as_float, to_image
 from ..images.sheets import sheet
 from ..insight.comparison import CELL_SIDE, score_pair
-from ..looks.settings import DECLARED, SHEET_SETTINGS, WAYS, Settings, offered_by, parsed
+from ..looks.look import Look, picture_in
+from ..looks.settings import DECLARED, Settings, parsed
+from ..looks.ways import PAINT, SHEET_SETTINGS, SHEET_WAYS, STYLIZE, WAYS, Way, offered_by
 from ..looks.words import as_flags, typed
 from ..model.model import Model
-from ..pipeline.levels import StylizeLoop
-from ..pipeline.passes import PaintLoop
 from ..pipeline.regions import Region
-from ..pipeline.stages import Pipeline, Way
+from ..pipeline.stages import Pipeline
 from ..steps.canvas import working_size
 from ..steps.pixels import Pixels
 from ..styles.files import PRESETS
 from ..styles.style import Style
 from ..transform.methods import METHODS
-from .inputs import PictureLike, StyleLike, fixed_to, for_photo, mask_of, pipeline_of, statistics_picture, style_of
+from .inputs import PictureLike, StyleLike, mask_of, style_of
+from .pipelines import for_photo, pipeline_of
 
 COLUMNS, MOST_CELLS = 4, 240
 Cell = tuple[Image.Image, str]
@@ -57,7 +58,7 @@ class Choices:
         size = working_size(pixels.size, 1)
         preview = Pixels(as_float(pixels.tensor)).resized(size, quiet) if size != pixels.size else pixels
         mask = mask if isinstance(mask, str | os.PathLike) else mask_of(mask)
-        reference = statistics_picture(self.settings.get("statistics"))
+        reference = picture_in(self.settings.get("statistics"))
         files = {
             key: each
             for key, each in (("mask", mask), ("statistics", reference))
@@ -69,24 +70,18 @@ class Choices:
             named = isinstance(given, str | os.PathLike) and Path(given).parent != PRESETS
             label = str(given) if named else style.name
             for values in engine.progress.each(variations, share=1):
-                settings = Settings(**values)
-                whole = not settings.stroke_size and isinstance(given, str | os.PathLike)
-                pipeline = pipeline_of(way, [given if whole else style], model, settings, engine, mask=mask)
-                pipeline = pipeline if reference is None else fixed_to(pipeline, reference, quiet)
-                said = {
-                    key: value for key, value in values.items() if key == self.vary or value != DECLARED[key].default
-                }
-                text = f"{typed([way.COMMAND, '--style', label])}\n{typed(as_flags(files | said))}"
-                cells.append(
-                    _cell(for_photo(pipeline, name), preview if settings.stroke_size else pixels, text, engine)
-                )
+                whole = values.get("stroke_size") == 0
+                chosen = given if whole and isinstance(given, str | os.PathLike) else style
+                look = Look.of(way, [chosen], values, mask=mask, reference=reference, model=model)
+                said = {key: each for key, each in values.items() if key == self.vary or each != DECLARED[key].default}
+                text = f"{typed([way.name, '--style', label])}\n{typed(as_flags(files | said))}"
+                pipeline = for_photo(pipeline_of(look, engine), name)
+                cells.append(_cell(pipeline, pixels if whole else preview, text, engine))
         return sheet(cells, len(variations) if len(variations) > 1 and len(self.styles) > 1 else COLUMNS)
 
     def _variations(self) -> list[dict[str, Any]]:
         own = {
-            name: value
-            for name, value in self.settings.items()
-            if name != "statistics" or statistics_picture(value) is None
+            name: value for name, value in self.settings.items() if name != "statistics" or picture_in(value) is None
         }
         if foreign := [name for name in (*own, *filter(None, [self.vary])) if name not in SHEET_SETTINGS]:
             raise WCTError(f"A sheet has no setting {foreign[0]!r} to try. Choose one of: {', '.join(SHEET_SETTINGS)}.")
@@ -100,12 +95,10 @@ class Choices:
 
     def _ways(self, names: Mapping[str, Any]) -> list[Way]:
         """Those that have all these settings; painting first."""
-        asked: list[Way] = [
-            way for way in (PaintLoop, StylizeLoop) if choice("way", self.way, WAYS) in ("auto", way.COMMAND)
-        ]
-        if ways := [way for way in asked if names.keys() <= offered_by(way.COMMAND).keys()]:
+        asked = [PAINT, STYLIZE] if (name := choice("way", self.way, SHEET_WAYS)) == "auto" else [WAYS[name]]
+        if ways := [way for way in asked if names.keys() <= offered_by(way.name).keys()]:
             return ways
-        lacking = (f"{way.COMMAND} has no {min(names.keys() - offered_by(way.COMMAND).keys())}" for way in asked)
+        lacking = (f"{way.name} has no {min(names.keys() - offered_by(way.name).keys())}" for way in asked)
         raise WCTError(f"These settings do not go together: {', and '.join(lacking)}. Leave one out.")
 
 
@@ -131,7 +124,7 @@ def compare_methods(pixels: Pixels, style: Style, model: Model, settings: Settin
     def cells() -> Iterator[Cell]:
         yield to_image(pixels.tensor[0]), f"content\nscores are of level {level}"
         for method in engine.progress.each(METHODS, share=1):
-            pipeline = Pipeline(StylizeLoop, model, [Region(style)], replace(settings, method=method))
+            pipeline = Pipeline(STYLIZE, model, [Region(style)], replace(settings, method=method))
             one = table.rows[method][level]
             figures = (
                 f"score {one.score:.4g}, {one.share:.0%} of the optimum"

@@ -21,15 +21,12 @@ from ..images.picture import as_integers, in_colour, to_image
 from ..images.read import noted
 from ..images.write import encoded
 from ..insight.comparison import score_pair
-from ..looks.settings import LUT_SIZE, Settings, offered_by, settings_for
-from ..looks.words import stated
-from ..model.model import Model
+from ..looks.look import Look
+from ..looks.settings import LUT_SIZE, Settings
+from ..looks.ways import PAINT, STYLIZE, Way, offered_by, settings_for
 from ..model.sources import ModelLike, load_model
-from ..pipeline.clips import painted
+from ..pipeline.clips import painted_batch
 from ..pipeline.grade import cube
-from ..pipeline.levels import StylizeLoop
-from ..pipeline.passes import PaintLoop
-from ..pipeline.stages import Way
 from ..pipeline.texture import grow_texture
 from ..steps.pixels import Pixels
 from ..styles.files import preset_names
@@ -38,16 +35,13 @@ from .inputs import (
     PictureLike,
     RegionLike,
     StyleLike,
-    fixed_to,
-    for_photo,
     laid_out_like,
     mask_of,
     picture_of,
-    pipeline_of,
-    statistics_picture,
     style_of,
     tensor_of,
 )
+from .pipelines import for_photo, pipeline_of
 from .sheets import Choices, compare_methods
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -100,9 +94,8 @@ def stylize(
     (mask, style, settings), where a style of None is the main one. With regions, a `style` of None leaves the rest
     alone. `statistics` may be a picture. `progress` hears the share done, and may raise to cancel.
     """
-    machine = Engine.on(device, precision, max_memory, progress)
-    masks = {"mask": mask, "style_mask": style_mask, "regions": regions}
-    return _painted(StylizeLoop, content, style, settings, load_model(model), machine, masks)
+    look = _look(STYLIZE, style, settings, mask=mask, style_mask=style_mask, regions=regions, model=model)
+    return _painted(content, look, Engine.on(device, precision, max_memory, progress))
 
 
 @overload
@@ -131,37 +124,28 @@ def paint(
 
     Pictures go in and come out as for `stylize`. Where the mask `faithful` is white, the painting keeps to the photo.
     """
-    machine = Engine.on(device, precision, max_memory, progress)
     masks = {"mask": mask, "style_mask": style_mask, "regions": regions, "faithful": faithful}
-    return _painted(PaintLoop, content, style, settings, load_model(model), machine, masks)
+    look = _look(PAINT, style, settings, **masks, model=model)
+    return _painted(content, look, Engine.on(device, precision, max_memory, progress))
 
 
-def _painted(
-    way: Way,
-    content: PictureLike,
-    style: StyleLike | None,
-    values: dict[str, Any],
-    model: Model,
-    engine: Engine,
-    masks: dict[str, Any],
-) -> Image.Image | Tensor | np.ndarray:
-    reference = statistics_picture(values.get("statistics"))
-    settings = settings_for(way.COMMAND, values if reference is None else values | {"statistics": "frame"})
+def _look(way: Way, style: StyleLike | None, values: dict[str, Any], **others: Any) -> Look:
+    return Look.of(way, [] if style is None else [style], values, **others)
+
+
+def _painted(content: PictureLike, look: Look, engine: Engine) -> Image.Image | Tensor | np.ndarray:
     picture = picture_of(content, "content")
     if len(picture.pixels) > 1 and not isinstance(content, Tensor | np.ndarray):
         raise WCTError(
-            f"{content} has {len(picture.pixels)} frames. Use `wct {way.COMMAND}`, or pass the frames as a tensor."
+            f"{content} has {len(picture.pixels)} frames. Use `wct {look.way.name}`, or pass the frames as a tensor."
         )
-    pipeline = pipeline_of(way, [] if style is None else [style], model, settings, engine, **masks)
-    pipeline = pipeline if reference is None else fixed_to(pipeline, reference, engine)
-    result = painted(for_photo(pipeline, content), Pixels(picture.pixels), engine)
+    result = painted_batch(for_photo(pipeline_of(look, engine), content), Pixels(picture.pixels), engine)
     if isinstance(content, Tensor):
         return laid_out_like(result, content)
     if isinstance(content, np.ndarray):
         return laid_out_like(result, tensor_of(content, "content")).contiguous().numpy()
-    image, styles = to_image(result[0]), [] if style is None else [style]
-    command = stated(way.COMMAND, settings, styles, **masks, statistics=reference, model=model.name)
-    image.info |= replace(picture.metadata, settings=command).info()
+    image = to_image(result[0])
+    image.info |= replace(picture.metadata, settings=look.command()).info()
     return image
 
 

@@ -2,14 +2,15 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import sys
 import time
 import zlib
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import cache, reduce
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from .errors import WCTError
 
@@ -110,6 +111,11 @@ def file_hash(path: str | Path, length: int = sys.maxsize) -> str:
         total.update(block[:length])
         length = max(0, length - len(block))
     return total.hexdigest()
+
+
+def hashed(everything: Any) -> str:
+    """Of JSON values, and of paths, which count by their files' contents."""
+    return hashlib.sha256(json.dumps(everything, sort_keys=True, default=cache(file_hash)).encode()).hexdigest()[:24]
 
 
 def _blocks(path: str | Path) -> Iterator[bytes]:

@@ -6,6 +6,8 @@ import dataclasses
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import starmap
 from typing import TypeVar
 
 import numpy as np
@@ -131,6 +133,10 @@ class Engine:
             return moments
 
         return self._retrying(attempt)
+
+    def total(self, field: Field, part: Callable[[Window, Tensor], Tensor]) -> Tensor:
+        """The sum of `part(window, tile)` over the field's tiles. It stays on the device, which is not waited for."""
+        return self._retrying(lambda: reduce(torch.add, starmap(part, self._tiles(field))))
 
     def _check_finite(self, tensor: Tensor) -> None:
         if not tensor.isfinite().all():

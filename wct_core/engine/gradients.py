@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import torch
 import torch.nn.functional as F
@@ -18,16 +17,18 @@ from .layers import through
 
 
 class Tape:
-    """A picture's way through the encoder, layer by layer. `levels` are its features at levels 0 to `deepest`."""
+    """A picture's way through the encoder, layer by layer. `levels` are its features at levels 0 to `deepest`, in
+    the engine's precision.
+    """
 
     def __init__(self, model: Model, picture: Field, deepest: int, engine: Engine) -> None:
         self.engine, self.levels = engine, [picture]
         self.blocks: list[list[tuple[Kernel, Field, Field]]] = []
         for level in range(1, deepest + 1):
             x, block = self.levels[-1], []
-            for kernel in kernels(model, "encoder", level, engine.device, torch.float32):
+            for kernel in kernels(model, "encoder", level, engine.device, engine.dtype):
                 before, x = x, through(x, [kernel], x.size, 1, None)
-                x = x if kernel.layer.op in POOLS else engine.store(x)
+                x = x if kernel.layer.op in POOLS else engine.store(x, engine.dtype)
                 block.append((kernel, before, x))
             self.levels.append(x)
             self.blocks.append(block)
@@ -40,7 +41,7 @@ class Tape:
                 total = _back(total, *layer)
             if level in gradients:
                 total = Pointwise(lambda _, a, b: a + b, total, gradients[level])
-            total = self.engine.store(total) if level > 1 else total
+            total = self.engine.store(total, self.engine.dtype) if level > 1 else total
         return total
 
 
@@ -53,10 +54,7 @@ def _back(gradient: Field, kernel: Kernel, before: Field, after: Field) -> Field
         return _Unpooled(gradient, before, after if kernel.layer.op == "max-pool" else None)
     if kernel.layer.relu:
         gradient = Pointwise(lambda _, g, active: torch.ops.aten.threshold_backward(g, active, 0), gradient, after)
-    weight = kernel.weight.flip(2, 3).transpose(0, 1).contiguous(memory_format=torch.channels_last)
-    layer = replace(kernel.layer, channels=before.channels, relu=False)
-    mirror = Kernel(layer, "replicate", kernel.unit, weight, weight.new_zeros(len(weight)))
-    return through(gradient, [mirror], gradient.size, 1, None)
+    return through(gradient, [kernel.mirror], gradient.size, 1, None)
 
 
 class _Unpooled(Field):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -16,17 +16,15 @@ STATISTICS = ("frame", "pooled")
 MIN_STROKE_SIZE = 0.25
 LEAST_STRENGTH = 0.25  # a weaker one fades from here to the photo, since a decoder never gives that back exactly
 LUT_SIZE = 33
-WAYS = ("auto", "paint", "stylize")
 MAX_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True)
 class Setting:
-    """Its type is its default's. `commands` offer it; `parse` checks what a `range` or `choices` cannot."""
+    """Its type is its default's. `parse` checks what a `range` or `choices` cannot."""
 
     default: Any
     help: str
-    commands: str
     range: tuple[float, float] = (0, 1)
     choices: tuple[str, ...] = ()
     parse: Callable[[Any], Any] | None = None
@@ -44,9 +42,9 @@ class Setting:
         return (integer if isinstance(self.default, int) else number)(name, value, *self.range)
 
 
-def _main(default: T, commands: str, **details: Any) -> Callable[[str], T]:
+def _main(default: T, **details: Any) -> Callable[[str], T]:
     """Declares a setting, once it is given its help."""
-    return lambda help: field(default=default, metadata={"setting": Setting(default, help, commands, **details)})
+    return lambda help: field(default=default, metadata={"setting": Setting(default, help, **details)})
 
 
 _advanced = partial(_main, advanced=True)
@@ -80,53 +78,51 @@ def _statistics(value: Any) -> str | int:
 class Settings:
     """How a picture is painted. Values are checked, and spelt canonically, on construction."""
 
-    abstraction: float = _main(0.3, "paint")(
+    abstraction: float = _main(0.3)(
         "0 is a faithful painting, in which faces stay themselves; 1 is a free one, made of the style's motifs."
     )
-    strength: float = _main(1.0, "stylize paint compare lut")("0 changes nothing; 1 matches the style fully.")
-    opacity: float = _main(1.0, "stylize paint lut")("Fades the finished picture to the photo, which 0 gives exactly.")
-    color_amount: float = _main(1.0, "stylize paint")("0 keeps the photo's colors, and 1 takes the style's.")
-    refine: int = _advanced(1, "paint", range=(0, 200))(
+    strength: float = _main(1.0)("0 changes nothing; 1 matches the style fully.")
+    opacity: float = _main(1.0)("Fades the finished picture to the photo, which 0 gives exactly.")
+    color_amount: float = _main(1.0)("0 keeps the photo's colors, and 1 takes the style's.")
+    refine: int = _advanced(1, range=(0, 200))(
         "Steps of descent that join the pieces, and bring the painting nearer to the style's statistics."
     )
-    stroke_size: float = _main(1.0, "stylize paint texture", range=(0, 16.0), parse=_stroke_size)(
+    stroke_size: float = _main(1.0, range=(0, 16.0), parse=_stroke_size)(
         "Scales the strokes, from 0.25 up. At 1, a large picture looks like its preview. 0 paints pixel for pixel."
     )
-    style_scale: float = _main(1.0, "stylize paint texture", range=(0.25, 4.0))(
+    style_scale: float = _main(1.0, range=(0.25, 4.0))(
         "Scales the style's motifs, and leaves the picture's detail as it is."
     )
-    keep_colors: bool = _main(False, "stylize paint")("Paints in light and shade only: a color_amount of 0.")
-    photo: bool = _main(False, "stylize")("Takes color and light, with no distortion. Overrides stroke_size and grain.")
-    motion: bool = _main(False, "stylize paint")(
+    keep_colors: bool = _main(False)("Paints in light and shade only: a color_amount of 0.")
+    photo: bool = _main(False)("Takes color and light, with no distortion. Overrides stroke_size and grain.")
+    motion: bool = _main(False)(
         "For the frames of a clip: strokes stay on the scene as it moves, and each shot has steady statistics."
     )
-    strokes: bool = _main(False, "texture")("Paints the texture with pieces of the style, as paint does.")
-    seamless: bool = _main(False, "texture")("Makes a texture that tiles.")
-    method: str = _advanced("zca", "stylize paint texture lut", choices=METHODS, parse=method_name)(
+    strokes: bool = _main(False)("Paints the texture with pieces of the style, as paint does.")
+    seamless: bool = _main(False)("Makes a texture that tiles.")
+    method: str = _advanced("zca", choices=METHODS, parse=method_name)(
         "zca, zca-std and optimal keep the most of the picture; the pca methods scramble it."
     )
-    levels: tuple[int, ...] | None = _advanced(None, "stylize compare texture score", parse=_levels)(
+    levels: tuple[int, ...] | None = _advanced(None, parse=_levels)(
         "The levels to transform, in order, such as 4,3,2,1; 0 is the pixels. By default all, deepest first."
     )
-    level_strengths: tuple[float, ...] | None = _advanced(None, "stylize compare texture", parse=_level_strengths)(
+    level_strengths: tuple[float, ...] | None = _advanced(None, parse=_level_strengths)(
         "A factor of strength for each level, such as 0.5,1,1,1. By default all 1."
     )
-    chain: str = _advanced("single-pass", "stylize compare texture", choices=("single-pass", "cascade"))(
+    chain: str = _advanced("single-pass", choices=("single-pass", "cascade"))(
         "cascade makes a picture between levels, as the paper does: bolder and slower."
     )
-    grain: float = _advanced(1.0, "stylize compare texture", range=(0, 2.0))(
+    grain: float = _advanced(1.0, range=(0, 2.0))(
         "Noise from which smooth areas get their brushwork. It shimmers on a pan, unless motion is on."
     )
-    seed: int = _advanced(0, "stylize paint compare texture", range=(0, MAX_SEED))(
-        "Chooses the noise, and among pieces that serve equally well."
-    )
-    statistics: str | int = _advanced("frame", "stylize paint", choices=STATISTICS, parse=_statistics)(
+    seed: int = _advanced(0, range=(0, MAX_SEED))("Chooses the noise, and among pieces that serve equally well.")
+    statistics: str | int = _advanced("frame", choices=STATISTICS, parse=_statistics)(
         "What is measured: each picture, all of them pooled (no flicker), or one for all, by its number or its file."
     )
-    feather: float = _advanced(0.0, "stylize paint", range=(0, 25.0))(
+    feather: float = _advanced(0.0, range=(0, 25.0))(
         "Softens the edges of masks, over about this percentage of the picture's shorter side."
     )
-    invert_mask: bool = _advanced(False, "stylize paint")("Paints where the mask is black instead.")
+    invert_mask: bool = _advanced(False)("Paints where the mask is black instead.")
 
     def __post_init__(self) -> None:
         for name, setting in DECLARED.items():
@@ -158,23 +154,6 @@ class Settings:
 
 
 DECLARED: dict[str, Setting] = {each.name: each.metadata["setting"] for each in fields(Settings)}
-
-
-def offered_by(command: str) -> dict[str, Setting]:
-    return {name: setting for name, setting in DECLARED.items() if command in setting.commands.split()}
-
-
-SHEET_SETTINGS = tuple(
-    name for name in offered_by("paint") | offered_by("stylize") if name not in ("motion", "statistics")
-)
-
-
-def settings_for(command: str, values: Mapping[str, Any]) -> Settings:
-    """Refuses a setting that the command would ignore. Those of `stylize` hold for the commands that build on it."""
-    known = offered_by(command) | ({} if command in ("paint", "lut") else offered_by("stylize"))
-    if foreign := [name for name in values if name not in known]:
-        raise WCTError(f"{command} has no setting {foreign[0]}. Its settings are: {', '.join(known)}.")
-    return Settings(**values)
 
 
 def parsed(name: str, value: Any) -> Any:

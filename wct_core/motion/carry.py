@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .coats import GONE, PATCHINESS, WORN, Coat, Frame, bare, shown, thinned
+from .coats import GONE, PATCHINESS, WORN, Coat, Frame, bare, laid, thinned
 from .flow import shifts
 
 MOST_AHEAD = 6  # frames that wait for the next painted one
@@ -29,7 +29,7 @@ def carried(
             last = ending[-left]
             hidden = (3 * left / len(ending) - 2 * last.first / PATCHINESS).clip(0, 1)
             coats = [replace(last, wear=np.maximum(last.wear, WORN + (GONE - WORN) * hidden)), *coats]
-        return shown(coats, frame)
+        return laid(coats, frame)
 
     before, coats = next(frames), [paint(0)]
     yield layers(0, before, coats)

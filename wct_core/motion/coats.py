@@ -110,7 +110,7 @@ def shares(coats: Sequence[Coat]) -> list[np.ndarray]:
     return [blurred(share + left * (least == len(coats) - 1 - n), 0.7) for n, share in enumerate(found)]
 
 
-def shown(coats: Sequence[Coat], frame: Frame) -> list[np.ndarray]:
+def laid(coats: Sequence[Coat], frame: Frame) -> list[np.ndarray]:
     """The frame's layers, float32 [H, W, 3]."""
     layers = [np.zeros_like(frame.full) for _ in coats[0].changes]
     for coat, share in zip(coats, shares(coats), strict=True):
@@ -125,4 +125,4 @@ def thinned(coats: Sequence[Coat], frame: Frame) -> list[Coat]:
     if len(seen) <= MOST_COATS:
         return [coats[n] for n in sorted(seen)]
     wear = np.sum([part * coat.wear for part, coat in zip(parts, coats, strict=True)], 0) + COPY_WEAR
-    return [*(coats[n] for n in sorted(seen[: MOST_COATS - 1])), Coat.of(frame, shown(coats, frame), wear)]
+    return [*(coats[n] for n in sorted(seen[: MOST_COATS - 1])), Coat.of(frame, laid(coats, frame), wear)]

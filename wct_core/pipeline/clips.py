@@ -20,7 +20,7 @@ from ..motion import flow
 from ..motion.carry import backwards, carried
 from ..motion.coats import Coat, Frame
 from ..motion.cuts import Cuts
-from ..steps.canvas import working_size
+from ..steps.canvas import composite, working_size
 from ..steps.features import check_frame
 from ..steps.pixels import Pixels
 from .stages import Pipeline, Statistics
@@ -29,8 +29,13 @@ SHOT_SAMPLE, CLIP_SAMPLE = 4, 12  # frames that pooled statistics are measured o
 LONGEST_STRETCH, HANDOVER = 96, 12  # frames
 
 
-def spread(frames: Sequence[int], count: int) -> list[int]:
-    return [frames[n] for n in torch.linspace(0, len(frames) - 1, min(count, len(frames))).round().long()]
+def measured_frames(statistics: str | int, count: int, shot: range = range(0)) -> list[int]:
+    """The frames, of `count`, whose statistics stand for those of a `shot`."""
+    if isinstance(statistics, int):
+        check_frame(statistics, count)
+        return [statistics]
+    frames, most = (shot, SHOT_SAMPLE) if statistics == "frame" else (range(count), CLIP_SAMPLE)
+    return [frames[n] for n in torch.linspace(0, len(frames) - 1, min(most, len(frames))).round().long()]
 
 
 def pooled_over(frames: Iterable[tuple[Pipeline, Pixels]], engine: Engine) -> Statistics:
@@ -61,7 +66,7 @@ class Clip:
     shots: Sequence[range]
     _measured: tuple[list[int], Statistics] | None = field(default=None, init=False)
 
-    def painted(self, stretch: range, engine: Engine) -> Iterator[Tensor]:
+    def frames(self, stretch: range, engine: Engine) -> Iterator[Tensor]:
         """Each frame [1, H, W, 3 or 4], as `Pipeline` gives it."""
         shot, quiet = next(each for each in self.shots if stretch.start in each), engine.quiet()
         statistics, held = self._statistics(shot, quiet), dict[int, Pixels]()
@@ -71,7 +76,7 @@ class Clip:
 
         def coat(number: int, pixels: Pixels) -> Coat:
             layers = []
-            for painted in pipeline(number).layers(pixels, quiet):
+            for painted, _ in pipeline(number).layers(pixels, quiet):
                 quiet.draw(painted, layer := torch.empty(1, *pixels.size, 3))
                 layers.append(layer[0].numpy())
             return Coat.of(_frame(pixels), layers)
@@ -95,18 +100,15 @@ class Clip:
         for number, layers in zip(numbers, run, strict=True):
             pixels = held.pop(number)
             fields = [Stored(torch.from_numpy(layer).permute(2, 0, 1)[None], engine.device) for layer in layers]
-            yield pixels.repainted(pipeline(number).composed(pixels, fields, quiet), quiet)
+            masks = [mask for _, mask in pipeline(number).showing(pixels, quiet)]
+            yield pixels.repainted(composite(pixels.rgb(quiet), list(zip(fields, masks, strict=True))), quiet)
 
     def _statistics(self, shot: range, engine: Engine) -> Statistics:
         """Those of the shot, unless the setting asks for the whole clip's or for one frame's."""
         first, count = self.pipeline(shot.start), self.shots[-1].stop
         if first.is_steady:
             return {}
-        if isinstance(asked := first.settings.statistics, int):
-            check_frame(asked, count)
-            numbers = [asked]
-        else:
-            numbers = spread(shot, SHOT_SAMPLE) if asked == "frame" else spread(range(count), CLIP_SAMPLE)
+        numbers = measured_frames(first.settings.statistics, count, shot)
         if not self._measured or self._measured[0] != numbers:
             frames = zip(map(self.pipeline, numbers), self.read(numbers), strict=True)
             self._measured = numbers, pooled_over(frames, engine)
@@ -125,7 +127,7 @@ def shots_of(frames: Iterable[Pixels]) -> list[range]:
     return cuts.shots
 
 
-def painted(pipeline: Pipeline, pixels: Pixels, engine: Engine) -> Tensor:
+def painted_batch(pipeline: Pipeline, pixels: Pixels, engine: Engine) -> Tensor:
     """What the pipeline gives for a batch, with `motion` if its settings ask for that."""
     if not pipeline.settings.motion or len(pixels) == 1:
         return pipeline(pixels, engine)
@@ -150,7 +152,7 @@ def painted_frames(frames: Sequence[tuple[Pipeline, Pixels]], engine: Engine) ->
     shots = shots_of(pictures) if settings.motion else [range(len(frames))]
     clip = Clip(lambda numbers: (pictures[n] for n in numbers), pipelines.__getitem__, shots)
     for stretch in engine.progress.each(stretches(shots), share=1):
-        yield from clip.painted(stretch, engine)
+        yield from clip.frames(stretch, engine)
 
 
 def _rgb(pixels: Pixels) -> np.ndarray:

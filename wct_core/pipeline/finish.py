@@ -32,7 +32,7 @@ def keep_colours(painted: Field, canvas: Canvas, amount: float, engine: Engine) 
     return Pointwise(relight, canvas.full, painted)
 
 
-def photo(painted: Field, canvas: Canvas, engine: Engine) -> Field:
+def graded(painted: Field, canvas: Canvas, engine: Engine) -> Field:
     """The canvas under smoothly varying affine colour maps that come closest to `painted`, which may be smaller.
 
     This is a guided filter (He et al.) whose maps lean towards the global colour transfer instead of towards zero,

@@ -40,7 +40,7 @@ class Area:
         keep = outer.keep_colors and "color_amount" not in self.settings
         return replace(outer, **{"invert_mask": False, "keep_colors": keep, **self.settings})
 
-    def shown(self, pixels: Pixels, outer: Settings, engine: Engine) -> Field | None:
+    def fitted(self, pixels: Pixels, outer: Settings, engine: Engine) -> Field | None:
         """The mask at the picture's size, inverted and feathered."""
         if self.mask is None:
             return None
@@ -55,26 +55,28 @@ class Area:
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """A style in an `area`. In its `parts`, the same painting has other settings. Within the mask `faithful`, it keeps
+    """A style in an `area`. In its `insets`, the same painting has other settings. Within the mask `faithful`, it keeps
     to the photo. `steady` fixes its whitenings.
     """
 
     style: Style
     area: Area = field(default_factory=Area)
-    parts: Sequence[Area] = ()
+    insets: Sequence[Area] = ()
     faithful: Any = None
     steady: Sequence[Whitening] = ()
 
     def masked(self, change: Callable[[Any], Any]) -> Region:
         """With `change` applied to each of its masks, in the order of `masks`."""
-        area, *parts = (
-            each if each.mask is None else replace(each, mask=change(each.mask)) for each in (self.area, *self.parts)
+        area, *insets = (
+            each if each.mask is None else replace(each, mask=change(each.mask)) for each in (self.area, *self.insets)
         )
-        return replace(self, area=area, parts=parts, faithful=None if self.faithful is None else change(self.faithful))
+        return replace(
+            self, area=area, insets=insets, faithful=None if self.faithful is None else change(self.faithful)
+        )
 
     @property
     def masks(self) -> list[Any]:
-        every = self.area.mask, *(part.mask for part in self.parts), self.faithful
+        every = self.area.mask, *(inset.mask for inset in self.insets), self.faithful
         return [mask for mask in every if mask is not None]
 
     def frames(self, frames: slice) -> Region:

@@ -3,49 +3,30 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any
 
 from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, clamped, product
 from ..looks.settings import MIN_STROKE_SIZE, Settings
+from ..looks.ways import Way
 from ..model.model import Model
-from ..steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite
+from ..steps.canvas import PREVIEW_PIXELS, Canvas, composite
 from ..steps.features import Whitening, check_frame
 from ..steps.pixels import Pixels, check_pairing
 from ..styles.style import Style
-from .finish import keep_colours, mixed, photo
+from .finish import graded, keep_colours, mixed
 from .regions import Area, Region
+from .ways.loop import Loop, loop_of
 
 PHOTO_PIXELS = 1 << 18  # photo mode keeps only broad colour and light, which a small painting has too
 GPU_BATCH = 8  # megapixels painted together
 MOST_TOGETHER, MOMENTS_BYTES = 64, 4 << 20  # frames, however small, and what the matrices of each take
 
 
-@dataclass(frozen=True, eq=False)
-class Loop(ABC):
-    """A way of painting, in one style. `steady` fixes its whitenings."""
-
-    model: Model
-    style: Style
-    settings: Settings
-    steady: Sequence[Whitening] = ()
-    COMMAND: ClassVar[str]
-    BATCHES: ClassVar[bool] = True  # whether a canvas may hold several frames
-
-    @abstractmethod
-    def __call__(self, canvas: Canvas, engine: Engine) -> Draft: ...
-
-    @abstractmethod
-    def whitenings(self, clip: Canvas, engine: Engine) -> Sequence[Whitening]:
-        """What `steady` must be for later pictures to be treated as `clip` is."""
-
-
-Way = type[Loop]
 Statistics = Mapping[int, Sequence[Whitening]]  # by the number of a region
 
 
@@ -65,14 +46,15 @@ class Pipeline:
     def __call__(self, pixels: Pixels, engine: Engine) -> Tensor:
         """The painted pictures [B, H, W, 3 or 4], with the input's dtype, device and alpha. `motion` is not heeded."""
         self.check(len(pixels))
-        room = PREVIEW_PIXELS * (1 if engine.device.type == "cpu" else GPU_BATCH) * self.way.BATCHES
+        batches = loop_of(self.way).BATCHES
+        room = PREVIEW_PIXELS * (1 if engine.device.type == "cpu" else GPU_BATCH) * batches
         together = max(1, min(room // math.prod(pixels.size), engine.budget // MOMENTS_BYTES, MOST_TOGETHER))
         statistics, pipeline = "frame" if self.is_steady else self.settings.statistics, self
         if isinstance(statistics, int):
             check_frame(statistics, len(pixels))
             one = slice(statistics, statistics + 1)
             pipeline = self.steadied(self.frames(one).measured(Pixels(pixels.tensor[one]), engine))
-        elif statistics == "pooled" and self.way.BATCHES:
+        elif statistics == "pooled" and batches:
             together = len(pixels)
         elif statistics == "pooled":
             pipeline = self.steadied(self.measured(pixels, engine))
@@ -80,7 +62,7 @@ class Pipeline:
         for start in engine.progress.each(range(0, len(pixels), together), share=1):
             frames = slice(start, start + together)
             group, own = Pixels(pixels.tensor[frames]), pipeline.frames(frames)
-            engine.draw(own.composed(group, own.layers(group, engine), engine), result[frames, ..., :3])
+            engine.draw(composite(group.rgb(engine), own.layers(group, engine)), result[frames, ..., :3])
         return result
 
     def check(self, count: int) -> None:
@@ -106,34 +88,30 @@ class Pipeline:
 
     def measured(self, clip: Pixels, engine: Engine) -> Statistics:
         """What `steadied` needs for later pictures to be treated as `clip` is, pooled."""
-        pooled, found = replace(self, settings=replace(self.settings, statistics="pooled")), {}
-        for number, mask in pooled._showing(clip, engine.quiet()):
+        pooling, found = replace(self, settings=replace(self.settings, statistics="pooled")), {}
+        for number, mask in pooling.showing(clip, engine.quiet()):
             region = self.regions[number]
-            painting = pooled._painting(region, region.area.within(pooled.settings))
-            found[number] = painting.whitenings(pooled._canvas(region, clip, mask, engine.quiet()), engine.quiet())
+            loop = pooling._loop(region, region.area.within(pooling.settings))
+            found[number] = loop.whitenings(pooling._canvas(region, clip, mask, engine.quiet()), engine.quiet())
         return found
 
     def steadied(self, statistics: Statistics) -> Pipeline:
         regions = [replace(region, steady=statistics.get(n, ())) for n, region in enumerate(self.regions)]
         return replace(self, regions=regions)
 
-    def layers(self, pixels: Pixels, engine: Engine) -> list[Field]:
-        """The whole picture as each region that shows would have it, topmost first."""
-        showing = engine.progress.each(self._showing(pixels, engine))
-        return [self._layer(self.regions[number], pixels, mask, engine) for number, mask in showing]
+    def layers(self, pixels: Pixels, engine: Engine) -> list[tuple[Field, Field | None]]:
+        """The whole picture as each region that shows would have it, and where it shows; topmost first."""
+        showing = engine.progress.each(self.showing(pixels, engine))
+        return [(self._layer(self.regions[number], pixels, mask, engine), mask) for number, mask in showing]
 
-    def composed(self, pixels: Pixels, layers: Sequence[Field], engine: Engine) -> Field:
-        masks = [mask for _, mask in self._showing(pixels, engine)]
-        return composite(pixels.rgb(engine), list(zip(layers, masks, strict=True)))
-
-    def _showing(self, pixels: Pixels, engine: Engine) -> list[tuple[int, Field | None]]:
+    def showing(self, pixels: Pixels, engine: Engine) -> list[tuple[int, Field | None]]:
         """The number of each region that shows, topmost first, with the part of its mask that does."""
         found: list[tuple[int, Field | None]] = []
         uncovered: Field | None = None
         for number, region in reversed(list(enumerate(self.regions))):
-            own = region.area.shown(pixels, self.settings, engine)
+            own = region.area.fitted(pixels, self.settings, engine)
             settings = region.area.within(self.settings)
-            if any(self._share(each) for each in (settings, *(part.within(settings) for part in region.parts))):
+            if any(self._share(each) for each in (settings, *(inset.within(settings) for inset in region.insets))):
                 found.append((number, product(own, uncovered) if own else uncovered))
             if own is None:
                 break
@@ -147,8 +125,8 @@ class Pipeline:
 
     def _canvas(self, region: Region, pixels: Pixels, mask: Field | None, engine: Engine) -> Canvas:
         canvas = Canvas.of(pixels, mask, self._stroke_size(region.style, math.prod(pixels.size)), engine)
-        faithful = Area(region.faithful).shown(pixels, self.settings, engine)
-        return replace(canvas, faithful=faithful, pooled=self.settings.statistics == "pooled")
+        faithful = Area(region.faithful).fitted(pixels, self.settings, engine)
+        return replace(canvas, faithful=faithful, together=self.settings.statistics == "pooled")
 
     def _stroke_size(self, style: Style, area: int) -> float:
         settings = self.settings
@@ -160,26 +138,29 @@ class Pipeline:
         own = settings.stroke_size or math.sqrt(min(1, PREVIEW_PIXELS / area))
         return max(own * settings.style_scale, min(own, MIN_STROKE_SIZE))
 
-    def _painting(self, region: Region, settings: Settings) -> Loop:
+    def _loop(self, region: Region, settings: Settings) -> Loop:
         strength, grain = settings.applied_strength, 0 if settings.photo else settings.grain
-        return self.way(self.model, region.style, replace(settings, strength=strength, grain=grain), region.steady)
+        settings = replace(settings, strength=strength, grain=grain)
+        return loop_of(self.way)(self.model, region.style, settings, region.steady)
 
     def _layer(self, region: Region, pixels: Pixels, mask: Field | None, engine: Engine) -> Field:
         canvas, painted = self._canvas(region, pixels, mask, engine), dict[float, Field]()
 
-        def look(settings: Settings) -> Field:
+        def finished(settings: Settings) -> Field:
             if not (share := self._share(settings)):
                 return pixels.rgb(engine)
-            painting = self._painting(region, settings)
-            if (strength := painting.settings.strength) not in painted:
-                draft = painting(canvas, engine)
-                painted[strength] = photo(draft.picture, canvas, engine) if settings.photo else draft.enlarged(engine)
+            loop = self._loop(region, settings)
+            if (strength := loop.settings.strength) not in painted:
+                draft = loop(canvas, engine)
+                painted[strength] = graded(draft.picture, canvas, engine) if settings.photo else draft.enlarged(engine)
             amount = 0 if settings.keep_colors else settings.color_amount
             picture = painted[strength] if amount == 1 else keep_colours(painted[strength], canvas, amount, engine)
             return picture if share == 1 else mixed(pixels.rgb(engine), picture, share)
 
         settings = region.area.within(self.settings)
-        layer = look(settings)
-        for part in region.parts:
-            layer = composite(clamped(layer), [(look(part.within(settings)), part.shown(pixels, settings, engine))])
+        layer = finished(settings)
+        for inset in region.insets:
+            layer = composite(
+                clamped(layer), [(finished(inset.within(settings)), inset.fitted(pixels, settings, engine))]
+            )
         return layer

@@ -6,11 +6,11 @@ from dataclasses import replace
 from ..engine.engine import Engine
 from ..images.read import read_picture
 from ..looks.settings import Settings
+from ..looks.ways import STYLIZE
 from ..model.model import Model
 from ..steps.pixels import Pixels
 from ..styles.files import preset_path
 from ..styles.style import Pool, Style, analyse
-from .levels import StylizeLoop
 from .regions import Region
 from .stages import Pipeline
 
@@ -37,5 +37,5 @@ def with_pictures(style: Style, model: Model, engine: Engine) -> Style:
 
 def _stand_in(style: Style, model: Model, engine: Engine) -> tuple[Pool, ...]:
     drawing = Pixels(read_picture(preset_path(DRAWING)).pixels).shrunk(SIDE, engine)
-    picture = Pixels(Pipeline(StylizeLoop, model, [Region(style)], Settings())(drawing, engine))
+    picture = Pixels(Pipeline(STYLIZE, model, [Region(style)], Settings())(drawing, engine))
     return analyse([(picture, None)], model, engine, style.name).sources

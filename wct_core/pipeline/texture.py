@@ -10,11 +10,10 @@ from ..basics.checks import checked_size
 from ..engine.engine import Engine
 from ..engine.fields import Pointwise, Size, Stored, resized
 from ..looks.settings import MAX_SEED, Settings
+from ..looks.ways import PAINT, STYLIZE
 from ..model.model import Model
 from ..steps.pixels import Pixels
 from ..styles.style import Style
-from .levels import StylizeLoop
-from .passes import PaintLoop
 from .regions import Region
 from .seamless import quilted, repeating
 from .stages import Pipeline
@@ -40,9 +39,7 @@ def grow_texture(model: Model, style: Style, size: Size, settings: Settings, eng
         pixels = Pixels(repeating(pixels.tensor[0], painted, overlap)[None])
     for index in engine.progress.each(range(1, 2 if settings.strokes else ROUNDS + 1)):
         each = replace(settings, stroke_size=0, abstraction=1, seed=(settings.seed + index) % MAX_SEED)
-        pixels = Pixels(
-            Pipeline(PaintLoop if settings.strokes else StylizeLoop, model, [Region(style)], each)(pixels, engine)
-        )
+        pixels = Pixels(Pipeline(PAINT if settings.strokes else STYLIZE, model, [Region(style)], each)(pixels, engine))
     pixels = Pixels(pixels.tensor[:, MARGIN:-MARGIN, MARGIN:-MARGIN])
     if painted != size:
         pixels = pixels.resized((size[0] + round(overlap * scale), size[1] + round(overlap * scale)), engine)

@@ -34,7 +34,7 @@ class Canvas:
     """`full` and `working` are RGB in 0..1. `mask` says where to paint, and `weights`, at the working size, which
     pixels the statistics count. `colours` are the moments of those pixels. `faithful`, at the full size like `mask`,
     says where to keep to the photo. A `delicate` picture is computed in float32, whatever the engine's precision.
-    The features of a `pooled` one have one set of moments for all frames.
+    If its frames go `together`, their features have one set of moments.
     """
 
     full: Field
@@ -44,7 +44,7 @@ class Canvas:
     colours: Moments
     faithful: Field | None = None
     delicate: bool = False
-    pooled: bool = False
+    together: bool = False
 
     @staticmethod
     def of(pixels: Pixels, mask: Field | None, stroke_size: float, engine: Engine) -> Canvas:
@@ -94,7 +94,7 @@ class Draft:
         old = self.canvas
         picture = engine.store(clamped(composite(old.full, [(self.enlarged(engine), old.mask)])))
         new = Canvas.at(old.working.size, picture, old.mask, old.weights, engine)
-        return replace(new, delicate=old.delicate, pooled=old.pooled)
+        return replace(new, delicate=old.delicate, together=old.together)
 
     def enlarged(self, engine: Engine) -> Field:
         """At the full size, with the detail that the reduction left out."""

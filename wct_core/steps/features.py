@@ -126,7 +126,7 @@ def move(features: Features, level: int, engine: Engine, grain: float = 1.0, see
         return features
     engine = features.precise(engine)
     values = engine.store(_route(features, level, engine, grain, seed), engine.dtype if level else torch.float32)
-    moments = engine.moments(values, features.canvas.weights_at(stride(level)), features.canvas.pooled)
+    moments = engine.moments(values, features.canvas.weights_at(stride(level)), features.canvas.together)
     return replace(features, level=level, values=values, moments=moments, last=None)
 
 

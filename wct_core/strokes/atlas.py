@@ -13,26 +13,24 @@ from ..engine.fields import Stored, beside, pooled
 from ..engine.local import bands, blurred, cropped, stretched
 from ..styles.style import Pool
 from ..transform.transfer import Affine
+from . import tuning
 from .swatches import swatches_of
 from .traits import STRIDE, slopes, stroke_traits
 
 GREY = torch.ones(1, 3, 3, dtype=torch.float64) / 3  # projects RGB on the greys
-PALETTE = 192
 # Light and dark skin, sky and foliage; red, yellow, grey, black and white.
 NATURAL = (
     (0.85, 0.65, 0.55), (0.55, 0.36, 0.27), (0.45, 0.62, 0.85), (0.2, 0.33, 0.58), (0.35, 0.5, 0.22),
     (0.15, 0.26, 0.14), (0.7, 0.18, 0.15), (0.88, 0.74, 0.3), (0.5, 0.5, 0.5), (0.12, 0.12, 0.14),
     (0.92, 0.92, 0.9),
 )  # fmt: skip
-BROAD, NARROW = 0.08, 0.14  # mean distances from these to the nearest hundredth of a palette
-RIM = 0.16  # of a side: where signatures, seals and inscriptions are
 
 
 class Atlas:
     """`pixels` [H, W, 3] and `picture` are its RGB, `soft` is the same blurred, and `shown` its mask.
     `palette` [n, 3] samples its colours, and
     `breadth` runs from 0, if they are few, to 1, if they could paint anything as it is. At `traits.STRIDE`, `traits`
-    are the strokes' direction and how likely they are to be writing, and `parts` numbers the pools of a blend.
+    are the strokes' direction and how like writing they are, and `pool_numbers` tells a blend's pools apart.
     """
 
     def __init__(self, pools: Sequence[Pool], scale: float, engine: Engine) -> None:
@@ -51,23 +49,25 @@ class Atlas:
         sample = sample[sample[:, 3] >= 0.99 * sample[:, 3].max(), :3]
         nearest = torch.cdist(sample.new_tensor(NATURAL), sample).sort().values[:, : len(sample) // 100 + 1]
         self.palette, self.breadth = (
-            sample[:PALETTE],
-            min(max((NARROW - float(nearest.mean())) / (NARROW - BROAD), 0), 1),
+            sample[: tuning.PALETTE],
+            min(max((tuning.NARROW - float(nearest.mean())) / (tuning.NARROW - tuning.BROAD), 0), 1),
         )
         direction, busy = stroke_traits(slopes(self.picture, engine), engine).read_all().split(2, 1)
-        rim, parts = torch.ones(2, *busy.shape[2:])
+        rim, pool_numbers = torch.ones(2, *busy.shape[2:])
         for swatch in self.swatches:
             down, across = (torch.linspace(-1, 1, side // STRIDE).abs() for side in swatch.size)
-            rim[swatch.box(1 / STRIDE)] = ((down[:, None].maximum(across.repeat(2)) - 1) / (2 * RIM) + 1).clamp(min=0)
-            parts[swatch.box(1 / STRIDE)] = swatch.part
-        writing = rim.to(engine.device) * (busy / (busy.median() + 0.01)).clamp(0.5, 3)
+            rim[swatch.box(1 / STRIDE)] = ((down[:, None].maximum(across.repeat(2)) - 1) / (2 * tuning.RIM) + 1).clamp(
+                min=0
+            )
+            pool_numbers[swatch.box(1 / STRIDE)] = swatch.pool_number
+        writing = rim.to(engine.device) * (busy / (busy.median() + tuning.FAINT)).clamp(*tuning.WRITING)
         self.traits = Stored(torch.cat([direction, writing], 1), engine.device)
-        self.parts = parts[None, None].to(engine.device)
+        self.pool_numbers = pool_numbers[None, None].to(engine.device)
 
     def limited(self, move: Affine) -> Affine:
         """A move of RGB to this style's colours. If it has every colour, hues hardly need to move, and tones less."""
         identity = torch.eye(3, dtype=torch.float64)
-        share = identity - self.breadth**2 * (0.4 * GREY + 0.9 * (identity - GREY))
+        share = identity - self.breadth**2 * (tuning.TONES_KEPT * GREY + tuning.HUES_KEPT * (identity - GREY))
         return Affine(identity + share @ (move.matrix - identity), move.offset @ share[0])
 
     def drawn(self, zoom: float) -> Tensor:

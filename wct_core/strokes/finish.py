@@ -12,17 +12,12 @@ from ..images.picture import luma
 from ..transform.moments import Moments
 from ..transform.spectral import power
 from ..transform.transfer import Affine, transfer
+from . import tuning
 from .atlas import Atlas
 from .render import Pieces
 from .search import Matches
 from .sketch import Sketch
 from .traits import STRIDE
-
-# The photo's share of each band, finest first.
-EDGES = (0.45, 0.75, 0.75, 0.6, 0.2)  # at a fidelity of 1
-TONES = (0, 0, 0, 0.2, 0.5)  # everywhere; less in an abstract painting
-HUES = (0, 0, 0.1, 0.3, 0.45)  # of what is left, if the style has every colour
-MOST_GAIN, LEAST_GAIN = 1.8, 0.9
 
 
 def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> Field:
@@ -33,13 +28,18 @@ def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> 
     fidelity = stretched(sketch.fidelity, STRIDE, photo.size)
     both = (Pieces(matches, source, photo.size) for source in (atlas.pixels, atlas.soft))
     pieces = Local(_joined, *both, fidelity, channels=3, reach=7, footprint=12)
-    edges, tones, hues = torch.tensor([EDGES, TONES, HUES], device=engine.device)[..., None, None, None]
-    calm = min(1, 1.2 * (1 - sketch.abstraction) + 0.16)
+    edges, tones, hues = torch.tensor([tuning.EDGES, tuning.TONES, tuning.HUES], device=engine.device)[
+        ..., None, None, None
+    ]
+    calm = min(1, tuning.CALM * (1 - sketch.abstraction) + tuning.LEAST_CALM)
     tones, hues = tones * calm, hues * calm * breadth
 
     def mix(_: Window, own: Tensor, other: Tensor, fidelity: Tensor) -> Tensor:
         own = own.view(-1, 3, *own.shape[2:])
-        change, share = other.view_as(own) - own, torch.addcmul(tones, edges, fidelity.square()).clamp_(max=0.95)
+        change, share = (
+            other.view_as(own) - own,
+            torch.addcmul(tones, edges, fidelity.square()).clamp_(max=tuning.MOST_PHOTO),
+        )
         if not breadth:
             return torch.addcmul(own, change, share).flatten(0, 1)[None]
         hue = (hues * (1 + fidelity)).clamp_(max=1) * (1 - share)
@@ -47,7 +47,8 @@ def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> 
 
     mixed = engine.store(Pointwise(mix, bands(pieces), bands(photo), fidelity))
     own, wanted = _each(engine.moments(mixed, sketch.canvas.weights)), _each(sketch.bands)
-    matrix = power(transfer(own, wanted, "optimal", max_gain=torch.tensor([MOST_GAIN])).matrix, 1, LEAST_GAIN)
+    least, most = tuning.BAND_GAINS
+    matrix = power(transfer(own, wanted, "optimal", max_gain=torch.tensor([most])).matrix, 1, least)
     broad = atlas.limited(Affine.between(matrix[-1:], own.mean[-1:], wanted.mean[-1:]))
     weight = torch.cat([*matrix[:-1], broad.matrix[-1]], 1).float().to(engine.device)
     offset = broad.offset[-1].float().to(engine.device)
@@ -62,7 +63,7 @@ def _joined(_: Window, pieces: Tensor, soft: Tensor, fidelity: Tensor) -> Tensor
     """Whatever is sharp among blurred pieces is a join between two. In free places, it is smoothed away."""
     soft = soft.contiguous()
     smooth = softened(softened(softened(soft), 2), 4)
-    return torch.addcmul(pieces, smooth.sub_(soft), (1 - fidelity).clamp_(0, 0.8))
+    return torch.addcmul(pieces, smooth.sub_(soft), (1 - fidelity).clamp_(0, tuning.MOST_SMOOTHED))
 
 
 def _each(moments: Moments) -> Moments:

@@ -15,26 +15,22 @@ from ..engine.kernels import Kernel
 from ..engine.layers import through
 from ..model.architecture import Layer
 from ..model.network import Unit
-from ..steps.features import Features
 from ..transform.moments import Moments
 from ..transform.spectral import eigenpairs, mean_variance
+from . import tuning
 from .atlas import Atlas
 from .traits import at_stride
 
-CHANNELS = 32  # kept of each position, before its neighbourhood is joined
 SAMPLES = 3000  # neighbourhoods on which the projection is fitted
 EXTRAS = 7  # columns that follow the projected ones: the floor, colour (3), direction (2) and the price
 HIDDEN_PRICE = 200.0
-# What colour and direction count for, beside the features' cosine. Colour counts more in a style of many colours.
-COLOUR, BROAD_COLOUR, DIRECTION = 0.03, 0.05, 0.15
-RIM_PRICE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Index:
     """`keys` [h * w, n] describe the atlas's places, `stride` pixels apart and `width` to a row. `usable` lists those
-    that lie inside the style, and `parts` gives each its part of a blend. `moments` are those of the features that
-    `projection` turns into keys.
+    that lie inside the style, and `pool_numbers` gives each its pool of a blend. `moments` are those of the features
+    that `projection` turns into keys.
     """
 
     stride: int
@@ -45,39 +41,39 @@ class Index:
     colour: float
     keys: Tensor
     usable: Tensor
-    parts: Tensor
+    pool_numbers: Tensor
     shares: Tensor
 
     @staticmethod
-    def of(atlas: Atlas, features: Features, stride: int, engine: Engine) -> Index:
+    def of(atlas: Atlas, features: Field, moments: Moments, stride: int, engine: Engine) -> Index:
         """`features` are those of the atlas, reduced so that they have one position per `stride` of its pixels."""
-        values, hidden = engine.keep(features.values), atlas.hidden(stride)
+        values, hidden = engine.keep(features), atlas.hidden(stride)
         usable = (hidden <= hidden.min() + 1e-4).nonzero()[:, 0]
-        columns = 32 if stride <= 2 else 40 if stride == 4 else 48
-        projection, floor = _fitted(values.read_all()[0], features.moments, usable, columns - EXTRAS, engine)
-        spread = float(mean_variance(atlas.colours.covariance).sqrt()) / 2 + 0.1
-        colour = (COLOUR + BROAD_COLOUR * atlas.breadth) / spread**2
+        columns = tuning.COLUMNS[min(max(stride, 2), 8)]
+        projection, floor = _fitted(values.read_all()[0], moments, usable, columns - EXTRAS, engine)
+        spread = float(mean_variance(atlas.colours.covariance).sqrt()) / 2 + tuning.COLOUR_FLOOR
+        colour = (tuning.COLOUR + tuning.BROAD_COLOUR * atlas.breadth) / spread**2
 
         def keys(_: Window, projected: Tensor, rgb: Tensor, traits: Tensor) -> Tensor:
-            price = colour / 2 * rgb.square().sum(1, keepdim=True) + RIM_PRICE * traits[:, 2:]
+            price = colour / 2 * rgb.square().sum(1, keepdim=True) + tuning.RIM_PRICE * traits[:, 2:]
             return joined(*unit(projected, floor), rgb, traits[:, :2], -price)
 
         sources = pooled(atlas.picture, stride), at_stride(atlas.traits, stride, atlas.picture)
         field = Pointwise(keys, _projected(values, projection), *sources, channels=columns)
         table = replace(engine, offload=None).keep(field).read_all()[0].permute(1, 2, 0).flatten(0, 1)
         table[:, -1] -= HIDDEN_PRICE * (hidden - hidden.min())
-        parts = F.interpolate(atlas.parts, values.size).flatten().int()
+        pool_numbers = F.interpolate(atlas.pool_numbers, values.size).flatten().int()
         return Index(
-            stride, values.size[1], features.moments, projection, floor, colour, table, usable, parts, atlas.shares
+            stride, values.size[1], moments, projection, floor, colour, table, usable, pool_numbers, atlas.shares
         )
 
     def projected(self, values: Field) -> Field:
         """Features in the style's space, as the first columns of keys before they are made `unit`."""
         return _projected(values, self.projection)
 
-    def extras(self, rgb: Tensor, flow: Tensor) -> list[Tensor]:
+    def extras(self, rgb: Tensor, direction: Tensor) -> list[Tensor]:
         """The last columns of queries, as tiles [1, C, h, w]."""
-        return [self.colour * rgb, DIRECTION * flow, torch.ones_like(flow[:, :1])]
+        return [self.colour * rgb, tuning.DIRECTION * direction, torch.ones_like(direction[:, :1])]
 
 
 def unit(projected: Tensor, floor: float | Tensor) -> tuple[Tensor, Tensor]:
@@ -98,7 +94,9 @@ def _projected(values: Field, projection: Kernel) -> Field:
 def _fitted(values: Tensor, moments: Moments, usable: Tensor, columns: int, engine: Engine) -> tuple[Kernel, float]:
     """One convolution that half whitens features [k, h, w], and keeps the main components of each 3x3 neighbourhood."""
     variances, axes = eigenpairs(moments.covariance[0])
-    half = (axes * (variances.clamp(min=0) + 1e-2 * variances.mean() + 1e-8) ** -0.25)[:, :CHANNELS]
+    half = (axes * (variances.clamp(min=0) + tuning.WHITENING_FLOOR * variances.mean() + 1e-8) ** -0.25)[
+        :, : tuning.CHANNELS
+    ]
     chosen = usable[torch.from_numpy(np.random.RandomState(0).randint(len(usable), size=SAMPLES)).to(usable.device)]
     steps, rows = torch.arange(-1, 2, device=usable.device), values.permute(1, 2, 0).flatten(0, 1)
     around = (chosen[:, None] + (steps[:, None] * values.shape[2] + steps).flatten()).clamp(0, len(rows) - 1)

@@ -14,19 +14,14 @@ from ..engine.fields import Field, Pointwise, Size, Stored, Window, clamped, res
 from ..engine.local import Local, softened, stretched
 from ..images.picture import luma
 from ..steps.canvas import Draft
+from . import tuning
 from .atlas import Atlas
-from .match import Pass, match
+from .match import match
 from .render import Pieces
-from .search import Matches, Search
+from .search import Matches
 from .sketch import Sketch
 from .strokes import Strokes, encoded, scale_for
 from .traits import STRIDE
-
-WORTHWHILE = 1.2  # a smaller enlargement loses nothing that can be seen
-FINER = Pass(1, 1, 0.15, Search(samples=256, steps=(1, 1), balanced=False))
-STEEPNESS = 0.5
-BRUSHWORK = 1.3  # the finer brushwork reaches this far into what the enlargement has, or it would look like noise
-PHOTO_DETAIL = 0.7  # the photo's share of the finest detail, in faithful places
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,23 +42,25 @@ class PaintedDraft(Draft):
         painted, atlas = engine.keep(clamped(self.picture)), self.strokes.atlas
         own = min(zoom, min(swatch.resolution for swatch in atlas.swatches))
         layers = []
-        if own > WORTHWHILE:  # the same pieces, from the style's own finer pixels
+        if own > tuning.WORTHWHILE:  # the same pieces, from the style's own finer pixels
             layers.append(resized(_detail(self.matches, atlas, own, own, scaled(size, own), engine), full.size))
-        if zoom / own > WORTHWHILE:  # the painting, matched against a reduced style, has the style's detail to gain
+        if (
+            zoom / own > tuning.WORTHWHILE
+        ):  # the painting, matched against a reduced style, has the style's detail to gain
             small = self.strokes.rescaled(own / zoom, engine)
             layers.append(
                 _detail(
                     self._rematched(painted, small, engine),
                     small.atlas,
                     zoom,
-                    BRUSHWORK * min(zoom, zoom / own),
+                    tuning.BRUSHWORK * min(zoom, zoom / own),
                     full.size,
                     engine,
                 )
             )
 
         def ingredients(_: Window, rgb: Tensor, photo: Tensor, fidelity: Tensor) -> Tensor:
-            share = 1 - self.amount * (1 - PHOTO_DETAIL * fidelity.clamp(max=1) ** 3)
+            share = 1 - self.amount * (1 - tuning.PHOTO_DETAIL * fidelity.clamp(max=1) ** 3)
             light = luma(rgb)
             darkest, lightest = softened(-F.max_pool2d(-light, 3, 1, 1)), softened(F.max_pool2d(light, 3, 1, 1))
             return torch.cat([rgb - share * luma(photo), share, darkest, lightest - darkest], 1)
@@ -77,7 +74,7 @@ class PaintedDraft(Draft):
             along = luma(rgb).add_(added).sub_(darkest).div_(span.clamp(min=0.02)).clamp_(0, 1).mul_(2).sub_(1)
             return torch.add(rgb, added.addcmul_(along.mul_(1 - along.abs()), span, value=steepness))
 
-        steepness = self.amount * STEEPNESS * min(1, (zoom - 1) / 2)
+        steepness = self.amount * tuning.STEEPNESS * min(1, (zoom - 1) / 2)
         sources = painted, self.canvas.working, stretched(self.sketch.fidelity, STRIDE, size)
         base = engine.keep(Local(ingredients, *sources, channels=6, reach=2, footprint=12))
         return Pointwise(joined, resized(base, full.size), full, *layers, channels=3)
@@ -89,7 +86,7 @@ class PaintedDraft(Draft):
             replace(self.sketch, canvas=replace(self.canvas, working=painted)),
         )
         features = encoded(sketch.canvas, [scale], strokes.model, engine)[scale]
-        return match(features.values, None, None, sketch, index, replace(FINER, seed=self.seed), engine)
+        return match(features.values, None, None, sketch, index, tuning.FINER, self.seed, engine)
 
 
 def _detail(matches: Matches, atlas: Atlas, zoom: float, reduction: float, size: Size, engine: Engine) -> Field:

@@ -25,12 +25,7 @@ from ..transform.moments import Moments
 from ..transform.scores import content_loss
 from ..transform.spectral import mean_variance, power, trace
 from ..transform.transfer import Affine, transfer
-
-STYLE = {1: 1.0, 2: 1.0, 3: 0.7, 4: 0.5}  # the paper's lambdas, for distances relative to the style's variance
-CONTENT = 0.1
-RATE, MOMENTUM = 0.045, 0.5  # the rate is a step's size in brightness, for a style of the usual spread
-USUAL_SPREAD = 0.2
-MOST_GAIN = 4.0
+from . import tuning
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,43 +40,51 @@ class Objective:
     def __call__(self, picture: Field, engine: Engine) -> tuple[float, Callable[[], Field]]:
         """The loss, and a function that gives half its gradient, times the number of pixels."""
         model, canvas, deepest = self.content.model, self.content.canvas, self.content.level
-        tape, loss, gradients = Tape(model, picture, deepest, engine), 0.0, {}
-        for level in STYLE.keys() & model.levels:
+        tape, loss, gradients = Tape(model, picture, deepest, replace(engine, dtype=torch.float32)), 0.0, {}
+        for level in tuning.STYLE.keys() & model.levels:
             features, weights, wanted = tape.levels[level], canvas.weights_at(stride(level)), self.style[level]
             own, area = engine.moments(features, weights), stride(level) ** 2
             variance = float(trace(wanted.covariance)) + 1e-6
-            move = transfer(own, wanted, "optimal", max_gain=torch.tensor([MOST_GAIN]))
-            loss += STYLE[level] / variance * float(content_loss(move, own))
-            away = move.scaled(-STYLE[level] / variance * area)
+            move = transfer(own, wanted, "optimal", max_gain=torch.tensor([tuning.REFINING_GAIN]))
+            loss += tuning.STYLE[level] / variance * float(content_loss(move, own))
+            away = move.scaled(-tuning.STYLE[level] / variance * area)
             gradient: Field = Mapped(features, replace(away, matrix=away.matrix - torch.eye(features.channels)))
             if level == deepest:
                 apart = Pointwise(lambda _, a, b: a - b, features, self.content.values)
-                loss += CONTENT / variance * float(trace(engine.moments(apart, weights).gram))
-                gradient = Pointwise(lambda _, a, b, scale=CONTENT / variance * area: a + scale * b, gradient, apart)
+                loss += tuning.CONTENT / variance * float(trace(engine.moments(apart, weights).gram))
+                gradient = Pointwise(
+                    lambda _, a, b, scale=tuning.CONTENT / variance * area: a + scale * b, gradient, apart
+                )
             gradients[level] = product(gradient, weights)
         return loss, lambda: tape.back(gradients)
 
 
 def content_level(model: Model) -> int:
     """The level of an objective's `content`."""
-    return max(STYLE.keys() & model.levels, default=0)
+    return max(tuning.STYLE.keys() & model.levels, default=0)
 
 
 def refined(start: Field, objective: Objective, steps: int, engine: Engine) -> Field:
     """`start` after some steps of descent with momentum. Steps keep to the style's colours, so grey stays grey."""
     colours = objective.style[0].covariance
     mix = Affine(power(colours / (trace(colours) + 1e-12), 0.5, 1e-9), torch.zeros(1, 3, dtype=torch.float64))
-    spread = float(mean_variance(colours).clamp(min=0).sqrt()) / USUAL_SPREAD
+    spread = float(mean_variance(colours).clamp(min=0).sqrt()) / tuning.USUAL_SPREAD
     picture, velocity = start, None
     for step in engine.progress.each(range(steps if objective.content.level else 0)):
         picture = engine.keep(picture)
         loss, gradient = objective(picture, engine)
         push = engine.store(Mapped(Local(_broadened, gradient(), channels=3, reach=7, footprint=12), mix))
         length = math.sqrt(float(mean_variance(engine.moments(push, objective.content.canvas.weights).gram))) + 1e-12
-        rate = RATE * min(1, 1.5 * (1 - step / steps)) * min(1, math.sqrt(max(loss, 0))) * spread / length
+        rate = (
+            tuning.RATE
+            * min(1, tuning.SLOWING * (1 - step / steps))
+            * min(1, math.sqrt(max(loss, 0)))
+            * spread
+            / length
+        )
 
         def speed(_: Window, push: Tensor, before: Tensor | None = None, rate: float = rate) -> Tensor:
-            return -rate * push if before is None else MOMENTUM * before - rate * push
+            return -rate * push if before is None else tuning.MOMENTUM * before - rate * push
 
         velocity = engine.keep(Pointwise(speed, push, *filter(None, [velocity])))
         picture = clamped(Pointwise(lambda _, a, b: a + b, picture, velocity))
@@ -92,7 +95,7 @@ def refined(start: Field, objective: Objective, steps: int, engine: Engine) -> F
 def _broadened(_: Window, gradient: Tensor) -> Tensor:
     """A gradient is mostly fine noise, so its broader parts count for more."""
     total = gradient = gradient.float().contiguous()
-    for octave, weight in enumerate((1, 2, 3)):
+    for octave, weight in enumerate(tuning.BROADENING):
         gradient = softened(gradient, 1 << octave)
         total = total.add(gradient, alpha=weight)
     return total

@@ -12,24 +12,10 @@ from torch import Tensor
 from ..engine.engine import Engine
 from ..engine.fields import Field, Size, Window
 from ..engine.local import Local
+from . import tuning
 from .index import EXTRAS, Index
 
-BIDDERS = 384  # queries on which prices are set
-SOFTNESS = 0.03
 LOTS = 251  # the period of the random numbers that are fixed to the picture's grid
-DEAREST = 0.13  # a higher price would drive plain areas to wrong colours
-JITTER = 0.05  # keeps the places of a plain area from all choosing one piece
-
-
-@dataclass(frozen=True)
-class Search:
-    """Each place tries `samples` random keys, and then its neighbours' finds at each of the `steps`. Popular keys cost
-    more, if it is `balanced`.
-    """
-
-    samples: int
-    steps: tuple[int, ...]
-    balanced: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +52,7 @@ class _Carried(Field):
         return places.clamp(0, len(self.index.keys) - 1).float()[None, None]
 
 
-def find(queries: Field, index: Index, start: Field | None, search: Search, seed: int, engine: Engine) -> Matches:
+def find(queries: Field, index: Index, start: Field | None, search: tuning.Pass, seed: int, engine: Engine) -> Matches:
     """`queries` have one channel more than keys: what a place earns if all four neighbours go on with its piece.
     `start` holds keys to try first.
     """
@@ -75,7 +61,7 @@ def find(queries: Field, index: Index, start: Field | None, search: Search, seed
     offers = index.keys[sample]
     if search.balanced or len(index.shares) > 1:
         queries = engine.store(queries)
-        prices = _prices(engine.sample(queries, BIDDERS)[:, :-1], index, sample, search.balanced)
+        prices = _prices(engine.sample(queries, tuning.BIDDERS)[:, :-1], index, sample, search.balanced)
         offers[:, -1] -= prices[sample]
     jitter = _jitter(seed, index.keys.shape[1], engine.device) @ offers.T
 
@@ -143,20 +129,22 @@ def _prices(bidders: Tensor, index: Index, sample: Tensor, balanced: bool) -> Te
     prices = bidders.new_zeros(len(index.keys))
     if balanced:
         likeness = bidders @ index.keys[index.usable].T
-        kernel = likeness.sub_(likeness.amax(1, keepdim=True)).div_(SOFTNESS).clamp_(min=-40).exp_()
+        kernel = likeness.sub_(likeness.amax(1, keepdim=True)).div_(tuning.PRICE_SOFTNESS).clamp_(min=-40).exp_()
         scale = torch.ones_like(kernel[0])
-        for _ in range(5):
+        for _ in range(tuning.PRICE_ROUNDS):
             scale = 1 / (1 / (kernel @ scale) @ kernel + 1e-12)
             scale /= scale.log().mean().exp()
-        price = -SOFTNESS * scale.log()
-        prices[index.usable] = (price - price.median()).clamp(-DEAREST, DEAREST)
+        price = -tuning.PRICE_SOFTNESS * scale.log()
+        prices[index.usable] = (price - price.median()).clamp(-tuning.DEAREST, tuning.DEAREST)
     if len(index.shares) > 1:
-        likeness, parts = bidders @ index.keys[sample].T - prices[sample], index.parts[sample]
-        best = torch.stack([likeness.where(parts == n, -9).amax(1) for n in range(len(index.shares))], 1)
+        likeness, pools = bidders @ index.keys[sample].T - prices[sample], index.pool_numbers[sample]
+        best = torch.stack([likeness.where(pools == n, -9).amax(1) for n in range(len(index.shares))], 1)
         extra, shares = best.new_zeros(len(index.shares)), index.shares.to(best.device)
         for _ in range(60):
-            extra += SOFTNESS * ((((best - extra) / SOFTNESS).softmax(1).mean(0) + 1e-4) / shares).log().clamp(-1, 1)
-        prices += extra[index.parts]
+            extra += tuning.PRICE_SOFTNESS * (
+                (((best - extra) / tuning.PRICE_SOFTNESS).softmax(1).mean(0) + 1e-4) / shares
+            ).log().clamp(-1, 1)
+        prices += extra[index.pool_numbers]
     return prices
 
 
@@ -173,6 +161,6 @@ def _table(seed: int, device: torch.device) -> Tensor:
 
 @lru_cache(maxsize=8)
 def _jitter(seed: int, columns: int, device: torch.device) -> Tensor:
-    noise = JITTER * np.random.RandomState(seed).standard_normal((LOTS, columns))
+    noise = tuning.JITTER * np.random.RandomState(seed).standard_normal((LOTS, columns))
     noise[:, -EXTRAS:] = 0
     return torch.from_numpy(noise).float().to(device)

@@ -1,4 +1,4 @@
-"""What a painting is made from besides the style: the photo in the style's palette, its flow, and what must stay."""
+"""What a painting needs besides the style: the photo in the style's palette, its directions, and what must stay."""
 
 from __future__ import annotations
 
@@ -19,26 +19,19 @@ from ..transform import limits
 from ..transform.moments import Moments
 from ..transform.spectral import trace
 from ..transform.transfer import transfer
-from . import traits
+from . import traits, tuning
 from .atlas import GREY, Atlas
-
-DARKEST, LIGHTEST = 0.03, 0.88  # broad areas are kept between these, so that what is in them is not clipped
-LEAST_CONTRAST = 0.6  # of the photo's
-LONGEST_SHIFT = 0.2  # of the mean brightness; half of the rest is left undone, so that a night stays darker
-MOST_GAIN = 2.5
-SOFTNESS, PULL = 0.07, 0.7  # how far a colour of the palette attracts, and how strongly
-MOST_FIDELITY = 1.2
 
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """`canvas` holds the photo in the style's palette. At `traits.STRIDE`, `flow` is the direction for strokes, and
+    """`canvas` holds the photo in the style's palette. At `traits.STRIDE`, `direction` is that for strokes, and
     `fidelity` how closely each place keeps to the photo: 0 is free, and from 1 on its edges stay. `bands`
     are the moments that the painting's bands should have.
     """
 
     canvas: Canvas
-    flow: Field
+    direction: Field
     fidelity: Field
     bands: Moments
     abstraction: float
@@ -46,23 +39,25 @@ class Sketch:
     @staticmethod
     def of(canvas: Canvas, whitening: Whitening, atlas: Atlas, abstraction: float, engine: Engine) -> Sketch:
         """`whitening` is that of the photo's pixels."""
-        flow = traits.flow(traits.slopes(canvas.working, engine), engine)
+        direction = traits.direction(traits.slopes(canvas.working, engine), engine)
         detail = traits.detail(canvas.working, canvas.weights, engine)
 
         def fidelity(_: Window, detail: Tensor, faithful: Tensor | None = None) -> Tensor:
             freedom = abstraction * (torch.ones_like(detail) if faithful is None else 1 - faithful)
             freedom += atlas.breadth**2 * freedom * (1 - freedom)  # true colours keep a subject legible by themselves
-            everywhere = (0.325 - freedom).clamp(min=0)
-            return ((1.48 * (1 - freedom) * detail).clamp(max=1.05) + everywhere).clamp(max=MOST_FIDELITY)
+            everywhere = (tuning.FAITHFUL_BELOW - freedom).clamp(min=0)
+            own = (tuning.DETAIL_FIDELITY * (1 - freedom) * detail).clamp(max=tuning.MOST_DETAIL_FIDELITY)
+            return (own + everywhere).clamp(max=tuning.MOST_FIDELITY)
 
         masks = [resized(canvas.faithful, detail.size, smooth=True)] if canvas.faithful else []
         colours, bands = (_tempered(each, whitening, atlas) for each in (atlas.colours, atlas.bands))
-        move = transfer(whitening.moments, colours, "optimal", max_gain=limits.max_gain(MOST_GAIN, whitening.contrast))
+        gain = limits.max_gain(tuning.SKETCH_GAIN, whitening.contrast)
+        move = transfer(whitening.moments, colours, "optimal", max_gain=gain)
         # Under a clip's statistics, a frame that is darker than the others stays so.
         apart = move.moved(canvas.colours).mean - colours.mean
         bands = replace(bands, mean=bands.mean + F.pad(apart, (bands.mean.shape[1] - 3, 0)))
         recoloured = replace(canvas, working=_in_palette(Mapped(canvas.working, atlas.limited(move)), atlas, engine))
-        return Sketch(recoloured, flow, engine.keep(Pointwise(fidelity, detail, *masks)), bands, abstraction)
+        return Sketch(recoloured, direction, engine.keep(Pointwise(fidelity, detail, *masks)), bands, abstraction)
 
     @property
     def picture(self) -> Field:
@@ -74,8 +69,8 @@ def _tempered(moments: Moments, photo: Whitening, atlas: Atlas) -> Moments:
     those. A pale style would otherwise swallow the subject.
     """
     own, style, before = photo.moments, atlas.colours, (moments.mean.shape[1] - 3, 0)
-    lacking = LEAST_CONTRAST**2 * trace(own.covariance @ GREY) - trace(style.covariance @ GREY)
-    shift = F.softshrink((own.mean - style.mean) @ GREY[0], LONGEST_SHIFT) / 2
+    lacking = tuning.LEAST_CONTRAST**2 * trace(own.covariance @ GREY) - trace(style.covariance @ GREY)
+    shift = F.softshrink((own.mean - style.mean) @ GREY[0], tuning.LONGEST_SHIFT) / 2
     return Moments(
         moments.count,
         moments.mean + F.pad(shift, before),
@@ -88,11 +83,11 @@ def _in_palette(moved: Field, atlas: Atlas, engine: Engine) -> Field:
     palette = atlas.palette
 
     def towards_palette(_: Window, rgb: Tensor, broad: Tensor) -> Tensor:
-        excess = luma(broad) - luma(broad).clamp(DARKEST, LIGHTEST)
+        excess = luma(broad) - luma(broad).clamp(tuning.DARKEST, tuning.LIGHTEST)
         colours = (rgb - excess).permute(0, 2, 3, 1)
-        nearness = (2 * colours @ palette.T - palette.square().sum(1)) / (2 * SOFTNESS**2)
+        nearness = (2 * colours @ palette.T - palette.square().sum(1)) / (2 * tuning.ATTRACTION**2)
         step = (nearness.softmax(-1) @ palette - colours).permute(0, 3, 1, 2)
-        return PULL * (1 - atlas.breadth) * (step - 0.7 * luma(step)) - excess  # the step is mostly in hue
+        return tuning.PULL * (1 - atlas.breadth) * (step - tuning.PULL_SPARES * luma(step)) - excess
 
     small = engine.keep(pooled(moved, traits.STRIDE))
     steps = engine.keep(

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
+from ..engine.cache import remembered
 from ..engine.engine import Engine
 from ..engine.fields import Size, pooled
 from ..model.architecture import stride as stride_of
@@ -17,8 +17,6 @@ from .atlas import Atlas
 from .index import Index
 
 DEEPEST = 4
-MOST_BUILT = 8  # among all living styles, which bounds their memory
-_BUILT: list[tuple[weakref.ref[Style], Hashable]] = []
 Scale = tuple[int, int]  # a level, and the factor by which the picture is reduced before it is encoded
 
 
@@ -53,13 +51,14 @@ class Strokes:
         """For a photo of this size. One that is smaller than the style's pictures gets them at down to half size."""
         largest = max(picture[..., 0].numel() for pool in style.sources for picture in pool.pictures)
         scale *= math.sqrt(2) ** min(max(round(math.log2(min(math.prod(photo), PREVIEW_PIXELS) / largest)), -2), 0)
-        key = "strokes", model.fingerprint, scale, engine.device, engine.dtype
-        if key not in style.derived:
-            _BUILT[:] = [(holder, old) for holder, old in _BUILT if holder()] + [(weakref.ref(style), key)]
-            if len(_BUILT) > MOST_BUILT:
-                holder, oldest = _BUILT.pop(0)
-                (holder() or style).derived.pop(oldest, None)
-        return style.once(key, lambda: Strokes(style.sources, scale, model, engine))
+        return remembered(
+            (model.fingerprint, scale), lambda: Strokes(style.sources, scale, model, engine), engine, style
+        )
+
+    @property
+    def nbytes(self) -> int:
+        own = 2 * self.atlas.pixels.nbytes + sum(index.keys.nbytes for index in self._indices.values())
+        return own + sum(each.nbytes for each in self._smaller.values())
 
     def rescaled(self, factor: float, engine: Engine) -> Strokes:
         """The same style at another size. The last one is kept, since a batch mostly has one size of picture."""
@@ -72,5 +71,6 @@ class Strokes:
         canvas = Canvas(atlas.picture, None, atlas.picture, atlas.shown, atlas.colours)
         missing = [scale for scale in scales if scale not in self._indices]
         for (level, reduction), features in encoded(canvas, missing, self.model, engine).items():
-            self._indices[level, reduction] = Index.of(atlas, features, stride_of(level) * reduction, engine)
+            stride = stride_of(level) * reduction
+            self._indices[level, reduction] = Index.of(atlas, features.values, features.moments, stride, engine)
         return [self._indices[scale] for scale in scales]

@@ -12,23 +12,23 @@ from torch import Tensor
 
 from ..engine.fields import Size
 from ..styles.style import Pool
+from . import tuning
 
 MOST_PIXELS = 3 << 19  # of all swatches together, before they are mirrored
 LEAST_SIDE, LONGEST_SIDE = 64, 2048
 ALIGN = 16  # the coarsest stride
 SURVEY_SIDE = 128  # frames are looked for at this size, at which a slight tilt vanishes
-DEEPEST_FRAME = 0.13  # of a side
 
 
 @dataclass(frozen=True, eq=False)
 class Swatch:
     """A cut of a picture, uint8 [h, w, 4], that is drawn at `size` with its top left at `corner`, beside its mirror
-    image. `part` numbers its pool within a blend.
+    image. `pool_number` is that of its pool in a blend.
     """
 
     picture: Tensor
     size: Size
-    part: int
+    pool_number: int
     corner: tuple[int, int] = (0, 0)
 
     @property
@@ -60,10 +60,10 @@ class Swatch:
 def swatches_of(pools: Sequence[Pool], scale: float) -> tuple[list[Swatch], Size]:
     """The pools' pictures at `scale` times their analysed size, and the size of the atlas that holds them."""
     swatches = []
-    for part, pool in enumerate(pools):
+    for pool_number, pool in enumerate(pools):
         room = MOST_PIXELS / len(pools) / len(pool.pictures)
         for picture, original in zip(pool.pictures, pool.originals or pool.pictures, strict=True):
-            swatches.append(_fitted(_trimmed(original), scale * len(picture) / len(original), room, part))
+            swatches.append(_fitted(_trimmed(original), scale * len(picture) / len(original), room, pool_number))
     return _packed(swatches)
 
 
@@ -88,16 +88,16 @@ def _trimmed(picture: Tensor) -> Tensor:
 
 def _frame(small: Tensor) -> float:
     """The share of [3, n, n], from the top, that lies outside the innermost edge that runs all the way across."""
-    rows = small[:, : round(DEEPEST_FRAME * SURVEY_SIDE) + 2, SURVEY_SIDE // 6 : -SURVEY_SIDE // 6]
+    rows = small[:, : round(tuning.DEEPEST_FRAME * SURVEY_SIDE) + 2, SURVEY_SIDE // 6 : -SURVEY_SIDE // 6]
     steps = rows[:, 2:] - rows[:, :-2]
     along = (steps * F.normalize(steps.mean(2, keepdim=True), dim=0)).sum(0)
-    edges = ((along > 0.04).float().mean(1) > 0.8).nonzero()
+    edges = ((along > tuning.FRAME_STEP).float().mean(1) > tuning.FRAME_RUN).nonzero()
     return (int(edges[-1]) + 3) / SURVEY_SIDE if len(edges) else 0
 
 
-def _fitted(picture: Tensor, scale: float, room: float, part: int) -> Swatch:
+def _fitted(picture: Tensor, scale: float, room: float, pool_number: int) -> Swatch:
     """A picture with too little room gives up some of its scale, and then its margins. A tiny one is repeated."""
-    scale *= min(1, max(0.7, math.sqrt(room / picture[..., 0].numel()) / scale))
+    scale *= min(1, max(tuning.LEAST_SHRINKING, math.sqrt(room / picture[..., 0].numel()) / scale))
     kept = min(1, math.sqrt(room / picture[..., 0].numel()) / scale)
     size = []
     for axis in (0, 1):
@@ -112,7 +112,7 @@ def _fitted(picture: Tensor, scale: float, room: float, part: int) -> Swatch:
             middle = int(torch.searchsorted(shown, (shown[-1] + 1) // 2))
             picture = picture.narrow(axis, min(max(middle - length // 2, 0), have - length), length)
         size.append(side)
-    return Swatch(picture, (size[0], size[1]), part)
+    return Swatch(picture, (size[0], size[1]), pool_number)
 
 
 def _packed(swatches: list[Swatch]) -> tuple[list[Swatch], Size]:

@@ -10,9 +10,9 @@ from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Window, pooled
 from ..engine.local import Local, blurred, grid, softened, stretched
 from ..images.picture import luma
+from . import tuning
 
 STRIDE = 4  # of the maps that are made here
-FAINT = 0.01  # a step in brightness that is hardly seen
 
 
 def slopes(picture: Field, engine: Engine) -> Field:
@@ -32,22 +32,22 @@ def stroke_traits(slopes: Field, engine: Engine) -> Field:
 
     def traits(_: Window, tensor: Tensor) -> Tensor:
         energy = tensor[:, 2:]
-        return torch.cat([tensor[:, :2] / (energy + FAINT**2), energy.sqrt()], 1)
+        return torch.cat([tensor[:, :2] / (energy + tuning.FAINT**2), energy.sqrt()], 1)
 
     return engine.keep(Pointwise(traits, blurred(slopes, 1)))
 
 
-def flow(slopes: Field, engine: Engine) -> Field:
+def direction(slopes: Field, engine: Engine) -> Field:
     """For a photo: the direction that strokes should take. Plain areas borrow it from the nearest forms."""
     near = engine.keep(blurred(slopes, 2))
     far = stretched(engine.keep(blurred(pooled(near, 4), 3)), 4, near.size)
 
-    def direction(_: Window, close: Tensor, distant: Tensor) -> Tensor:
-        tensor = close + 0.3 * distant
-        level = torch.cat([tensor[:, :1] - FAINT**2 / 4, tensor[:, 1:2]], 1)  # an empty sky is brushed sideways
-        return level / (level.square().sum(1, keepdim=True).sqrt() + 0.15 * tensor[:, 2:] + 1e-9)
+    def mixed(_: Window, close: Tensor, distant: Tensor) -> Tensor:
+        tensor = close + tuning.FAR_FORMS * distant
+        level = torch.cat([tensor[:, :1] - tuning.FAINT**2 / 4, tensor[:, 1:2]], 1)  # an empty sky is brushed sideways
+        return level / (level.square().sum(1, keepdim=True).sqrt() + tuning.DOUBT * tensor[:, 2:] + 1e-9)
 
-    return engine.keep(Pointwise(direction, near, far, channels=2))
+    return engine.keep(Pointwise(mixed, near, far, channels=2))
 
 
 def detail(photo: Field, weights: Field | None, engine: Engine) -> Field:
@@ -56,21 +56,24 @@ def detail(photo: Field, weights: Field | None, engine: Engine) -> Field:
     def edges(_: Window, rgb: Tensor) -> Tensor:
         fine = softened(rgb.contiguous())
         band, skin = (fine - softened(softened(fine, 2), 3)).square().sum(1, keepdim=True).sqrt(), _skin(fine)
-        return torch.cat([band * (1 + 1.2 * skin), skin], 1)
+        return torch.cat([band * (1 + tuning.SKIN_DETAIL * skin), skin], 1)
 
     def spread(_: Window, tile: Tensor) -> Tensor:
         return softened(F.max_pool2d(tile, 3, 1, 1))
 
     half = Local(edges, pooled(photo, 2), channels=2, reach=6, footprint=12)
     found = engine.keep(Local(spread, pooled(half, STRIDE // 2), channels=2, reach=2, footprint=6))
-    usual = 1.3 * float(engine.moments(found, weights and pooled(weights, STRIDE)).mean[0, 0]) + FAINT
+    mean = float(engine.moments(found, weights and pooled(weights, STRIDE)).mean[0, 0])
+    usual = tuning.USUAL_DETAIL * mean + tuning.FAINT
     return Pointwise(lambda _, tile: (tile[:, :1] / usual).minimum(1 + tile[:, 1:]), found, channels=1)
 
 
 def _skin(rgb: Tensor) -> Tensor:
     """Skin of every shade has much the same hue. So have wood and sand, which only stay a little more faithful."""
     red, green = (rgb[:, n : n + 1] / (rgb.sum(1, keepdim=True).clamp(min=0) + 0.05) for n in (0, 1))
-    return (1.5 - ((red - 0.44) / 0.07).square() - ((green - 0.305) / 0.03).square()).clamp(0, 1)
+    pairs = (red, tuning.SKIN_RED), (green, tuning.SKIN_GREEN)
+    red, green = (((share - usual) / spread).square() for share, (usual, spread) in pairs)
+    return (tuning.SKIN_CORE - red - green).clamp(0, 1)
 
 
 def at_stride(source: Field, stride: int, picture: Field) -> Field:

@@ -62,6 +62,10 @@ class Style:
     def __reduce__(self) -> tuple[type[Style], tuple[object, ...]]:
         return Style, (self.name, self.fingerprint, dict(self.moments), self.sources, self.parts)
 
+    @property
+    def nbytes(self) -> int:
+        return sum(picture.nbytes for pool in self.sources for picture in (*pool.pictures, *pool.originals))
+
     def frames(self, frames: slice) -> Style:
         """What goes with some frames of a batch, if this holds a style for each."""
         if len(self.moments[0]) == 1:

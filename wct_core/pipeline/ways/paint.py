@@ -7,33 +7,34 @@ from dataclasses import replace
 
 from torch import Tensor
 
-from ..engine.engine import Engine
-from ..engine.fields import Field, Pointwise, Window
-from ..engine.local import blurred
-from ..steps.canvas import Canvas, Draft
-from ..steps.features import Features, Whitening, colour, encode, whiten
-from ..strokes.finish import finished
-from ..strokes.index import Index
-from ..strokes.match import PASSES, Pass, match
-from ..strokes.print_size import PaintedDraft
-from ..strokes.refine import Objective, content_level, refined
-from ..strokes.render import Pieces
-from ..strokes.search import Matches
-from ..strokes.sketch import Sketch
-from ..strokes.strokes import Strokes, encoded, scale_for
-from ..transform import limits
-from .stages import Loop
+from ...engine.engine import Engine
+from ...engine.fields import Field, Pointwise, Window
+from ...engine.local import blurred
+from ...steps.canvas import Canvas, Draft
+from ...steps.features import Features, Whitening, colour, encode, whiten
+from ...strokes import tuning
+from ...strokes.finish import finished
+from ...strokes.index import Index
+from ...strokes.match import match, pass_at
+from ...strokes.print_size import PaintedDraft
+from ...strokes.refine import Objective, content_level, refined
+from ...strokes.render import Pieces
+from ...strokes.search import Matches
+from ...strokes.sketch import Sketch
+from ...strokes.strokes import Strokes, encoded, scale_for
+from ...transform import limits
+from .loop import Loop
 
 STORES = 4  # about as many feature maps are alive at once
 
 
 class PaintLoop(Loop):
-    COMMAND, BATCHES = "paint", False
+    BATCHES = False
 
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:
         model, settings, engine = self.model, self.settings, replace(engine, budget=engine.budget // STORES, rough=True)
         strokes, sketch = self._prepared(canvas, engine)
-        scales = [scale_for(stride, model) for stride in PASSES]
+        scales = [scale_for(stride, model) for stride in tuning.PASSES]
         passes = list(zip(scales, strokes.indices(scales, engine.quiet()), strict=True))
         photo, matches = encoded(sketch.canvas, scales, model, engine.quiet()), None
         for scale, index in engine.progress.each(passes, share=0.9 / (1 + settings.refine / 4)):
@@ -41,7 +42,8 @@ class PaintLoop(Loop):
             if matches:
                 painted = replace(canvas, working=Pieces(matches, strokes.atlas.pixels, canvas.working.size))
                 so_far = self._moved(encoded(painted, [scale], model, engine)[scale], index)
-            matches = match(wanted, so_far, matches, sketch, index, Pass.at(index.stride, settings), engine)
+            how = pass_at(index.stride, settings.abstraction)
+            matches = match(wanted, so_far, matches, sketch, index, how, settings.seed, engine)
         assert matches
         picture = finished(matches, sketch, strokes.atlas, engine)
         if settings.refine:
@@ -56,7 +58,8 @@ class PaintLoop(Loop):
         wanted, so_far = given, None
         if photo:
             wanted, so_far = self._moved(encode(self.model, sketch.canvas, level, engine), index), given
-        matches = match(wanted, so_far, None, sketch, index, Pass.at(index.stride, self.settings), engine)
+        how = pass_at(index.stride, self.settings.abstraction)
+        matches = match(wanted, so_far, None, sketch, index, how, self.settings.seed, engine)
         picture = finished(matches, sketch, strokes.atlas, engine)
         return self._draft(picture, photo or canvas, sketch, strokes, matches, engine)
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from ..engine.engine import Engine
-from ..steps.canvas import Canvas, Draft
-from ..steps.features import Colouring, Features, Whitening, colour, decode, encode, move, whiten
-from .stages import Loop
+from ...engine.engine import Engine
+from ...steps.canvas import Canvas, Draft
+from ...steps.features import Colouring, Features, Whitening, colour, decode, encode, move, whiten
+from .loop import Loop
 
 
 class StylizeLoop(Loop):
-    COMMAND = "stylize"
-
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:
         for coloured in self._levels(canvas, engine):
             last = coloured

@@ -1,34 +1,23 @@
-"""The task of `wct paint` and `wct stylize`: a pipeline for each style, applied to pictures, frames and videos."""
+"""The task of every way of painting: a pipeline for each look, applied to pictures, frames and videos."""
 
 import contextlib
 import os
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
 
 from torch import Tensor
 
-from ...wct_core.api.inputs import for_photo
+from ...wct_core.api.pipelines import for_photo
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.picture import Picture
-from ...wct_core.images.read import read_picture
-from ...wct_core.pipeline.clips import CLIP_SAMPLE, Clip, painted, pooled_over, shots_of, spread, stretches
+from ...wct_core.pipeline.clips import Clip, painted_batch, shots_of, stretches
 from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
 from .jobs import Product, Source, Task, Variant
-
-
-@dataclass(frozen=True)
-class Reader:
-    max_size: int | None
-    max_pixels: int
-
-    def __call__(self, source: Source) -> Pixels:
-        pixels = Pixels(read_picture(Path(source.path), self.max_pixels).pixels)
-        return pixels.shrunk(self.max_size, Engine.on("cpu"))
+from .reader import Reader
 
 
 @dataclass(frozen=True)
@@ -46,7 +35,7 @@ class Reel:
         def stills() -> Iterator[Pixels]:
             for source in sources:
                 with contextlib.suppress(WCTError):
-                    if len(pixels := read(source)) == 1:
+                    if len(pixels := read.pixels(source)) == 1:
                         frames.append(source)
                         yield pixels
 
@@ -54,7 +43,7 @@ class Reel:
 
 
 @dataclass
-class PaintingTask(Task):
+class LookTask(Task):
     """One variant per style. `clips` are the sources that are frames, by their folder. `video_motion` is for videos."""
 
     variants: Sequence[Variant]
@@ -84,7 +73,7 @@ class PaintingTask(Task):
                 pipeline = self.pipeline(source, index)
                 if len(picture.pixels) > 1:
                     pipeline = replace(pipeline, settings=pipeline.settings.for_animation())
-                pixels = painted(pipeline, Pixels(picture.pixels), engine)
+                pixels = painted_batch(pipeline, Pixels(picture.pixels), engine)
             yield Product([replace(picture, pixels=pixels)])
 
     def _place(self, source: Source) -> tuple[Reel, int, range] | None:
@@ -101,41 +90,12 @@ class PaintingTask(Task):
         ahead, run = self._runs.pop(index, ((), iter(())))
         if frames[number] not in ahead:
             clip = Clip(
-                lambda ns: (self.read(frames[n]) for n in ns), lambda n: self.pipeline(frames[n], index), reel.shots
+                lambda ns: (self.read.pixels(frames[n]) for n in ns),
+                lambda n: self.pipeline(frames[n], index),
+                reel.shots,
             )
-            ahead, run = frames[stretch.start : stretch.stop], clip.painted(stretch, engine)
+            ahead, run = frames[stretch.start : stretch.stop], clip.frames(stretch, engine)
         passed = ahead.index(frames[number])
         frame = next(islice(run, passed, None))
         self._runs[index] = ahead[passed + 1 :], run
         return frame
-
-
-def sampled(sources: Sequence[Source], statistics: str | int) -> list[Source]:
-    """The pictures whose statistics stand for all. A video or a single picture is its own clip."""
-    pictures = [each for each in sources if not is_video(each.path)]
-    if statistics == "frame" or len(pictures) <= 1:
-        return []
-    if isinstance(statistics, str):
-        return [pictures[n] for n in spread(range(len(pictures)), CLIP_SAMPLE)]
-    if statistics >= len(pictures):
-        raise WCTError(f"There is no frame {statistics}: the {len(pictures)} pictures are counted from 0.")
-    return [pictures[statistics]]
-
-
-def steadied_by(sample: Sequence[Source], pipeline: Pipeline, read: Reader, engine: Engine) -> Pipeline:
-    """With the pooled statistics of each file's first frame. A bad file fails later, alone."""
-
-    def frames() -> Iterator[tuple[Pipeline, Pixels]]:
-        found = False
-        for source in sample:
-            try:
-                yield (
-                    for_photo(pipeline, source.path, read.max_pixels).frames(slice(0, 1)),
-                    Pixels(read(source).tensor[:1]),
-                )
-                found = True
-            except WCTError:
-                if source is sample[-1] and not found:
-                    raise
-
-    return pipeline.steadied(pooled_over(frames(), engine))

@@ -1,0 +1,64 @@
+"""A batch that paints looks."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+
+from ...wct_core.api.pipelines import for_photo, pipeline_of
+from ...wct_core.basics.errors import WCTError
+from ...wct_core.engine.engine import Engine
+from ...wct_core.images.formats import is_video
+from ...wct_core.images.masks import MaskFolder
+from ...wct_core.looks.look import Look
+from ...wct_core.motion.carry import MOST_AHEAD
+from ...wct_core.pipeline.clips import measured_frames, pooled_over
+from ...wct_core.pipeline.stages import Pipeline
+from ...wct_core.steps.pixels import Pixels
+from .jobs import Source, Variant
+from .keys import first_look_key, keyed, look_key
+from .options import Options
+from .reader import Reader
+from .run import run_batch
+from .task import LookTask
+
+POOLED = (
+    "Their statistics come from the inputs, so they change when pictures are added. To keep the results, stop now with "
+    "Ctrl-C, and paint the new pictures into another folder. --statistics PICTURE gives a look that stays."
+)
+FRAMES = "With --motion, each frame depends on the others of its folder."
+
+
+def paint_looks(
+    looks: Mapping[str, Look], sources: list[Source], passed_over: str, engine: Engine, options: Options
+) -> int:
+    """The looks, by their subfolders, differ in their styles alone. Returns the exit status."""
+    pictures, first = [each for each in sources if not is_video(each.path)], next(iter(looks.values()))
+    if (options.start or options.duration) and pictures == sources:
+        raise WCTError("--start and --duration choose a part of a video, and there is none. Name one, or add --videos.")
+    read = Reader(options.max_size, options.max_pixels, recent=(MOST_AHEAD + 2) * first.settings.motion)
+    statistics, sample = first.settings.statistics, []
+    if statistics != "frame" and len(pictures) > 1:  # a video or a single picture is its own clip
+        sample = [pictures[n] for n in measured_frames(statistics, len(pictures))]
+    pipelines, variants = [], []
+    for subfolder, look in looks.items():
+        pipeline = pipeline_of(look, engine, options.max_pixels, options.max_size)
+        folders = [mask for mask in pipeline.masks if isinstance(mask, MaskFolder)]
+        pipelines.append(
+            pipeline.steadied(pooled_over(_firsts(sample, pipeline, read), engine)) if sample else pipeline
+        )
+        keys = look_key(look, folders, options), "" if folders else first_look_key(look, sample, options)
+        variants.append(Variant(subfolder, *keys, look.command(max_size=options.max_size)))
+    sources, clips = keyed(sources, first, folders, sample, options)
+    task = LookTask(variants, pipelines, read, clips, first.video_motion)
+    reads = [path for look in looks.values() for path in look.reads]
+    why_again = POOLED if sample else FRAMES if clips else ""
+    return run_batch(task, read, sources, passed_over, reads, engine, options, why_again)
+
+
+def _firsts(sample: Sequence[Source], pipeline: Pipeline, read: Reader) -> Iterator[tuple[Pipeline, Pixels]]:
+    """Each file's first frame. A bad file fails later, alone, unless all are bad."""
+    found = False
+    for source in sample:
+        with contextlib.suppress(*[WCTError] * (found or source is not sample[-1])):
+            own = for_photo(pipeline, source.path, read.max_pixels).frames(slice(0, 1))
+            yield own, Pixels(read.pixels(source).tensor[:1])
+            found = True

@@ -1,0 +1,66 @@
+"""From a Look to the Pipeline that paints it."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..basics.checks import MAX_PIXELS
+from ..engine.cache import remembered
+from ..engine.engine import Engine
+from ..images.masks import MaskFolder
+from ..looks.look import Look
+from ..model.sources import load_model
+from ..pipeline.regions import Area, Region
+from ..pipeline.stages import Pipeline
+from ..pipeline.stand_in import with_pictures
+from ..steps.pixels import Pixels
+from ..styles.names import Named
+from ..styles.style import Style, blend
+from .inputs import PictureLike, mask_of, picture_of, style_of
+
+
+def pipeline_of(look: Look, engine: Engine, max_pixels: int = MAX_PIXELS, max_size: int | None = None) -> Pipeline:
+    """A folder of masks stays a `MaskFolder`, for `for_photo`. `max_size` is what the photos are reduced to."""
+    model, engine = load_model(look.model), engine.quiet()
+
+    def area(where: PictureLike | None, own: Mapping[str, Any]) -> Area:
+        folder = isinstance(where, str | os.PathLike) and os.path.isdir(where)
+        return Area(MaskFolder(Path(str(where))) if folder else mask_of(where, max_pixels), own)
+
+    faithful, regions = area(look.faithful, {}).mask, []
+    if styles := [analysed(style, look, engine, max_pixels, look.style_mask) for style in look.styles]:
+        main, own = blend(styles, look.weights or [1.0], model, engine), {"invert_mask": look.settings.invert_mask}
+        insets = [area(mask, settings) for mask, style, settings in look.regions if not style]
+        regions.append(Region(main, area(look.mask, own), insets, faithful))
+    for mask, style, settings in look.regions:
+        if style:
+            regions.append(Region(analysed(style, look, engine, max_pixels), area(mask, settings), (), faithful))
+    if look.way.pieces:
+        regions = [replace(region, style=with_pictures(region.style, model, engine)) for region in regions]
+    pipeline = Pipeline(look.way, model, regions, look.settings)
+    if look.reference is None:
+        return pipeline
+    pixels = Pixels(picture_of(look.reference, "picture for the statistics", max_pixels).pixels)
+    measuring = for_photo(pipeline, look.reference, max_pixels).frames(slice(0, 1))
+    return pipeline.steadied(measuring.measured(pixels.shrunk(max_size, engine), engine))
+
+
+def analysed(style: Named, look: Look, engine: Engine, max_pixels: int, mask: PictureLike | None = None) -> Style:
+    """A style of the look, as its way needs it. One from files is analysed once, while they stay the same."""
+    # Only here is a style analysed at full size: pixel for pixel holds for both pictures, or their scales would part.
+    options: dict[str, Any] = {"full_size": not look.settings.stroke_size, "originals": look.way.pieces}
+    model, options["max_pixels"] = load_model(look.model), max_pixels
+
+    def analyse() -> Style:
+        return style_of(style.value, model, engine, mask_of(mask, max_pixels), pair=True, **options)
+
+    if mask is not None or not style.files:
+        return analyse()
+    return remembered((style.name, style.sha256, model.fingerprint, model.levels, *options.values()), analyse, engine)
+
+
+def for_photo(pipeline: Pipeline, photo: object, max_pixels: int = MAX_PIXELS) -> Pipeline:
+    """With each folder of masks replaced by the mask that has the photo's name."""
+    return pipeline.masked(lambda each: mask_of(each.find(photo), max_pixels) if isinstance(each, MaskFolder) else each)
