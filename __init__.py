@@ -11,18 +11,8 @@ WEB_DIRECTORY = "./web"
 
 if TYPE_CHECKING:
     from .nodes import NODE_CLASS_MAPPINGS, NODE_DISPLAY_NAME_MAPPINGS
-    from .wct_core.api.tools import (
-        blend_styles,
-        compare,
-        load_style,
-        lut,
-        paint,
-        save_picture,
-        score,
-        sheet,
-        stylize,
-        texture,
-    )
+    from .wct_core.api.painting import paint, stylize
+    from .wct_core.api.tools import blend_styles, compare, load_style, lut, save_picture, score, sheet, texture
     from .wct_core.basics.errors import WCTError
     from .wct_core.model.model import Model
     from .wct_core.model.sources import load_model
@@ -31,25 +21,15 @@ if TYPE_CHECKING:
     from .wct_core.transform.whitening import whitening_matrix
 
 _HOMES = {
-    ".nodes": ("NODE_CLASS_MAPPINGS", "NODE_DISPLAY_NAME_MAPPINGS"),
-    ".wct_core.api.tools": (
-        "blend_styles",
-        "compare",
-        "load_style",
-        "lut",
-        "paint",
-        "save_picture",
-        "score",
-        "sheet",
-        "stylize",
-        "texture",
-    ),
-    ".wct_core.basics.errors": ("WCTError",),
-    ".wct_core.model.model": ("Model",),
-    ".wct_core.model.sources": ("load_model",),
-    ".wct_core.styles.files": ("preset_names", "save_style"),
-    ".wct_core.styles.style": ("Style",),
-    ".wct_core.transform.whitening": ("whitening_matrix",),
+    ".nodes": "NODE_CLASS_MAPPINGS NODE_DISPLAY_NAME_MAPPINGS",
+    ".wct_core.api.painting": "paint stylize",
+    ".wct_core.api.tools": "blend_styles compare load_style lut save_picture score sheet texture",
+    ".wct_core.basics.errors": "WCTError",
+    ".wct_core.model.model": "Model",
+    ".wct_core.model.sources": "load_model",
+    ".wct_core.styles.files": "preset_names save_style",
+    ".wct_core.styles.style": "Style",
+    ".wct_core.transform.whitening": "whitening_matrix",
 }
 __all__ = [
     "NODE_CLASS_MAPPINGS",
@@ -77,7 +57,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
-        if name in names and __package__:  # pytest imports this file outside any package
+        if name in names.split() and __package__:  # pytest imports this file outside any package
             return getattr(import_module(home, __package__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

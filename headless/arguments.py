@@ -2,8 +2,9 @@
 
 import argparse
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import fields
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,13 @@ def parser() -> Parser:
         summary = declare.__doc__ or ""
         declare(commands.add_parser(declare.__name__[1:], help=summary, description=summary, allow_abbrev=False))
     return root
+
+
+def parsed(argv: Sequence[str]) -> argparse.Namespace:
+    """With `typed`: the names of the options that were given, and not left at their defaults."""
+    flags = (word[2:].partition("=")[0] for word in takewhile("--".__ne__, argv) if word.startswith("--"))
+    typed = {flag.removeprefix("no-").replace("-", "_") for flag in flags}
+    return parser().parse_args(argv, argparse.Namespace(typed=typed))
 
 
 def _ranged(kind: Callable[[str], Any], least: float, most: float = float("inf")) -> Callable[[str], Any]:
@@ -68,11 +76,11 @@ class _Region(argparse.Action):
         namespace.regions = [*namespace.regions, [values[0], f"style={values[1]}"]]
 
 
-class _Listing(argparse.Action):
-    """A switch with which a command needs no inputs and no output."""
+class _Alone(argparse.Action):
+    """An option with which a command needs no inputs and no output."""
 
-    def __call__(self, parser: Parser, namespace: argparse.Namespace, *_: Any) -> None:
-        setattr(namespace, self.dest, True)
+    def __call__(self, parser: Parser, namespace: argparse.Namespace, values: Any, *_: Any) -> None:
+        setattr(namespace, self.dest, True if self.nargs == 0 else values)
         for action in parser._actions:
             action.required = action.required and action.dest not in ("inputs", "output")
 
@@ -103,7 +111,7 @@ def _machine(command: Parser, model: bool = True) -> None:
     group.add_argument("--max-memory", metavar="SIZE", help="bound on working memory, such as 2G; sets the tile size")
 
 
-def _settings(command: Parser, names: Container[str]) -> None:
+def _settings(command: Parser, names: Container[str], switch: Any = "store_true") -> None:
     """A flag for each of these settings."""
     main, advanced = command.add_argument_group("the look"), command.add_argument_group("finer control")
     for key, setting in (each for each in DECLARED.items() if each[0] in names):
@@ -113,7 +121,7 @@ def _settings(command: Parser, names: Container[str]) -> None:
                 flag, action=argparse.BooleanOptionalAction, help=f"{setting.help} (default: for videos)"
             )
         elif isinstance(default, bool):
-            group.add_argument(flag, action="store_true", help=setting.help)
+            group.add_argument(flag, action=switch, default=False, help=setting.help)
         elif default is None:
             group.add_argument(flag, metavar="LIST", help=setting.help)
         else:
@@ -147,7 +155,12 @@ def _pictures(command: Parser, way: Way) -> None:
         "--style", nargs="+", action="extend", default=[], help=f"{STYLE_HELP}; several give a subfolder each"
     )
     _output(command, "OUTPUT", "a folder, or a file name for a single picture or video")
-    _settings(command, offered_by(way.name))
+    _settings(command, offered_by(way.name), argparse.BooleanOptionalAction)  # --no-... overrides a kept look
+    group = command.add_argument_group("looks to keep")
+    help = "take the style and the settings from a look file or an earlier result; other options override them"
+    group.add_argument("--look", type=Path, metavar="FILE", help=help)
+    help = "write the style and the settings to one file, such as NAME.look; INPUT and OUTPUT may be left out"
+    group.add_argument("--save-look", type=Path, action=_Alone, metavar="FILE", help=help)
     group = command.add_argument_group("masks and blends")
     group.add_argument(
         "--mask",
@@ -211,7 +224,7 @@ def _run(command: Parser) -> None:
     command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="pictures, or folders to search")
     _output(command, "OUTPUT", "a folder, or a file name for a single picture")
     command.add_argument("--content", metavar="NODE", help="id or title of the Load Image that gets the inputs")
-    command.add_argument("--list", action=_Listing, nargs=0, default=False, help="only show what can be set")
+    command.add_argument("--list", action=_Alone, nargs=0, default=False, help="only show what can be set")
     help = "change a value; NODE is an id, a title, or a class for all its nodes"
     command.add_argument("--set", **REPEATED, dest="changes", metavar="NODE.INPUT=VALUE", help=help)
     help = f"in place of the workflow's own: {STYLE_HELP}; several give a subfolder each"

@@ -11,12 +11,12 @@ from ..wct_core.basics.errors import WCTError, out_of_memory
 from ..wct_core.basics.storage import unreadable
 from ..wct_core.images.files import expanded
 from ..wct_core.looks.ways import WAYS
-from .arguments import parser
+from .arguments import parsed
 from .console import INTERRUPTED, NO_MEMORY, NOT_STARTED, say
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = parser().parse_args(argv)
+    arguments = parsed(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file name must not crash a narrow console
     # OpenMP threads that spin while they wait would starve the threads that read and write files.

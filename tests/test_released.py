@@ -49,7 +49,8 @@ def test_the_bundled_model_gives_the_pictures_that_it_gave(name):
 def test_functions_take_what_they_took(release):
     now = signatures()
     for name, released in pinned("signatures", release).items():
-        assert released.items() <= now[name].items(), name
+        for key, (kind, default) in released.items():  # one that had to be given may have gained a default
+            assert now[name][key] == [kind, now[name][key][1] if "_empty" in default else default], (name, key)
         positional = [key for key, (kind, _) in released.items() if kind == "POSITIONAL_OR_KEYWORD"]
         assert list(now[name])[: len(positional)] == positional
 

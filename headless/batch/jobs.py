@@ -27,13 +27,15 @@ class Source(NamedTuple):
 
 class Variant(NamedTuple):
     """One result per input: a style, or a workflow's Save Image. `key` changes with anything that affects it.
-    `first_key` is what release 1.0.0 recorded for the same work, if it could do it. `command` says it in words.
+    `first_key` is what release 1.0.0 recorded for the same work, if it could do it. `command` says it in words, and
+    `look` as JSON.
     """
 
     folder: str
     key: str
     first_key: str = ""
     command: str = ""
+    look: str = ""
 
 
 class Job(NamedTuple):

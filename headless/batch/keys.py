@@ -13,6 +13,7 @@ from ...wct_core.images.formats import is_video
 from ...wct_core.images.masks import MaskFolder
 from ...wct_core.looks.look import Look
 from ...wct_core.looks.settings import LEAST_STRENGTH
+from ...wct_core.looks.written import HeldPicture
 from ...wct_core.model.model import digest
 from ...wct_core.model.sources import load_model
 from .jobs import Source
@@ -42,11 +43,12 @@ def first_key(options: Options, facts: Any, files: Iterable[Path | None]) -> str
 def look_key(look: Look, folders: Sequence[MaskFolder], options: Options) -> str:
     """Motion, and what `folders` of masks hold for each photo, are in the sources' keys."""
     model, reference = load_model(look.model), look.reference
+    held = reference.key if isinstance(reference, HeldPicture) else None
     files = {
         "styles": [style.files for style in look.styles],
         "masks": {name: path.is_dir() or path for name, path in look.masks.items()},
         "regions": [(mask.is_dir() or mask, style and style.files, own) for mask, style, own in look.regions],
-        "statistics": reference and [reference, masks_of(reference, folders)],
+        "statistics": [reference, masks_of(reference, folders)] if isinstance(reference, Path) else held,
     }
     settings = {name: value for name, value in _said(look).items() if name != "motion"}
     weights = digest(model.network.state_dict()), asdict(model.architecture)

@@ -9,6 +9,7 @@ from ...wct_core.engine.engine import Engine
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.masks import MaskFolder
 from ...wct_core.looks.look import Look
+from ...wct_core.looks.written import look_text
 from ...wct_core.motion.carry import MOST_AHEAD
 from ...wct_core.pipeline.clips import measured_frames, pooled_over
 from ...wct_core.pipeline.stages import Pipeline
@@ -46,7 +47,7 @@ def paint_looks(
             pipeline.steadied(pooled_over(_firsts(sample, pipeline, read), engine)) if sample else pipeline
         )
         keys = look_key(look, folders, options), "" if folders else first_look_key(look, sample, options)
-        variants.append(Variant(subfolder, *keys, look.command(max_size=options.max_size)))
+        variants.append(Variant(subfolder, *keys, look.command(max_size=options.max_size), look_text(look)))
     sources, clips = keyed(sources, first, folders, sample, options)
     task = LookTask(variants, pipelines, read, clips, first.video_motion)
     reads = [path for look in looks.values() for path in look.reads]

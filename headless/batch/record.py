@@ -142,6 +142,7 @@ class Record:
             "input_sha256": outcome.source_sha256,
             "settings": work_key(outcome.source, outcome.variant),
             "command": outcome.variant.command,
+            "look": json.loads(outcome.variant.look or "null"),
             "output": output_name(outcome.source, outcome.variant),
             "files": [file._asdict() for file in outcome.files],
             "seconds": round(outcome.seconds, 3),

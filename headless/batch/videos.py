@@ -15,6 +15,7 @@ from tqdm import tqdm
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.storage import file_hash, hashed, partial_path, publish, seal
 from ...wct_core.engine.engine import Engine
+from ...wct_core.images.metadata import Metadata, split_comment
 from ...wct_core.motion.cuts import THUMBNAIL, Cuts
 from ...wct_core.pipeline.clips import Clip, stretches
 from ...wct_core.steps.pixels import Pixels
@@ -96,7 +97,7 @@ class Videos:
         video, result = footage.video, self._result(footage, index)
         variant = self.task.variants[index]._replace(command=self._command(footage, index))
         parts = [self._path(Part(footage, index, stretch)) for stretch in stretches(footage.shots)]
-        stage_video(parts, video, result, variant.command)
+        stage_video(parts, video, result, Metadata(settings=variant.command, look=variant.look).comment())
         seal(result)
         status, name = partial_path(result).stat(), output_name(footage.source, variant)
         file = Written(name, status.st_size, status.st_mtime_ns, file_hash(partial_path(result)))
@@ -123,7 +124,7 @@ class Videos:
 
 def _is_whole(result: Path) -> bool:
     with contextlib.suppress(WCTError):
-        return {"--start", "--duration"}.isdisjoint(comment_of(result).split())
+        return {"--start", "--duration"}.isdisjoint(split_comment(comment_of(result))["settings"].split())
     return False
 
 

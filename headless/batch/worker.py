@@ -70,8 +70,10 @@ class Worker:
             try:
                 for number, picture in enumerate(product.pictures, 1):
                     name = f"{stem}{suffix}" if number == 1 else f"{stem}{suffix}.{number}{suffix}"
-                    stated = replace(picture, metadata=replace(picture.metadata, settings=variant.command))
-                    data, remarks = encoded(stated, self.folder / name, self.options.quality)
+                    metadata = replace(picture.metadata, settings=variant.command, look=variant.look)
+                    data, remarks = encoded(
+                        replace(picture, metadata=metadata), self.folder / name, self.options.quality
+                    )
                     stage_bytes(self.folder / name, data)
                     written = partial_path(self.folder / name).stat().st_mtime_ns
                     files.append(Written(name, len(data), written, hashlib.sha256(data).hexdigest()))

@@ -1,40 +1,64 @@
 """The command of each way of painting: from flags to a Look for each style, and on to the batch."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ...wct_core.api.looks import looks_of, save_look
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.engine.engine import Engine
+from ...wct_core.images.formats import WRITABLE
+from ...wct_core.looks.kept import read_look
 from ...wct_core.looks.look import Look
 from ...wct_core.looks.ways import WAYS, offered_by
 from ..batch.jobs import unique_names
 from ..batch.looks import paint_looks
 from ..batch.sources import find_sources
-from .common import batch_of, engine_of, style_folder
+from ..console import ALL_DONE, printable
+from .common import batch_of, check_free, engine_of, style_folder
 
 
 def main(arguments: argparse.Namespace) -> int:
-    groups = [arguments.style] if arguments.blend or not arguments.style else [[name] for name in arguments.style]
-    subfolders = unique_names([style_folder(group[0]) for group in groups]) if len(groups) > 1 else [""]
-    looks = [_look(group, arguments) for group in groups]
-    found = find_sources(
+    looks, engine = _looks(arguments), engine_of(arguments)
+    if arguments.save_look and not (arguments.inputs or arguments.output):
+        _save(looks, engine, arguments)
+        return ALL_DONE
+    if not (arguments.inputs and arguments.output):
+        raise WCTError("Give both INPUT and -o OUTPUT to paint, or neither, to only save the look.")
+    sources, passed_over = find_sources(
         arguments.inputs, arguments.output, arguments.format, videos=arguments.videos, aside=looks[0].mask_paths
     )
-    return paint_looks(dict(zip(subfolders, looks, strict=True)), *found, engine_of(arguments), batch_of(arguments))
+    if arguments.save_look:
+        _save(looks, engine, arguments, [Path(source.path) for source in sources])
+    subfolders = unique_names(list(map(style_folder, arguments.style))) if len(looks) > 1 else [""]
+    return paint_looks(dict(zip(subfolders, looks, strict=True)), sources, passed_over, engine, batch_of(arguments))
 
 
-def _look(styles: list[str], arguments: argparse.Namespace) -> Look:
-    return Look.of(
+def _looks(arguments: argparse.Namespace) -> list[Look]:
+    return looks_of(
         WAYS[arguments.command],
-        styles,
-        {name: getattr(arguments, name) for name in offered_by(arguments.command)},
-        list(map(_region, arguments.regions)),
+        arguments.style,
+        {name: getattr(arguments, name) for name in offered_by(arguments.command) if name in arguments.typed},
+        arguments.look and read_look(arguments.look),
+        arguments.blend,
+        regions=list(map(_region, arguments.regions)),
         leave_out=arguments.output,
-        weights=arguments.blend,
         model=arguments.model,
-        video_motion=arguments.motion is not False,
         **{name: getattr(arguments, name, None) for name in ("mask", "style_mask", "faithful")},
     )
+
+
+def _save(looks: list[Look], engine: Engine, arguments: argparse.Namespace, photos: Sequence[Path] = ()) -> None:
+    path = arguments.save_look
+    if len(looks) > 1:
+        raise WCTError(f"These styles give {len(looks)} looks, and {path} holds one. Name one style, or add --blend.")
+    if path.suffix.lower() in WRITABLE or path.is_dir():
+        raise WCTError(f"{path} would pass for a picture, a video or a folder. Name the look NAME.look.")
+    check_free(path, arguments.overwrite, [*photos, *looks[0].reads])
+    if not arguments.dry_run:
+        save_look(looks[0], path, engine, arguments.max_pixels, arguments.max_size)
+        print(printable(path))
 
 
 def _region(words: list[str]) -> tuple[Path, str | None, dict[str, Any]]:

@@ -1,11 +1,10 @@
-"""The Python interface. docs/python.md describes it with examples."""
+"""The Python functions around painting: sheets, styles, scores and textures. See docs/python.md."""
 
-import inspect
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, overload
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,11 +20,9 @@ from ..images.picture import as_integers, in_colour, to_image
 from ..images.read import noted
 from ..images.write import encoded
 from ..insight.comparison import score_pair
-from ..looks.look import Look
 from ..looks.settings import LUT_SIZE, Settings
-from ..looks.ways import PAINT, STYLIZE, Way, offered_by, settings_for
+from ..looks.ways import settings_for
 from ..model.sources import ModelLike, load_model
-from ..pipeline.clips import painted_batch
 from ..pipeline.grade import cube
 from ..pipeline.texture import grow_texture
 from ..steps.pixels import Pixels
@@ -33,120 +30,15 @@ from ..styles.files import preset_names
 from ..styles.style import Style, blend
 from .inputs import (
     PictureLike,
-    RegionLike,
     StyleLike,
-    laid_out_like,
     mask_of,
     picture_of,
     style_of,
-    tensor_of,
 )
-from .pipelines import for_photo, pipeline_of
+from .painting import Device
 from .sheets import Choices, compare_methods
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-FileLike = str | os.PathLike[str] | BinaryIO
-Device = str | torch.device
 Levels = str | int | Sequence[int] | None
-
-
-def _spelt_out(function: Function) -> Function:
-    """Shows the settings in the function's signature, for `help` and editors."""
-    signature = inspect.signature(function)
-    declared = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=setting.default)
-        for name, setting in offered_by(function.__name__).items()
-    ]
-    vars(function)["__signature__"] = signature.replace(
-        parameters=[*list(signature.parameters.values())[:-1], *declared]
-    )
-    return function
-
-
-@overload
-def stylize(content: Tensor, style: StyleLike | None, **options: Any) -> Tensor: ...
-@overload
-def stylize(content: np.ndarray, style: StyleLike | None, **options: Any) -> np.ndarray: ...
-@overload
-def stylize(content: FileLike | Image.Image, style: StyleLike | None, **options: Any) -> Image.Image: ...
-@_spelt_out
-def stylize(
-    content: PictureLike,
-    style: StyleLike | None,
-    *,
-    mask: PictureLike | None = None,
-    style_mask: PictureLike | None = None,
-    regions: Sequence[RegionLike] = (),
-    model: ModelLike = DEFAULT_MODEL,
-    device: Device = "auto",
-    precision: str = "auto",
-    max_memory: int | str | None = None,
-    progress: Callable[[float], None] | None = None,
-    **settings: Any,
-) -> Image.Image | Tensor | np.ndarray:
-    """Paints `content` in `style`, at the content's own size. `Settings` explains the painting options.
-
-    A path, an open file or a Pillow image gives an 8-bit Pillow image. A tensor or an array [B, H, W, C] or
-    [B, C, H, W], with or without B, of floats in 0..1, uint8 or uint16, gives the same again. Alpha is kept.
-
-    `style` is a picture, a folder or list of pictures, a style file, a preset's name or a `Style`. It applies within
-    `mask`, and is taken from within `style_mask`. `regions` are laid over it: each is (mask, style), or
-    (mask, style, settings), where a style of None is the main one. With regions, a `style` of None leaves the rest
-    alone. `statistics` may be a picture. `progress` hears the share done, and may raise to cancel.
-    """
-    look = _look(STYLIZE, style, settings, mask=mask, style_mask=style_mask, regions=regions, model=model)
-    return _painted(content, look, Engine.on(device, precision, max_memory, progress))
-
-
-@overload
-def paint(content: Tensor, style: StyleLike | None, **options: Any) -> Tensor: ...
-@overload
-def paint(content: np.ndarray, style: StyleLike | None, **options: Any) -> np.ndarray: ...
-@overload
-def paint(content: FileLike | Image.Image, style: StyleLike | None, **options: Any) -> Image.Image: ...
-@_spelt_out
-def paint(
-    content: PictureLike,
-    style: StyleLike | None,
-    *,
-    mask: PictureLike | None = None,
-    style_mask: PictureLike | None = None,
-    regions: Sequence[RegionLike] = (),
-    faithful: PictureLike | None = None,
-    model: ModelLike = DEFAULT_MODEL,
-    device: Device = "auto",
-    precision: str = "auto",
-    max_memory: int | str | None = None,
-    progress: Callable[[float], None] | None = None,
-    **settings: Any,
-) -> Image.Image | Tensor | np.ndarray:
-    """Paints `content` with the strokes and motifs of `style`. The result contains pieces of the style's picture.
-
-    Pictures go in and come out as for `stylize`. Where the mask `faithful` is white, the painting keeps to the photo.
-    """
-    masks = {"mask": mask, "style_mask": style_mask, "regions": regions, "faithful": faithful}
-    look = _look(PAINT, style, settings, **masks, model=model)
-    return _painted(content, look, Engine.on(device, precision, max_memory, progress))
-
-
-def _look(way: Way, style: StyleLike | None, values: dict[str, Any], **others: Any) -> Look:
-    return Look.of(way, [] if style is None else [style], values, **others)
-
-
-def _painted(content: PictureLike, look: Look, engine: Engine) -> Image.Image | Tensor | np.ndarray:
-    picture = picture_of(content, "content")
-    if len(picture.pixels) > 1 and not isinstance(content, Tensor | np.ndarray):
-        raise WCTError(
-            f"{content} has {len(picture.pixels)} frames. Use `wct {look.way.name}`, or pass the frames as a tensor."
-        )
-    result = painted_batch(for_photo(pipeline_of(look, engine), content), Pixels(picture.pixels), engine)
-    if isinstance(content, Tensor):
-        return laid_out_like(result, content)
-    if isinstance(content, np.ndarray):
-        return laid_out_like(result, tensor_of(content, "content")).contiguous().numpy()
-    image = to_image(result[0])
-    image.info |= replace(picture.metadata, settings=look.command()).info()
-    return image
 
 
 def save_picture(

@@ -46,7 +46,8 @@ _IPTC = {  # the datasets of record 2 that are kept, and their XMP names, for fo
 @dataclass(frozen=True)
 class Metadata:
     """`main` and `capture` are EXIF values by number, with text as bytes. `xmp` holds the kept properties as XML,
-    and `iptc` pairs of dataset and text. `settings` says how the picture was painted.
+    and `iptc` pairs of dataset and text. `settings` says how the picture was painted, as a command line, and
+    `look` as JSON.
     """
 
     main: dict[int, Any] = field(default_factory=dict)
@@ -55,6 +56,7 @@ class Metadata:
     iptc: tuple[tuple[int, str], ...] = ()
     dpi: tuple[float, float] | None = None
     settings: str = ""
+    look: str = ""
 
     # Broken tags are no reason to refuse a picture.
     DAMAGE: ClassVar = (OSError, SyntaxError, ValueError, TypeError, LookupError, ArithmeticError, struct.error)
@@ -72,9 +74,11 @@ class Metadata:
         main |= {tag: found[tag] for tag in _RATINGS if found.get(tag) in range(101)}
         main |= {tag: found[tag] for tag in _WINDOWS if isinstance(found.get(tag), bytes)}
         capture = {tag: found[tag] for tag in _CAPTURE if tag in found and _is_writable(tag, found[tag])}
-        properties, settings = xmp.kept(info.get("xmp") or found.get(Base.XMLPacket) or b"")
+        properties, ours = xmp.kept(info.get("xmp") or found.get(Base.XMLPacket) or b"")
         iptc = tuple(_datasets(info.get("photoshop", {}).get(IPTC_RESOURCE) or found.get(IPTC_TAG) or b""))
-        return Metadata(main, capture, properties, iptc, _dpi(info, found), settings)
+        if isinstance(comment := info.get("comment"), bytes) and comment.startswith(b"wct "):  # a GIF holds no XMP
+            ours = split_comment(comment.decode(errors="replace"))
+        return Metadata(main, capture, properties, iptc, _dpi(info, found), **ours)
 
     def exif(self) -> Image.Exif:
         exif = Image.Exif()
@@ -84,8 +88,16 @@ class Metadata:
         exif.get_ifd(IFD.Exif).update(self.capture | {Base.ColorSpace: 1})  # sRGB
         return exif
 
+    def comment(self) -> str:
+        """For formats that hold no XMP."""
+        return f"{self.settings}\n{self.look}".strip()
+
     def xmp_packet(self) -> bytes:
-        return xmp.packet(self.xmp, [(_IPTC[number], text) for number, text in self.iptc], self.settings)
+        ours = ("wct:Settings", self.settings), ("wct:Look", self.look)
+        return xmp.packet(
+            self.xmp,
+            [(_IPTC[number], text) for number, text in self.iptc] + [(name, text) for name, text in ours if text],
+        )
 
     def iptc_block(self) -> bytes:
         """In UTF-8, and saying so."""
@@ -98,6 +110,12 @@ class Metadata:
         info = {"exif": self.exif().tobytes(), "xmp": self.xmp_packet(), "dpi": self.dpi}
         info["photoshop"] = self.iptc and {IPTC_RESOURCE: self.iptc_block()}  # type: ignore[assignment]
         return {key: value for key, value in info.items() if value}
+
+
+def split_comment(comment: str) -> dict[str, Any]:
+    """The `settings` and the `look` of `Metadata.comment`."""
+    settings, brace, rest = comment.rpartition('\n{"')
+    return {"settings": settings, "look": brace[1:] + rest} if brace else {"settings": comment}
 
 
 def _is_writable(tag: int, value: Any) -> bool:

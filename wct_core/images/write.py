@@ -54,7 +54,7 @@ def _through_pillow(picture: Picture, kind: Format, quality: int) -> tuple[bytes
     particular: dict[str, dict[str, Any]] = {
         "JPEG": {"subsampling": 0 if quality >= 90 else 2, "extra": _iptc_segment(picture.metadata.iptc_block())},
         "PNG": {"compress_level": 2, "pnginfo": _png_texts(picture)},
-        "GIF": {"disposal": 2, "comment": picture.metadata.settings.encode(errors="replace")},
+        "GIF": {"disposal": 2, "comment": picture.metadata.comment().encode(errors="replace")},
         "WEBP": {"exact": True},
         "AVIF": {"speed": 8},
     }

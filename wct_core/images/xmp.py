@@ -45,12 +45,12 @@ def _full(name: str) -> str:
     return f"{{{_NAMESPACES[prefix]}}}{local}"
 
 
-def kept(data: bytes | str) -> tuple[tuple[bytes, ...], str]:
-    """A packet's kept properties, each as XML, and our settings if it has them. A broken packet has neither."""
+def kept(data: bytes | str) -> tuple[tuple[bytes, ...], dict[str, str]]:
+    """A packet's kept properties, each as XML, and our settings and look. A broken packet has neither."""
     try:
         root = ElementTree.fromstring((data.encode() if isinstance(data, str) else bytes(data)).strip(b"\0 \n"))
     except (ElementTree.ParseError, ValueError, LookupError):
-        return (), ""
+        return (), {}
     found: dict[str, Element] = {}
     for description in (each for rdf in root.iter(_full("rdf:RDF")) for each in rdf):
         for tag, text in description.attrib.items():
@@ -58,16 +58,16 @@ def kept(data: bytes | str) -> tuple[tuple[bytes, ...], str]:
             found[tag].text = text
         found |= {child.tag: child for child in description}
     tags = (_full(f"{prefix}:{name}") for prefix, names in _KEPT.items() for name in names.split())
-    settings = found.get(_full("wct:Settings"), Element("none")).text or ""
-    return tuple(ElementTree.tostring(found[tag]).strip() for tag in tags if tag in found), settings
+    ours = {name.lower(): found.get(_full(f"wct:{name}"), Element("none")).text or "" for name in ("Settings", "Look")}
+    return tuple(ElementTree.tostring(found[tag]).strip() for tag in tags if tag in found), ours
 
 
-def packet(properties: Sequence[bytes], others: Sequence[tuple[str, str]], settings: str) -> bytes:
+def packet(properties: Sequence[bytes], others: Sequence[tuple[str, str]]) -> bytes:
     """`others` are pairs of name and text, which count where `properties` lack that name."""
     root = Element(_full("x:xmpmeta"))
     description = SubElement(SubElement(root, _full("rdf:RDF")), _full("rdf:Description"), {_full("rdf:about"): ""})
     description.extend([ElementTree.fromstring(each) for each in properties])
-    given, others = {child.tag for child in description}, [*others, *[("wct:Settings", settings)] * bool(settings)]
+    given = {child.tag for child in description}
     for name in dict.fromkeys(name for name, _ in others if _full(name) not in given):
         texts = [_NOT_XML.sub("\ufffd", text) for each, text in others if each == name]
         element = SubElement(description, _full(name))

@@ -118,6 +118,8 @@ def picture_in(statistics: Any) -> Any:
     if isinstance(statistics, str):
         word = statistics.strip().lower()
         return None if word in STATISTICS or word.isdecimal() or not exists(statistics) else Path(statistics)
+    if isinstance(statistics, os.PathLike):
+        return Path(statistics)
     return None if isinstance(statistics, numbers.Number | None) else statistics
 
 

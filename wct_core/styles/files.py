@@ -1,28 +1,25 @@
 """Style files: safetensors, with moments as tensors and source pictures as PNG bytes. See docs/formats.md."""
 
-import hashlib
 import io
-import json
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import torch
 from PIL import Image
 from torch import Tensor
 
 from ..basics.checks import MAX_PIXELS
 from ..basics.errors import WCTError
-from ..basics.storage import unreadable, write_bytes
-from ..basics.versions import Versions
+from ..basics.storage import write_bytes
+from ..basics.versions import Document, Versions
 from ..images.picture import from_image, to_image
 from ..transform.moments import Moments
+from .archive import Tensors, archived, opened_archive
 from .style import Pool, Style
 
 FORMAT, VERSIONS = "comfy-wct-style", Versions()
 SUFFIX = ".safetensors"
 PRESETS = Path(__file__).resolve().parents[2] / "weights" / "styles"
-_KEY = "comfy_wct"  # one key, since safetensors writes several in no fixed order
 
 
 def _presets() -> dict[str, Path]:
@@ -48,6 +45,10 @@ def save_style(style: Style, path: str | Path, *, pictures: bool = True) -> None
 
 
 def style_bytes(style: Style, pictures: bool = True) -> bytes:
+    return archived(*packed(style, pictures))
+
+
+def packed(style: Style, pictures: bool = True) -> tuple[Document, Tensors]:
     sources = style.sources if pictures else ()
     tensors = {
         f"level{n}.{part}": getattr(moments, part)[0].clone(memory_format=torch.contiguous_format)
@@ -65,7 +66,7 @@ def style_bytes(style: Style, pictures: bool = True) -> bytes:
         "levels": sorted(style.moments),
         "sources": [{"weight": source.weight, "pictures": len(source.pictures)} for source in sources],
     }
-    return safetensors.torch.save(tensors, {_KEY: json.dumps(header | {"sha256": _checksum(header, tensors)})})
+    return header, tensors
 
 
 def _png(picture: Tensor) -> Tensor:
@@ -74,37 +75,18 @@ def _png(picture: Tensor) -> Tensor:
     return torch.frombuffer(bytearray(buffer.getvalue()), dtype=torch.uint8)
 
 
-def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:
-    total = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
-    for _, tensor in sorted(tensors.items()):
-        total.update(tensor.numpy().tobytes())
-    return total.hexdigest()
-
-
 def read_style(path: Path) -> Style:
-    try:
-        path.open("rb").close()  # safetensors does not say why a file cannot be opened
-    except OSError as error:
-        raise unreadable(path, error) from None
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            stored = json.loads((file.metadata() or {}).get(_KEY, "{}"))
-            if stored.get("format") != FORMAT:
-                raise WCTError(f"{path} is not a WCT style. Make one with `wct style PICTURE -o NAME{SUFFIX}`.")
-            header = VERSIONS.upgraded(dict(stored), path)
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118, it is no dict
-        if stored.pop("sha256") != _checksum(stored, tensors):
-            raise ValueError("its SHA-256 does not match")
-        moments = {int(level): _moments(tensors, level) for level in header["levels"]}
-        sources = tuple(_source(tensors, index, entry) for index, entry in enumerate(header["sources"]))
-        return Style(str(header["name"]), str(header["fingerprint"]), moments, sources)
-    except (WCTError, MemoryError):
-        raise
-    except Exception as error:  # safetensors, JSON and PNG decoders raise nearly anything on damaged data
-        raise WCTError(f"The style file {path} is damaged ({error}). Make it again with `wct style`.") from None
+    with opened_archive(path, "style", VERSIONS, f"`wct style PICTURE -o NAME{SUFFIX}`") as (header, tensors):
+        return unpacked(header, tensors)
 
 
-def _moments(tensors: dict[str, Tensor], level: int) -> Moments:
+def unpacked(header: Document, tensors: Tensors) -> Style:
+    moments = {int(level): _moments(tensors, level) for level in header["levels"]}
+    sources = tuple(_source(tensors, index, entry) for index, entry in enumerate(header["sources"]))
+    return Style(str(header["name"]), str(header["fingerprint"]), moments, sources)
+
+
+def _moments(tensors: Tensors, level: int) -> Moments:
     count, mean, covariance = (
         tensors[f"level{level}.{part}"].double()[None] for part in ("count", "mean", "covariance")
     )
@@ -115,7 +97,7 @@ def _moments(tensors: dict[str, Tensor], level: int) -> Moments:
     return Moments(count, mean, covariance)
 
 
-def _source(tensors: dict[str, Tensor], index: int, entry: dict[str, Any]) -> Pool:
+def _source(tensors: Tensors, index: int, entry: dict[str, Any]) -> Pool:
     def pictures(kind: str) -> tuple[Tensor, ...]:
         return tuple(_picture(tensors[f"source{index}.{kind}{number}"]) for number in range(entry["pictures"]))
 

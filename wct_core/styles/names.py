@@ -9,18 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from ..basics.storage import exists, file_hash, hashed
+from ..basics.versions import Document
 from ..images.files import pictures_in
-from .files import SUFFIX, preset_names, preset_path
+from .files import PRESETS, SUFFIX, preset_names, preset_path
 
 
 @dataclass(frozen=True, eq=False)
 class Named:
-    """A style as it was given: the `value` to analyse, its `name`, and its `files`, perhaps of a `folder`."""
+    """A style as it was given: the `value` to analyse, its `name`, and its `files`, perhaps of a `folder`.
+
+    One from a look file has the `origin` that was its `credit` when that was saved.
+    """
 
     value: Any
     name: str
     files: tuple[Path, ...] = ()
     folder: Path | None = None
+    origin: Document | None = None
 
     @staticmethod
     def of(value: Any, leave_out: Path | None = None) -> Named:
@@ -38,6 +43,12 @@ class Named:
     def sha256(self) -> str:
         """Of its file, or of the hashes of several."""
         return "".join(map(file_hash, self.files)) if len(self.files) < 2 else hashed(self.files)
+
+    @property
+    def credit(self) -> Document:
+        """What a result says of it. A picture that was never a file has no hash."""
+        preset = self.files[0].stem if [path.parent for path in self.files] == [PRESETS] else None
+        return self.origin or {"name": self.name, "sha256": self.sha256, "preset": preset}
 
 
 def bare(value: object) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from PIL import Image
 
-from ..api.tools import stylize
+from ..api.painting import stylize
 from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..images.picture import from_image, to_image

@@ -1,0 +1,105 @@
+"""The Python function of each way of painting. docs/python.md describes them with examples."""
+
+import inspect
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, BinaryIO, Protocol, cast, overload
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ..basics.checks import DEFAULT_MODEL
+from ..basics.errors import WCTError
+from ..engine.engine import Engine
+from ..images.picture import to_image
+from ..looks.kept import read_look
+from ..looks.look import Look
+from ..looks.ways import PAINT, STYLIZE, Way, offered_by
+from ..looks.written import look_text
+from ..model.sources import ModelLike
+from ..pipeline.clips import painted_batch
+from ..steps.pixels import Pixels
+from .inputs import PictureLike, RegionLike, StyleLike, laid_out_like, picture_of, tensor_of
+from .looks import looks_of
+from .pipelines import for_photo, pipeline_of
+
+FileOrImage = str | os.PathLike[str] | BinaryIO | Image.Image
+Device = str | torch.device
+
+
+class WayFunction(Protocol):
+    @overload
+    def __call__(self, content: Tensor, style: StyleLike | None = None, **options: Any) -> Tensor: ...
+    @overload
+    def __call__(self, content: np.ndarray, style: StyleLike | None = None, **options: Any) -> np.ndarray: ...
+    @overload
+    def __call__(self, content: FileOrImage, style: StyleLike | None = None, **options: Any) -> Image.Image: ...
+
+
+def _function_of(way: Way, summary: str) -> WayFunction:
+    def function(
+        content: PictureLike,
+        style: StyleLike | None = None,
+        *,
+        look: str | os.PathLike[str] | Image.Image | None = None,
+        mask: PictureLike | None = None,
+        style_mask: PictureLike | None = None,
+        regions: Sequence[RegionLike] = (),
+        faithful: PictureLike | None = None,
+        model: ModelLike = DEFAULT_MODEL,
+        device: Device = "auto",
+        precision: str = "auto",
+        max_memory: int | str | None = None,
+        progress: Callable[[float], None] | None = None,
+        **settings: Any,
+    ) -> Image.Image | Tensor | np.ndarray:
+        """The result has the content's own size. A path, an open file or a Pillow image gives an 8-bit Pillow image.
+        A tensor or an array [B, H, W, C] or [B, C, H, W], with or without B, of floats in 0..1, uint8 or uint16, gives
+        the same again. Alpha is kept.
+
+        `style` is a picture, a folder or list of pictures, a style file, a preset's name or a `Style`. It applies
+        within `mask`, and is taken from within `style_mask`. `regions` are laid over it: each is (mask, style), or
+        (mask, style, settings), where a style of None is the main one. With regions, a `style` of None leaves the rest
+        alone. `statistics` may be a picture. `progress` hears the share done, and may raise to cancel.
+
+        `look` is a look file or an earlier result. It gives the style and the settings that are not given here.
+        """
+        if faithful is not None and not way.pieces:
+            raise WCTError(f"{way.name} takes no faithful mask. Leave it out, or use brush or paint.")
+        masks: dict[str, Any] = {"mask": mask, "style_mask": style_mask, "regions": regions, "faithful": faithful}
+        styles, kept = [] if style is None else [style], None if look is None else read_look(look)
+        [chosen] = looks_of(way, styles, settings, kept, **masks, model=model)
+        return _painted(content, chosen, Engine.on(device, precision, max_memory, progress))
+
+    # The settings show in the signature, for `help` and editors.
+    signature, keyword = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
+    *named, _ = (each for each in signature.parameters.values() if way.pieces or each.name != "faithful")
+    named += [inspect.Parameter(name, keyword, default=each.default) for name, each in offered_by(way.name).items()]
+    vars(function)["__signature__"] = signature.replace(parameters=named)
+    function.__name__ = function.__qualname__ = way.name
+    function.__doc__ = f"{summary}\n\n{inspect.getdoc(function)}"
+    return cast(WayFunction, function)
+
+
+_FAITHFUL = "\nWhere the mask `faithful` is white, the painting keeps to the photo."
+paint = _function_of(PAINT, f"Paints `content` with pieces of `style`, and puts the photo's edges back.{_FAITHFUL}")
+stylize = _function_of(STYLIZE, "Gives `content` the palette and the grain of `style`.")
+
+
+def _painted(content: PictureLike, look: Look, engine: Engine) -> Image.Image | Tensor | np.ndarray:
+    picture = picture_of(content, "content")
+    if len(picture.pixels) > 1 and not isinstance(content, Tensor | np.ndarray):
+        raise WCTError(
+            f"{content} has {len(picture.pixels)} frames. Use `wct {look.way.name}`, or pass the frames as a tensor."
+        )
+    result = painted_batch(for_photo(pipeline_of(look, engine), content), Pixels(picture.pixels), engine)
+    if isinstance(content, Tensor):
+        return laid_out_like(result, content)
+    if isinstance(content, np.ndarray):
+        return laid_out_like(result, tensor_of(content, "content")).contiguous().numpy()
+    image = to_image(result[0])
+    image.info |= replace(picture.metadata, settings=look.command(), look=look_text(look)).info()
+    return image
