@@ -11,7 +11,7 @@ WEB_DIRECTORY = "./web"
 
 if TYPE_CHECKING:
     from .nodes import NODE_CLASS_MAPPINGS, NODE_DISPLAY_NAME_MAPPINGS
-    from .wct_core.api.painting import paint, stylize
+    from .wct_core.api.painting import brush, paint, stylize
     from .wct_core.api.tools import blend_styles, compare, load_style, lut, save_picture, score, sheet, texture
     from .wct_core.basics.errors import WCTError
     from .wct_core.model.model import Model
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     ".nodes": "NODE_CLASS_MAPPINGS NODE_DISPLAY_NAME_MAPPINGS",
-    ".wct_core.api.painting": "paint stylize",
+    ".wct_core.api.painting": "brush paint stylize",
     ".wct_core.api.tools": "blend_styles compare load_style lut save_picture score sheet texture",
     ".wct_core.basics.errors": "WCTError",
     ".wct_core.model.model": "Model",
@@ -39,6 +39,7 @@ __all__ = [
     "Style",
     "WCTError",
     "blend_styles",
+    "brush",
     "compare",
     "load_model",
     "load_style",

@@ -75,7 +75,7 @@ def painting_stages() -> Iterator[list[str]]:
             "One step of refinement": (refined,),
         }.items()
     }
-    whole = calls[comfy_wct.paint.__code__].totaltime
+    whole = max(each.totaltime for each in calls.values())
     spent["Encoding the photo and each pass, and the rest"] = whole - sum(spent.values())
     yield from ([name, f"{value / whole:.0%}"] for name, value in spent.items())
 

@@ -5,13 +5,14 @@ from .base import Node
 from .insight import WCTCompare, WCTScore, WCTViewFeatures
 from .latents import WCTColorLatent
 from .models import WCTLoadModel
-from .painting import WCTPaint, WCTStylize, WCTTexture
+from .painting import WCTBrush, WCTPaint, WCTStylize, WCTTexture
 from .sheets import WCTSheet
 from .steps import WCTColor, WCTDecode, WCTDescend, WCTEncode, WCTWhiten
 from .strokes import WCTMatch, WCTRefine
 from .styles import WCTAnalyzeStyle, WCTBlendStyles, WCTLoadStyle, WCTSaveStyle
 
 _NODES: tuple[type[Node], ...] = (
+    WCTBrush,
     WCTPaint,
     WCTStylize,
     WCTSheet,

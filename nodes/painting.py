@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ from ..wct_core.api.pipelines import pipeline_of
 from ..wct_core.engine.engine import Engine
 from ..wct_core.looks.look import Look
 from ..wct_core.looks.settings import DECLARED, MIN_STROKE_SIZE, Settings
-from ..wct_core.looks.ways import PAINT, STYLIZE, Way, offered_by
+from ..wct_core.looks.ways import BRUSH, PAINT, STYLIZE, Way, offered_by
 from ..wct_core.pipeline.clips import frames_of, painted_batch, painted_frames
 from ..wct_core.pipeline.stages import Pipeline
 from ..wct_core.pipeline.texture import grow_texture
@@ -23,6 +23,7 @@ from .wires import ModelWire, image_out, mask_in, model_in, pixels_in, style_in
 
 LARGEST_SIDE = 16384
 PICTURE = base.socket("IMAGE", "The picture to paint, or a batch.")
+FAITHFUL = base.socket("MASK", "Keeps to the photo in the white region, whatever the abstraction.")
 STATISTICS_FROM = base.socket(
     "IMAGE", "A photo that is measured in place of each picture, for one look across a shoot."
 )
@@ -59,73 +60,75 @@ def _together(way: Way, rows: list[dict[str, Any]]) -> list[Tensor]:
     return [torch.cat(list(islice(results, len(row["image"])))) for row in rows]
 
 
-def _widgets(command: str, main: str, order: str) -> Inputs:
-    """`order` is fixed, since workflows store values by position. Settings declared later follow by themselves."""
-    names = order.split()
-    later = [name for name in offered_by(command) if name not in (main, *names)]
-    return {**base.widgets(*names), "statistics_from": STATISTICS_FROM, **base.widgets(*later)}
+class _Painter(Node):
+    """The node of a way. `MAIN` are its required widgets, and `ORDER` its other ones. That order is fixed, since
+    workflows store values by position. Settings that are declared later follow by themselves.
+    """
 
-
-@base.taking_lists(partial(_together, PAINT))
-class WCTPaint(Node):
-    TITLE, SEARCH_ALIASES = "Paint", ("style transfer", "painting")
-    DESCRIPTION = "Paints a picture with the style's own strokes and motifs. The result contains pieces of the style."
+    WAY: ClassVar[Way]
+    MAIN: ClassVar[str]
+    ORDER: ClassVar[str]
     OUTPUTS = (("IMAGE", "image", f"The painting, at the original size. {base.ALPHA}"),)
 
     @classmethod
     def required(cls) -> Inputs:
-        return {"image": PICTURE, "style": base.ANY_STYLE, **base.widgets("abstraction")}
+        return {"image": PICTURE, "style": base.ANY_STYLE, **base.widgets(*cls.MAIN.split(), fold=False)}
 
     @classmethod
     def optional(cls) -> Inputs:
-        order = (
-            "strength opacity color_amount stroke_size style_scale keep_colors motion "
-            "refine method seed statistics feather invert_mask"
-        )
+        later = [name for name in offered_by(cls.WAY.name) if name not in f"{cls.MAIN} {cls.ORDER}".split()]
         return {
-            "mask": base.socket("MASK", "Paints the white region only. Chain Paint nodes for a style per region."),
-            "faithful": base.socket("MASK", "Keeps to the photo in the white region, whatever the abstraction."),
+            "mask": base.socket(
+                "MASK", f"Paints the white region only. Chain {cls.TITLE} nodes for a style per region."
+            ),
+            **({"faithful": FAITHFUL} if cls.WAY.pieces else {}),
             "model": base.MODEL_INPUT,
-            **_widgets("paint", "abstraction", order),
+            **base.widgets(*cls.ORDER.split()),
+            "statistics_from": STATISTICS_FROM,
+            **base.widgets(*later),
         }
 
     def run(self, image: Tensor, style: Style | Tensor, **inputs: Any) -> tuple[Tensor]:
-        return (image_out(painted_batch(*_prepared(PAINT, image, style, **inputs))),)
+        return (image_out(painted_batch(*_prepared(self.WAY, image, style, **inputs))),)
+
+
+@base.taking_lists(partial(_together, BRUSH))
+class WCTBrush(_Painter):
+    TITLE, SEARCH_ALIASES = "Brush", ("style transfer", "painting")
+    DESCRIPTION = (
+        "Repaints a whole picture, subject and all, in the style's strokes. The result contains pieces of the style."
+    )
+    WAY, MAIN = BRUSH, "abstraction effort style_scale color_amount seed"
+    ORDER = "strength opacity stroke_size keep_colors motion statistics feather invert_mask"
+
+
+@base.taking_lists(partial(_together, PAINT))
+class WCTPaint(_Painter):
+    TITLE, SEARCH_ALIASES = "Paint", ("style transfer", "painting")
+    DESCRIPTION = "Paints a picture with pieces of the style, and keeps the photo's own edges."
+    WAY, MAIN = PAINT, "abstraction"
+    ORDER = (
+        "strength opacity color_amount stroke_size style_scale keep_colors motion "
+        "refine method seed statistics feather invert_mask"
+    )
 
 
 @base.taking_lists(partial(_together, STYLIZE))
-class WCTStylize(Node):
+class WCTStylize(_Painter):
     TITLE, SEARCH_ALIASES = "Stylize", ("style transfer", "color transfer")
     DESCRIPTION = (
         "Gives a picture a style's palette and grain: Encode, Whiten, Color and Decode at every level, in one."
     )
-    OUTPUTS = (("IMAGE", "image", f"The painted picture, at the original size. {base.ALPHA}"),)
+    WAY, MAIN = STYLIZE, "strength"
+    ORDER = (
+        "stroke_size keep_colors photo method levels level_strengths chain grain seed statistics "
+        "style_scale opacity color_amount motion feather invert_mask"
+    )
 
-    @classmethod
-    def required(cls) -> Inputs:
-        return {"image": PICTURE, "style": base.ANY_STYLE, **base.widgets("strength")}
-
-    @classmethod
-    def optional(cls) -> Inputs:
-        order = (
-            "stroke_size keep_colors photo method levels level_strengths chain grain seed statistics "
-            "style_scale opacity color_amount motion feather invert_mask"
-        )
-        return {
-            "mask": base.socket("MASK", "Paints the white region only. Chain Stylize nodes for a style per region."),
-            "model": base.MODEL_INPUT,
-            **_widgets("stylize", "strength", order),
-        }
-
-    def run(
-        self,
-        image: Tensor,
-        style: Style | Tensor,
-        mask: Tensor | None = None,
-        model: ModelWire | None = None,
-        **values: Any,
+    def run(  # its mask and its model may come by position
+        self, image: Tensor, style: Style | Tensor, mask: Tensor | None = None, model: Any = None, **values: Any
     ) -> tuple[Tensor]:
-        return (image_out(painted_batch(*_prepared(STYLIZE, image, style, mask, None, model, **values))),)
+        return super().run(image, style, mask=mask, model=model, **values)
 
 
 class WCTTexture(Node):
@@ -149,7 +152,7 @@ class WCTTexture(Node):
             "stroke_size": base.number(
                 1.0, MIN_STROKE_SIZE, DECLARED["stroke_size"].range[1], "Magnifies the texture."
             ),
-            **base.widgets("strokes", "seamless", "style_scale"),
+            **base.widgets("strokes", "seamless", "style_scale", "brush"),
         }
 
     def run(
@@ -158,5 +161,5 @@ class WCTTexture(Node):
         settings, model = Settings(**options), model_in(model)
         host.current().check_size(1, height, width)
         engine = model.engine()
-        analysed = model.style(style, engine, settings.strokes)
+        analysed = model.style(style, engine, settings.strokes or settings.brush)
         return (image_out(grow_texture(model.model, analysed, (height, width), settings, engine)),)

@@ -19,7 +19,7 @@ from .wires import ModelWire, mask_in, model_in, pixels_in
 
 CATEGORY = "WCT/styles"
 DEFAULT_PRESET = "starry-night"
-STYLE_OUTPUT = ((STYLE, "style", "For Paint, Stylize, Color, Match, Blend Styles or Save Style."),)
+STYLE_OUTPUT = ((STYLE, "style", "For Brush, Paint, Stylize, Color, Match, Blend Styles or Save Style."),)
 SLOTS = 4
 _FILE_NAME = re.compile(r'(?!\.|(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^<>:"/\\|?*\x00-\x1f\ud800-\udfff]{1,100}', re.I)
 

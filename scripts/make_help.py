@@ -7,6 +7,7 @@ from comfy_wct import NODE_CLASS_MAPPINGS
 PAGES = Path(__file__).resolve().parents[1] / "web" / "docs"
 MANY = "The templates `video` and `folder` show how to paint those."
 ADVICE = {
+    "WCTBrush": f"Connect a photo, and a Load Style or a painting. Try things out with `effort` at draft. {MANY}",
     "WCTPaint": f"Connect a photo, and a Load Style or a painting. For a face, connect its mask to `faithful`. {MANY}",
     "WCTStylize": f"Connect a photo, and a Load Style or a second picture. One style serves a whole batch. {MANY}",
     "WCTSheet": "Each label holds the options that give its cell. With every preset, it takes a minute on a CPU.",

@@ -3,11 +3,14 @@
 This finds tensors on the wrong device and types that a device lacks. It says nothing about kernels or speed.
 """
 
+from collections import Counter
+
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 MISSING = {"cuda": (), "mps": (torch.float64, torch.uint16), "xpu": (torch.float64,)}
+READS = ("item", "tolist", "nonzero", "__float__", "__int__", "__bool__", "__index__", "unique")
 LONGEST_APPLE_SUM = 32_766
 
 
@@ -20,11 +23,13 @@ def tensors_in(*values):
 
 
 class Gpu(TorchFunctionMode):
-    """`convolutions` counts those that ran on it."""
+    """`convolutions` counts those that ran on it. `waits` counts what would hold a real one up: uploads, reads that
+    block, and linear algebra, which is done on the CPU or waits for it.
+    """
 
     def __init__(self, kind):
         super().__init__()
-        self.kind, self.convolutions = kind, 0
+        self.kind, self.convolutions, self.waits = kind, 0, Counter()
 
     def __torch_function__(self, function, types, arguments=(), options=None):
         options, name = dict(options or {}), getattr(function, "__name__", "")
@@ -35,8 +40,12 @@ class Gpu(TorchFunctionMode):
                 return where[asked]
         if name in ("to", "cpu"):
             return self._moved(name, *arguments, **options)
+        self.waits["algebra"] += name.startswith("linalg_") and "norm" not in name
+        self.waits["reads"] += name in READS and is_away(arguments[0])
+        self.waits["uploads"] += name == "new_tensor" and is_away(arguments[0])
         if options.get("device") is not None:
             away = torch.device(options["device"]).type == self.kind
+            self.waits["uploads"] += away and name in ("tensor", "as_tensor")
             options["device"] = "cpu" if away else options["device"]
         else:
             away = self._runs_away(name, arguments, tensors_in(arguments, options))
@@ -48,9 +57,11 @@ class Gpu(TorchFunctionMode):
             return False
         assert name not in ("numpy", "__array__"), f"{name} of a tensor on {self.kind}"
         if name == "copy_":
+            self._count(*map(is_away, arguments[::-1]))
             self._check_types(tensors)
         elif name in ("__getitem__", "__setitem__"):
             assert is_away(arguments[0]) or not any(map(is_away, tensors_in(arguments[1]))), "an index from the GPU"
+            self.waits["uploads"] += is_away(arguments[0]) * sum(not is_away(each) for each in tensors)
         else:
             assert all(is_away(each) or not each.ndim for each in tensors), f"{name} mixes devices"
             self.convolutions += name == "conv2d"
@@ -68,10 +79,14 @@ class Gpu(TorchFunctionMode):
                 dtype = value
             elif isinstance(value, str | torch.device):
                 away = torch.device(value).type == self.kind
+        self._count(is_away(tensor), away)
         result = tensor.to(dtype, copy=away != is_away(tensor))
         if away or is_away(tensor):
             self._check_types([tensor, result])
         return self._sent(result) if away else result
+
+    def _count(self, was_away, away):
+        self.waits["uploads" if away else "reads"] += away != was_away
 
     def _check_types(self, tensors):
         assert not {each.dtype for each in tensors} & set(MISSING[self.kind]), f"a type that {self.kind} lacks"

@@ -6,10 +6,12 @@ import torch
 from helpers import EXACT, decibels, example, likeness, noise
 
 import comfy_wct
-from comfy_wct import NODE_CLASS_MAPPINGS, paint, stylize
+from comfy_wct import NODE_CLASS_MAPPINGS, brush, paint, stylize
 from comfy_wct.nodes import host
 from comfy_wct.wct_core.engine import devices
 from comfy_wct.wct_core.engine.engine import Engine
+from comfy_wct.wct_core.pipeline.ways import brush as loop
+from comfy_wct.wct_core.strokes.brush_tuning import COATS
 
 PHOTO, STYLE = example("coffee", (224, 176)), example("brushwork", (96, 96))
 NO_NETWORK = "WCTLoadModel WCTLoadStyle WCTSaveStyle WCTWhiten WCTColor WCTColorLatent WCTViewFeatures WCTScore"
@@ -44,10 +46,32 @@ def test_every_function(gpu):
     rgba = torch.cat([small, small[..., :1]], -1)
     blend = comfy_wct.blend_styles([STYLE, small], **on)
     assert likeness(paint(PHOTO, blend, stroke_size=2, faithful=RAMP, **on), PHOTO) > 0.6
+    assert likeness(brush(PHOTO, blend, stroke_size=2, faithful=RAMP, mask=RAMP.mT, **on), PHOTO) > 0.6
     assert paint(rgba.repeat(2, 1, 1, 1), STYLE, statistics="pooled", keep_colors=True, strength=0.5, **on).std() > 0.1
     assert stylize(small.to(gpu.kind), "udnie", photo=True, chain="cascade", **on).device.type == gpu.kind
     assert comfy_wct.texture(STYLE, 32, 32, seamless=True, **on).size == (32, 32)
     assert comfy_wct.score(small, STYLE, **on)["shares"]["optimal"]["1"] == pytest.approx(1)
+
+
+def test_a_brush_holds_a_gpu_up_a_few_times_a_coat_and_never_in_the_descent(monkeypatch):
+    def watched(*arguments):
+        before = +gpu.waits
+        picture = descended(*arguments)
+        assert +gpu.waits == before
+        return picture
+
+    descended, coats = loop.descended, len(COATS["normal"])
+    monkeypatch.setattr(loop, "descended", watched)
+    pretend.install_cuda(monkeypatch)
+    with pretend.Gpu("cuda") as gpu:
+        style, counts = comfy_wct.load_style(STYLE, device="cuda", precision="float32"), []
+        for _ in ("the style is indexed", "it is at hand"):
+            gpu.waits.clear()
+            brush(PHOTO, style, device="cuda", precision="float32")
+            counts.append(gpu.waits.copy())
+    first, later = counts
+    assert 0 < min(later.values()) <= max(later.values()) <= 6 * coats, later
+    assert max((first - later).values()) <= 9 * coats, first
 
 
 def test_every_node(gpu, tmp_path):

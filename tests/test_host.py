@@ -127,7 +127,7 @@ def test_mistakes_reach_the_user(host):
 
 
 @pytest.mark.parametrize(
-    ("name", "slow"), [("stylize", {"levels": "4," * 30, "chain": "cascade"}), ("quick-start", {"refine": 200})]
+    ("name", "slow"), [("stylize", {"levels": "4," * 30, "chain": "cascade"}), ("quick-start", {"effort": "fine"})]
 )
 def test_cancel(host, name, slow):
     prompt = api(ROOT / f"workflows/{name}.json")

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from released_cases import LATER, PAINTING, PHOTO
 
-from comfy_wct import WCTError, paint, save_picture, stylize
+from comfy_wct import WCTError, brush, paint, save_picture, stylize
 from comfy_wct.wct_core.basics.versions import Versions
 from comfy_wct.wct_core.images.metadata import Metadata
 from comfy_wct.wct_core.images.read import read_picture
@@ -53,6 +53,7 @@ def made(wct, studio):
     [
         ("stylize", "--style", "oil.png", *DIALS, "--statistics", "cup.png", "--stroke-size", 0),
         ("stylize", "--style", "udnie", "oil.png", "--blend", 1, 2.5),
+        ("brush", "--style", "oil.png", "--effort", "draft", "--statistics", "cup.png"),
         ("paint", "--style", "oil.png", "cup.png", "--blend", 3, 1, "--style-mask", "mask.png", "--abstraction", 0.7),
     ],
 )
@@ -64,7 +65,7 @@ def test_a_look_file_gives_the_picture_with_nothing_else(wct, made, studio, opti
     again, said = made(options[0], "--look", "../sent.look", output="again.png")
     assert again.equal(first)
     assert "note" not in said.replace("note: A region is too small", "")
-    call = {"paint": paint, "stylize": stylize}[options[0]]
+    call = {"brush": brush, "paint": paint, "stylize": stylize}[options[0]]
     assert tensor(call("photo.png", look="../sent.look", **EXACT)).equal(first / 255)
     assert wct(options[0], "--look", "../sent.look", "--save-look", "copy.look", *SINGLE).out == "copy.look\n"
     assert (studio / "copy.look").read_bytes() == (studio.parent / "sent.look").read_bytes()

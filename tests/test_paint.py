@@ -1,4 +1,4 @@
-"""`paint`, through its public surface."""
+"""The ways that lay pieces of the style, `brush` and `paint`, through their public surface."""
 
 import itertools
 import pickle
@@ -11,7 +11,7 @@ from helpers import EXACT, STEP, distance, example, files, gap, likeness, noise,
 from PIL import Image
 
 import comfy_wct
-from comfy_wct import WCTError, blend_styles, load_model, load_style, paint, save_style, stylize
+from comfy_wct import WCTError, blend_styles, brush, load_model, load_style, paint, save_style, stylize
 from comfy_wct.wct_core.engine import cache
 from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.strokes.atlas import Atlas
@@ -19,6 +19,12 @@ from comfy_wct.wct_core.strokes.strokes import Strokes
 from comfy_wct.wct_core.transform.methods import METHODS
 
 RED, BLUE, GREEN = torch.tensor([[0.8, 0.15, 0.1], [0.1, 0.2, 0.8], [0.0, 1.0, 0.0]])
+UNREFINED, THOROUGH = {brush: {}, paint: {"refine": 0}}, {brush: {"effort": "fine"}, paint: {"refine": 8}}
+
+
+@pytest.fixture(scope="module", params=[brush, paint], ids=["brush", "paint"])
+def way(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +33,8 @@ def style(painting):
 
 
 @pytest.fixture(scope="module")
-def painted(photo, style):
-    return paint(photo, style, **EXACT)
+def painted(way, photo, style):
+    return way(photo, style, **EXACT)
 
 
 def stripes(period, colour=RED, side=160, across=True):
@@ -46,24 +52,24 @@ def is_redder(picture):
     return picture[..., 0] > picture[..., 2]
 
 
-def test_the_result_has_the_styles_motif_at_the_scale_that_is_asked_for():
+def test_the_result_has_the_styles_motif_at_the_scale_that_is_asked_for(way):
     photo = example("cat", (160, 160))
     for scale in (1, 2):
-        result = paint(photo, stripes(8), abstraction=1, style_scale=scale)
+        result = way(photo, stripes(8), abstraction=1, style_scale=scale)
         assert main_period(result) == pytest.approx(8 * scale, rel=0.15)
-    assert main_period(paint(photo, stripes(8), abstraction=1, stroke_size=2)) == pytest.approx(16, rel=0.15)
+    assert main_period(way(photo, stripes(8), abstraction=1, stroke_size=2)) == pytest.approx(16, rel=0.15)
 
 
-def test_abstraction_leaves_the_photo_step_by_step(photo, style):
-    kept = [likeness(paint(photo, style, abstraction=value), photo, 2) for value in (0, 0.25, 0.5, 0.75, 1)]
+def test_abstraction_leaves_the_photo_step_by_step(way, photo, style):
+    kept = [likeness(way(photo, style, abstraction=value), photo, 2) for value in (0, 0.25, 0.5, 0.75, 1)]
     assert all(less < more - 0.01 for more, less in itertools.pairwise(kept))
     assert kept[0] > likeness(stylize(photo, style), photo, 2)
 
 
-def test_a_faithful_mask_holds_its_part_only(photo, style):
+def test_a_faithful_mask_holds_its_part_only(way, photo, style):
     left = torch.zeros(101, 150)
     left[:, :75] = 1
-    free, held = (paint(photo, style, abstraction=1, faithful=mask) for mask in (None, left))
+    free, held = (way(photo, style, abstraction=1, faithful=mask) for mask in (None, left))
     gains = [
         likeness(held[:, :, s], photo[:, :, s], 2) - likeness(free[:, :, s], photo[:, :, s], 2)
         for s in (slice(70), slice(90, None))
@@ -71,41 +77,42 @@ def test_a_faithful_mask_holds_its_part_only(photo, style):
     assert gains[0] > 0.15 + max(gains[1], 0)
 
 
-def test_a_seed_repeats_and_the_global_random_state_is_left_alone(photo, painting, painted):
+def test_a_seed_repeats_and_the_global_random_state_is_left_alone(way, photo, painting, painted):
     def states():
         return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()
 
     before = states()
-    assert paint(photo, painting, **EXACT).equal(painted)
-    assert distance(paint(photo, painting, seed=1, **EXACT), painted) > 0.01
+    assert way(photo, painting, **EXACT).equal(painted)
+    assert distance(way(photo, painting, seed=1, **EXACT), painted) > 0.01
     assert states() == before
 
 
-def test_strength_leaves_the_photo_smoothly(photo, style, painted):
-    assert paint(photo, style, strength=0).equal(photo)
-    moved = [distance(paint(photo, style, strength=value, **EXACT), photo) for value in (0.001, 0.3, 0.7)]
+def test_strength_leaves_the_photo_smoothly(way, photo, style, painted):
+    assert way(photo, style, strength=0).equal(photo)
+    moved = [distance(way(photo, style, strength=value, **EXACT), photo) for value in (0.001, 0.3, 0.7)]
     assert moved[0] < STEP < moved[1] < moved[2] < distance(painted, photo)
 
 
-def test_kept_colours(photo, style, painted):
+def test_kept_colours(way, photo, style, painted):
     def hues(picture):
         return picture - picture.mean(-1, keepdim=True)
 
-    kept = paint(photo, style, keep_colors=True)
+    kept = way(photo, style, keep_colors=True)
     assert distance(hues(kept), hues(photo)) < 0.01 < distance(hues(painted), hues(photo)) / 4
     assert distance(kept, photo) > 0.03
 
 
 @pytest.mark.parametrize("method", [each for each in METHODS if each != "zca"])
-def test_the_method_moves_the_query(photo, style, painted, method):
+def test_the_method_moves_the_query(photo, style, method):
+    painted = paint(photo, style, **EXACT)
     assert 0.005 < distance(paint(photo, style, method=method, **EXACT), painted) < 0.3
 
 
-def test_masks_regions_alpha_and_16_bits(photo):
+def test_masks_regions_alpha_and_16_bits(way, photo):
     top, left = torch.zeros(2, 101, 150)
     top[:50], left[:, :60] = 1, 1
     deep = (torch.cat([photo, torch.linspace(0.2, 1, 150).expand(1, 101, 150)[..., None]], -1) * 65535).to(torch.uint16)
-    result = paint(deep, stripes(8, BLUE), mask=top, regions=[(left, stripes(8, GREEN))])
+    result = way(deep, stripes(8, BLUE), mask=top, regions=[(left, stripes(8, GREEN))])
     assert result.dtype == torch.uint16
     assert len(result.int().unique()) > 2000
     assert result[..., 3].equal(deep[..., 3])
@@ -116,7 +123,7 @@ def test_masks_regions_alpha_and_16_bits(photo):
 
 @pytest.mark.parametrize("by", ["mask", "alpha"])
 @pytest.mark.parametrize("stroke_size", [1, 3])
-def test_nothing_comes_from_the_hidden_part_of_a_style(photo, by, stroke_size):
+def test_nothing_comes_from_the_hidden_part_of_a_style(way, photo, by, stroke_size):
     rows, columns = torch.meshgrid(*[torch.arange(160.0) - 80] * 2, indexing="ij")
     shown = (rows.hypot(columns) < 70) & (rows.hypot(columns) > 12)
     picture = torch.where(shown[..., None], stripes(8), GREEN)
@@ -125,29 +132,29 @@ def test_nothing_comes_from_the_hidden_part_of_a_style(photo, by, stroke_size):
         if by == "mask"
         else {"style": torch.cat([picture, shown[None, ..., None]], -1)}
     )
-    result = paint(photo, abstraction=1, stroke_size=stroke_size, **given)
+    result = way(photo, abstraction=1, stroke_size=stroke_size, **given)
     assert (result[..., 1] - result[..., 0]).max() < 0.1
 
 
-def test_the_frame_of_a_scan_is_not_painted_with(photo):
+def test_the_frame_of_a_scan_is_not_painted_with(way, photo):
     framed = GREEN.expand(1, 200, 200, 3).clone()
     framed[:, 14:-14, 14:-14] = stripes(8, side=172, across=False)
-    result = paint(photo, framed, abstraction=1, refine=0)
+    result = way(photo, framed, abstraction=1, **UNREFINED[way])
     assert (result[..., 1] - result[..., 0]).max() < 0.1
 
 
-def test_a_grey_style_gives_no_colour_fringes(photo, painting):
-    result = paint(photo, painting.mean(-1, keepdim=True), refine=8)
+def test_a_grey_style_gives_no_colour_fringes(way, photo, painting):
+    result = way(photo, painting.mean(-1, keepdim=True), **THOROUGH[way])
     assert (result.amax(-1) - result.amin(-1)).max() < 2 * STEP
 
 
-def test_a_pool_draws_on_every_picture_and_a_blend_by_weight():
+def test_a_pool_draws_on_every_picture_and_a_blend_by_weight(way):
     photo, parts = example("cat", (192, 192)), [stripes(8, RED), stripes(8, BLUE)]
-    assert 0.25 < is_redder(paint(photo, load_style(torch.cat(parts)), abstraction=1)).float().mean() < 0.75
+    assert 0.25 < is_redder(way(photo, load_style(torch.cat(parts)), abstraction=1)).float().mean() < 0.75
     # Both parts are grey here, so only their pieces tell them apart.
     parts = [stripes(6, torch.ones(3), across=across) for across in (True, False)]
     for share in (0.2, 0.8):
-        result = paint(photo, blend_styles(parts, [share, 1 - share]), abstraction=1, refine=0)[0].mean(-1)
+        result = way(photo, blend_styles(parts, [share, 1 - share]), abstraction=1, **UNREFINED[way])[0].mean(-1)
         down, across = (
             torch.nn.functional.avg_pool2d(result.diff(dim=axis).abs()[None, :191, :191], 6) for axis in (0, 1)
         )
@@ -161,47 +168,47 @@ def test_a_large_pool_still_paints_in_bounded_memory(photo):
     assert 0.2 < is_redder(paint(photo, style, abstraction=1)).float().mean() < 0.8
 
 
-def test_frames_pair_with_styles_and_do_not_depend_on_each_other(photo):
+def test_frames_pair_with_styles_and_do_not_depend_on_each_other(way, photo):
     frames, styles = torch.cat([photo, photo.flip(2)]), torch.cat([stripes(8, RED), stripes(8, BLUE)])
-    assert gap(paint(frames, styles, **EXACT)[1:], paint(frames[1:], styles[1:], **EXACT)) < STEP
+    assert gap(way(frames, styles, **EXACT)[1:], way(frames[1:], styles[1:], **EXACT)) < STEP
     with pytest.raises(WCTError, match="2 content pictures and 3 styles"):
-        paint(frames, styles[[0, 1, 1]])
+        way(frames, styles[[0, 1, 1]])
 
 
-def test_pooled_statistics_keep_a_dark_frame_darker(photo, style):
+def test_pooled_statistics_keep_a_dark_frame_darker(way, photo, style):
     frames = torch.cat([photo, photo * 0.6])
-    own, pooled = (paint(frames, style, statistics=kind).mean((1, 2, 3)) for kind in ("frame", "pooled"))
+    own, pooled = (way(frames, style, statistics=kind).mean((1, 2, 3)) for kind in ("frame", "pooled"))
     assert pooled[0] - pooled[1] > own[0] - own[1] + 0.03
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 90), (70, 2), (3, 400), (33, 17)])
-def test_tiny_and_thin_pictures_as_photo_and_as_style(photo, style, shape):
+def test_tiny_and_thin_pictures_as_photo_and_as_style(way, photo, style, shape):
     odd = example("cat", shape[::-1])
     for content, used in ((odd, style), (photo, odd)):
-        result = paint(content, used)
+        result = way(content, used)
         assert result.shape == content.shape
         assert 0.05 < result.mean() < 0.95
 
 
-def test_a_flat_photo_stays_flat_and_a_flat_style_keeps_the_subject(photo, style):
-    assert paint(1 - 0.003 * noise(1, 64, 80, 3).abs(), style).std((1, 2)).max() < 2 * STEP
-    assert likeness(paint(photo, torch.full((1, 40, 40, 3), 0.5)), photo) > 0.8
+def test_a_flat_photo_stays_flat_and_a_flat_style_keeps_the_subject(way, photo, style):
+    assert way(1 - 0.003 * noise(1, 64, 80, 3).abs(), style).std((1, 2)).max() < 2 * STEP
+    assert likeness(way(photo, torch.full((1, 40, 40, 3), 0.5)), photo) > 0.8
 
 
-def test_a_style_without_a_picture_borrows_strokes_and_says_so(photo, painting):
+def test_a_style_without_a_picture_borrows_strokes_and_says_so(way, photo, painting):
     wave = load_style("great-wave")
     with pytest.warns(UserWarning, match="'great-wave' has no picture"):
-        result = paint(photo, wave)
+        result = way(photo, wave)
     assert distance(result.mean((1, 2)), wave.moments[0].mean) < 0.08
     assert likeness(result, photo) > 0.6
 
 
-def test_a_style_file_paints_as_its_picture_does_under_any_model(photo, painting, style, painted, tmp_path):
+def test_a_style_file_paints_as_its_picture_does_under_any_model(way, photo, painting, style, painted, tmp_path):
     save_style(style, tmp_path / "own.safetensors")
-    assert paint(photo, tmp_path / "own.safetensors", **EXACT).equal(painted)
-    assert paint(photo, pickle.loads(pickle.dumps(style)), **EXACT).equal(painted)
+    assert way(photo, tmp_path / "own.safetensors", **EXACT).equal(painted)
+    assert way(photo, pickle.loads(pickle.dumps(style)), **EXACT).equal(painted)
     for levels in ((2, 1), (3,)):
-        assert likeness(paint(photo, tmp_path / "own.safetensors", model=random_vgg(levels)), photo) > 0.6
+        assert likeness(way(photo, tmp_path / "own.safetensors", model=random_vgg(levels)), photo) > 0.6
 
 
 def test_a_styles_atlas_is_built_once(photo, painting, monkeypatch, wct, tmp_path):
@@ -251,9 +258,9 @@ def test_the_command_is_the_function_and_resumes(photo, painting, wct, tmp_path)
     assert "1 done" in wct("stylize", *command[1:6]).err
 
 
-def test_progress_rises_to_the_end_and_can_cancel(photo, painting):
+def test_progress_rises_to_the_end_and_can_cancel(way, photo, painting):
     heard = []
-    paint(photo, painting, progress=heard.append)
+    way(photo, painting, progress=heard.append)
     assert heard == sorted(heard)
     assert heard[-1] == 1
     assert max(np.diff([0, *heard])) < 0.2
@@ -263,7 +270,7 @@ def test_progress_rises_to_the_end_and_can_cancel(photo, painting):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        paint(photo, painting, progress=cancel)
+        way(photo, painting, progress=cancel)
 
 
 def test_a_setting_of_the_other_way_is_refused(photo, style):

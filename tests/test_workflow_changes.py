@@ -9,7 +9,7 @@ from films import film, frames_of, pan
 from helpers import EXAMPLES, ROOT, STEP, distance, example, files, gap, save, tensor
 from PIL import Image
 
-from comfy_wct import load_style, paint, save_style, stylize
+from comfy_wct import brush, load_style, paint, save_style, stylize
 
 TEMPLATES = ROOT / "workflows"
 
@@ -113,7 +113,7 @@ def test_tip_bypass_color_or_try_another_method(run, photo):
 
 
 @pytest.mark.parametrize(
-    ("name", "call", "dial"), [("stylize", stylize, "stroke_size"), ("quick-start", paint, "style_scale")]
+    ("name", "call", "dial"), [("stylize", stylize, "stroke_size"), ("quick-start", brush, "style_scale")]
 )
 def test_tip_connect_a_painting_and_turn_a_dial(run, photo, name, call, dial):
     def second_loader(nodes, links):

@@ -54,7 +54,7 @@ def find_sources(
             raise unreadable(path, error) from None
     check_apart(inputs, output)
     if videos is None and (film := next((path for path in inputs if is_video(path) and path.is_file()), None)):
-        raise WCTError(f"{film} is a video, which a workflow cannot take here. Use `wct paint` or `wct stylize`.")
+        raise WCTError(f"{film} is a video, which a workflow cannot take here. Use `wct brush`, `paint` or `stylize`.")
     if names_one_file(inputs, output):
         if suffix and WRITABLE[suffix] != WRITABLE[output.suffix.lower()]:
             raise WCTError(f"--format {suffix[1:]} contradicts the name {output}. Leave it out, or change the name.")

@@ -17,7 +17,7 @@ from ..engine.engine import Engine
 from ..images.picture import to_image
 from ..looks.kept import read_look
 from ..looks.look import Look
-from ..looks.ways import PAINT, STYLIZE, Way, offered_by
+from ..looks.ways import BRUSH, PAINT, STYLIZE, Way, offered_by
 from ..looks.written import look_text
 from ..model.sources import ModelLike
 from ..pipeline.clips import painted_batch
@@ -85,6 +85,7 @@ def _function_of(way: Way, summary: str) -> WayFunction:
 
 
 _FAITHFUL = "\nWhere the mask `faithful` is white, the painting keeps to the photo."
+brush = _function_of(BRUSH, f"Repaints all of `content`, its subject too, in the strokes of `style`.{_FAITHFUL}")
 paint = _function_of(PAINT, f"Paints `content` with pieces of `style`, and puts the photo's edges back.{_FAITHFUL}")
 stylize = _function_of(STYLIZE, "Gives `content` the palette and the grain of `style`.")
 

@@ -18,7 +18,7 @@ from ..images.sheets import sheet
 from ..insight.comparison import CELL_SIDE, score_pair
 from ..looks.look import Look, picture_in
 from ..looks.settings import DECLARED, Settings, parsed
-from ..looks.ways import PAINT, SHEET_SETTINGS, SHEET_WAYS, STYLIZE, WAYS, Way, offered_by
+from ..looks.ways import BRUSH, PAINT, SHEET_SETTINGS, SHEET_WAYS, STYLIZE, WAYS, Way, offered_by
 from ..looks.words import as_flags, typed
 from ..model.model import Model
 from ..pipeline.regions import Region
@@ -96,6 +96,7 @@ class Choices:
     def _ways(self, names: Mapping[str, Any]) -> list[Way]:
         """Those that have all these settings; painting first."""
         asked = [PAINT, STYLIZE] if (name := choice("way", self.way, SHEET_WAYS)) == "auto" else [WAYS[name]]
+        asked = [BRUSH] if name == "auto" and "effort" in names else asked
         if ways := [way for way in asked if names.keys() <= offered_by(way.name).keys()]:
             return ways
         lacking = (f"{way.name} has no {min(names.keys() - offered_by(way.name).keys())}" for way in asked)

@@ -79,8 +79,8 @@ def sheet(
 ) -> Image.Image:
     """The photo in each of `styles`, by default every preset, at each of the `values` of the setting named `vary`.
 
-    Each cell is labelled with the options that give it. `way` is "paint", "stylize" or "auto", which paints the styles
-    that have a picture. `settings` hold for all cells.
+    Each cell is labelled with the options that give it. `way` is "brush", "paint", "stylize" or "auto", which paints
+    the styles that have a picture. `settings` hold for all cells.
     """
     engine, pixels = Engine.on(device, precision, max_memory, progress), picture_of(content, "content").pixels[:1]
     listed: Any = preset_names() if styles is None else styles if isinstance(styles, list | tuple) else [styles]
@@ -194,5 +194,5 @@ def texture(
     """The style's texture, grown from seeded noise. `settings` are painting options, such as `seed`."""
     loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
     chosen = settings_for("texture", settings)
-    analysed = style_of(style, loaded, engine, originals=chosen.strokes)
+    analysed = style_of(style, loaded, engine, originals=chosen.strokes or chosen.brush)
     return to_image(grow_texture(loaded, analysed, (height, width), chosen, engine)[0])

@@ -4,6 +4,7 @@ import contextlib
 import re
 import shutil
 import warnings
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -66,3 +67,9 @@ def default_budget(device: torch.device) -> int:
     with contextlib.suppress(OSError, ValueError):  # a container's limit, which psutil does not see
         free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return min(free // 2, LARGEST_CPU_BUDGET)
+
+
+def together_to(device: torch.device, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    """As float32, in one transfer: each one makes a GPU wait."""
+    flat = torch.cat([each.flatten().float() for each in tensors]).to(device)
+    return [part.view(like.shape) for part, like in zip(flat.split([x.numel() for x in tensors]), tensors, strict=True)]

@@ -12,11 +12,12 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..basics.checks import byte_count
 from ..basics.errors import WCTError, out_of_memory
-from ..transform.moments import Moments
+from ..transform.moments import Moments, products
 from .devices import choose_device, choose_dtype, default_budget
 from .fields import CPU_ONLY, Field, Stored, Window
 from .progress import Listener, Progress
@@ -91,7 +92,8 @@ class Engine:
             values = torch.empty(count, field.channels, device=self.device)
             for (_, top, bottom, left, right), tile in self._tiles(field):
                 inside = ((top <= rows) & (rows < bottom) & (left <= columns) & (columns < right)).nonzero()[:, 0]
-                values[inside] = tile[0].float().permute(1, 2, 0)[rows[inside] - top, columns[inside] - left]
+                inside, down, across = torch.stack([inside, rows[inside] - top, columns[inside] - left]).to(self.device)
+                values[inside] = tile[0].float().permute(1, 2, 0)[down, across]
             return values
 
         return self._retrying(attempt)
@@ -134,9 +136,21 @@ class Engine:
 
         return self._retrying(attempt)
 
-    def total(self, field: Field, part: Callable[[Window, Tensor], Tensor]) -> Tensor:
-        """The sum of `part(window, tile)` over the field's tiles. It stays on the device, which is not waited for."""
-        return self._retrying(lambda: reduce(torch.add, starmap(part, self._tiles(field))))
+    def rough_moments(self, field: Field, weights: Field | None, samples: int) -> tuple[Tensor, Tensor]:
+        """One frame's float32 mean [k] and covariance [k, k], from rows that hold about so many `samples`. They stay on
+        the device, which is not waited for.
+        """
+        step = min(math.prod(field.size) // samples | 1, field.size[0] | 1)
+
+        def sums(window: Window, tile: Tensor) -> Tensor:
+            rows = slice(-window.top % step, None, step)
+            values = F.pad(tile[0, :, rows].permute(1, 2, 0).flatten(0, 1).float(), (0, 1), value=1)
+            counts = weights.read(window)[0, 0, rows].reshape(-1, 1) + 1e-6 if weights else 1  # a mask may miss all
+            return products(values[None], (values * counts)[None])[0]
+
+        total = self._retrying(lambda: reduce(torch.add, starmap(sums, self._tiles(field))))
+        total = total / total[-1, -1]
+        return total[-1, :-1], total[:-1, :-1] - total[-1, :-1].outer(total[-1, :-1])
 
     def _check_finite(self, tensor: Tensor) -> None:
         if not tensor.isfinite().all():

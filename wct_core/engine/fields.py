@@ -16,6 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 Size = tuple[int, int]  # height, width
+FEW_CHANNELS = 8
 CPU_ONLY = (torch.uint16, torch.float64)  # many GPUs lack these
 
 
@@ -152,6 +153,8 @@ class _Pooled(Field):
         tile = self.source.read(inside)
         if (right, bottom) != (inside.right, inside.bottom):
             tile = F.pad(tile, (0, right - inside.right, 0, bottom - inside.bottom), "replicate")
+        if self.channels > FEW_CHANNELS:
+            return F.avg_pool2d(tile, self.stride)
         rows = tile.unflatten(2, (-1, self.stride)).sum(3)  # for few channels, this is several times avg_pool2d's speed
         first, *others = (rows[..., n :: self.stride] for n in range(self.stride))
         total: Tensor = sum(others, first)

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .fields import Field, Size, Window
+from .fields import FEW_CHANNELS, Field, Size, Window, pooled
 
 OCTAVES = 4
 
@@ -89,17 +89,25 @@ def cropped(source: Field, size: Size) -> Field:
 
 
 class _Stretched(Field):
-    def __init__(self, source: Field, factor: int, size: Size) -> None:
+    def __init__(self, source: Field, factor: int, size: Size, smooth: bool) -> None:
         footprint = source.footprint / factor**2 + source.channels
         super().__init__(source.batch, source.channels, size, footprint, (source.reach + 1) * factor)
-        self.source, self.factor = source, factor
+        self.source, self.factor, self.smooth = source, factor, smooth
 
     def read(self, window: Window) -> Tensor:
-        outer = window.shrunk(self.factor).widened(1, self.source.size)
-        tile = F.interpolate(self.source.read(outer).contiguous(), scale_factor=self.factor, mode="bilinear")
+        outer = window.shrunk(self.factor).widened(self.smooth, self.source.size)
+        tile, mode = self.source.read(outer), "bilinear" if self.smooth else "nearest"
+        tile = F.interpolate(
+            tile if self.channels > FEW_CHANNELS else tile.contiguous(), scale_factor=self.factor, mode=mode
+        )
         return window.within(outer.grown(self.factor)).cut(tile)
 
 
-def stretched(source: Field, factor: int, size: Size) -> Field:
+def stretched(source: Field, factor: int, size: Size, smooth: bool = True) -> Field:
     """The opposite of `pooled`: each position covers `factor` positions a side of a field of `size`."""
-    return _Stretched(source, factor, size)
+    return source if factor == 1 else _Stretched(source, factor, size, smooth)
+
+
+def regridded(source: Field, old: int, new: int, picture: Size, smooth: bool = True) -> Field:
+    """A map of a picture, from one stride to another."""
+    return pooled(source, new // old) if new >= old else stretched(source, old // new, grid(picture, new), smooth)

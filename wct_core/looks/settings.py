@@ -81,6 +81,9 @@ class Settings:
     abstraction: float = _main(0.3)(
         "0 is a faithful painting, in which faces stay themselves; 1 is a free one, made of the style's motifs."
     )
+    effort: str = _main("normal", choices=("draft", "normal", "fine"))(
+        "A draft is quick, and has the composition and the colors that the others will have. fine is the most finished."
+    )
     strength: float = _main(1.0)("0 changes nothing; 1 matches the style fully.")
     opacity: float = _main(1.0)("Fades the finished picture to the photo, which 0 gives exactly.")
     color_amount: float = _main(1.0)("0 keeps the photo's colors, and 1 takes the style's.")
@@ -99,6 +102,7 @@ class Settings:
         "For the frames of a clip: strokes stay on the scene as it moves, and each shot has steady statistics."
     )
     strokes: bool = _main(False)("Paints the texture with pieces of the style, as paint does.")
+    brush: bool = _main(False)("Paints the texture as brush does, which joins its strokes best. Overrides strokes.")
     seamless: bool = _main(False)("Makes a texture that tiles.")
     method: str = _advanced("zca", choices=METHODS, parse=method_name)(
         "zca, zca-std and optimal keep the most of the picture; the pca methods scramble it."

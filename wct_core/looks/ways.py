@@ -23,23 +23,30 @@ class Way:
     summary: str
 
 
+BRUSH = Way(
+    "brush",
+    "BrushLoop",
+    f"{_SHARED} abstraction effort",
+    pieces=True,
+    summary="turn pictures, videos or whole folders into paintings, subject and all",
+)
 PAINT = Way(
     "paint",
     "PaintLoop",
     f"{_SHARED} abstraction refine method",
     pieces=True,
-    summary="paint pictures, videos or whole folders with a style's own strokes and motifs",
+    summary="paint them with pieces of a style, and keep the photo's own edges",
 )
 STYLIZE = Way(
     "stylize",
     "StylizeLoop",
     f"{_SHARED} photo method levels level_strengths chain grain",
     pieces=False,
-    summary="give pictures, videos or whole folders a style's palette and grain, at once",
+    summary="give them a style's palette and grain, at once",
 )
-WAYS = {way.name: way for way in (PAINT, STYLIZE)}
+WAYS = {way.name: way for way in (BRUSH, PAINT, STYLIZE)}
 _OFFERS = {name: way.settings for name, way in WAYS.items()} | {
-    "texture": "stroke_size style_scale strokes seamless method levels level_strengths chain grain seed",
+    "texture": "stroke_size style_scale strokes brush seamless method levels level_strengths chain grain seed",
     "compare": "strength levels level_strengths chain grain seed",
     "lut": "strength opacity method",
     "score": "levels",

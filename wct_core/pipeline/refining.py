@@ -12,7 +12,7 @@ from ..steps.features import encode
 from ..steps.pixels import Pixels
 from ..strokes.refine import Objective, content_level, refined
 from ..styles.style import Style
-from .ways.paint import STORES
+from .ways.pieces import STORES
 
 
 def refine_pictures(

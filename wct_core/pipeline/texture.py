@@ -10,7 +10,7 @@ from ..basics.checks import checked_size
 from ..engine.engine import Engine
 from ..engine.fields import Pointwise, Size, Stored, resized
 from ..looks.settings import MAX_SEED, Settings
-from ..looks.ways import PAINT, STYLIZE
+from ..looks.ways import BRUSH, PAINT, STYLIZE
 from ..model.model import Model
 from ..steps.pixels import Pixels
 from ..styles.style import Style
@@ -29,7 +29,8 @@ def grow_texture(model: Model, style: Style, size: Size, settings: Settings, eng
     """Float32 [1, H, W, 3] in 0..1. `settings.stroke_size` magnifies the texture, whatever the size."""
     size = checked_size(*size)
     scale, overlap = settings.stroke_size or 1.0, OVERLAP * settings.seamless
-    if settings.strokes:
+    way = BRUSH if settings.brush else PAINT if settings.strokes else STYLIZE
+    if way.pieces:
         style = with_pictures(style, model, engine.quiet())
     elif not style.sources:  # it cannot be scaled, but the texture can
         scale, settings = scale * settings.style_scale, replace(settings, style_scale=1)
@@ -37,9 +38,9 @@ def grow_texture(model: Model, style: Style, size: Size, settings: Settings, eng
     pixels = _noise((painted[0] + overlap + 2 * MARGIN, painted[1] + overlap + 2 * MARGIN), settings.seed, engine)
     if settings.seamless:
         pixels = Pixels(repeating(pixels.tensor[0], painted, overlap)[None])
-    for index in engine.progress.each(range(1, 2 if settings.strokes else ROUNDS + 1)):
+    for index in engine.progress.each(range(1, 2 if way.pieces else ROUNDS + 1)):
         each = replace(settings, stroke_size=0, abstraction=1, seed=(settings.seed + index) % MAX_SEED)
-        pixels = Pixels(Pipeline(PAINT if settings.strokes else STYLIZE, model, [Region(style)], each)(pixels, engine))
+        pixels = Pixels(Pipeline(way, model, [Region(style)], each)(pixels, engine))
     pixels = Pixels(pixels.tensor[:, MARGIN:-MARGIN, MARGIN:-MARGIN])
     if painted != size:
         pixels = pixels.resized((size[0] + round(overlap * scale), size[1] + round(overlap * scale)), engine)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 
 import torch
@@ -9,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..engine.engine import Engine
-from ..engine.fields import Stored, beside, pooled
+from ..engine.fields import Field, Stored, beside, pooled, product
 from ..engine.local import bands, blurred, cropped, stretched
 from ..styles.style import Pool
 from ..transform.transfer import Affine
@@ -27,10 +28,11 @@ NATURAL = (
 
 
 class Atlas:
-    """`pixels` [H, W, 3] and `picture` are its RGB, `soft` is the same blurred, and `shown` its mask.
-    `palette` [n, 3] samples its colours, and
-    `breadth` runs from 0, if they are few, to 1, if they could paint anything as it is. At `traits.STRIDE`, `traits`
-    are the strokes' direction and how like writing they are, and `pool_numbers` tells a blend's pools apart.
+    """`pixels` [H, W, 3] and `picture` are its RGB, `soft` is the same blurred, and `shown` its mask. `palette` [n, 3]
+    samples its colours, and `breadth` runs from 0, if they are few, to 1, if they could paint anything as it is.
+
+    At `traits.STRIDE`, `traits` are the strokes' direction and how like writing they are, `busy` is their strength
+    beside the usual, and `pool_numbers` tells a blend's pools apart.
     """
 
     def __init__(self, pools: Sequence[Pool], scale: float, engine: Engine) -> None:
@@ -42,6 +44,7 @@ class Atlas:
         soft = engine.keep(blurred(pooled(self.picture, 2), 1))
         self.soft = engine.keep(stretched(soft, 2, self.size)).read_all()[0].permute(1, 2, 0).contiguous()
         self.shown = Stored(drawn[None, None, ..., 3].contiguous(), engine.device)
+        self.counted: Field = self.shown
         upright = (self.size[0], self.size[1] // 2) if len(self.swatches) == 1 else self.size  # has the same moments
         picture, shown = cropped(self.picture, upright), cropped(self.shown, upright)
         self.colours, self.bands = engine.moments(picture, shown), engine.moments(bands(picture), shown)
@@ -60,9 +63,22 @@ class Atlas:
                 min=0
             )
             pool_numbers[swatch.box(1 / STRIDE)] = swatch.pool_number
+        self.busy = Stored(busy / (busy.mean() + tuning.FAINT), engine.device)
         writing = rim.to(engine.device) * (busy / (busy.median() + tuning.FAINT)).clamp(*tuning.WRITING)
         self.traits = Stored(torch.cat([direction, writing], 1), engine.device)
         self.pool_numbers = pool_numbers[None, None].to(engine.device)
+
+    def weighted(self, engine: Engine) -> Atlas:
+        """In whose moments the pools of a blend are `counted` by their shares, and not by their areas."""
+        if len(self.shares) == 1:
+            return self
+        atlas, shares = copy.copy(self), self.shares.to(engine.device)
+        shown, pools = engine.keep(pooled(self.shown, STRIDE)).read_all(), self.pool_numbers.long()
+        areas = torch.stack([shown.where(pools == n, 0).sum() for n in range(len(shares))])
+        weights = Stored((shares / areas * areas.mean())[pools], engine.device)
+        atlas.counted = product(self.shown, stretched(weights, STRIDE, self.size, smooth=False))
+        atlas.colours, atlas.bands = (engine.moments(x, atlas.counted) for x in (self.picture, bands(self.picture)))
+        return atlas
 
     def limited(self, move: Affine) -> Affine:
         """A move of RGB to this style's colours. If it has every colour, hues hardly need to move, and tones less."""

@@ -9,6 +9,7 @@ from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Window
 from ..engine.local import OCTAVES, Local, bands, softened, stretched
 from ..images.picture import luma
+from ..steps.canvas import Canvas
 from ..transform.moments import Moments
 from ..transform.spectral import power
 from ..transform.transfer import Affine, transfer
@@ -16,11 +17,11 @@ from . import tuning
 from .atlas import Atlas
 from .render import Pieces
 from .search import Matches
-from .sketch import Sketch
-from .traits import STRIDE
+from .sketch import Sketch, freedom_of
+from .traits import STRIDE, detail
 
 
-def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> Field:
+def finished(matches: Matches, sketch: Sketch, atlas: Atlas, abstraction: float, engine: Engine) -> Field:
     """Mixes the `sketch` into the matched pieces. That, and their overlaps, cost contrast, so each band is then
     whitened and coloured like the style's. A style of every colour leaves the photo more of its colours.
     """
@@ -31,7 +32,7 @@ def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> 
     edges, tones, hues = torch.tensor([tuning.EDGES, tuning.TONES, tuning.HUES], device=engine.device)[
         ..., None, None, None
     ]
-    calm = min(1, tuning.CALM * (1 - sketch.abstraction) + tuning.LEAST_CALM)
+    calm = min(1, tuning.CALM * (1 - abstraction) + tuning.LEAST_CALM)
     tones, hues = tones * calm, hues * calm * breadth
 
     def mix(_: Window, own: Tensor, other: Tensor, fidelity: Tensor) -> Tensor:
@@ -45,9 +46,15 @@ def finished(matches: Matches, sketch: Sketch, atlas: Atlas, engine: Engine) -> 
         hue = (hues * (1 + fidelity)).clamp_(max=1) * (1 - share)
         return torch.addcmul(own, change, share + hue).addcmul_(luma(change), hue, value=-1).flatten(0, 1)[None]
 
-    mixed = engine.store(Pointwise(mix, bands(pieces), bands(photo), fidelity))
+    return with_contrast(
+        Pointwise(mix, bands(pieces), bands(photo), fidelity), tuning.BAND_GAINS, sketch, atlas, engine
+    )
+
+
+def with_contrast(split: Field, gains: tuple[float, float], sketch: Sketch, atlas: Atlas, engine: Engine) -> Field:
+    """The picture of these `bands`, each whitened and coloured like the style's, within the least and most `gains`."""
+    mixed, (least, most) = engine.store(split), gains
     own, wanted = _each(engine.moments(mixed, sketch.canvas.weights)), _each(sketch.bands)
-    least, most = tuning.BAND_GAINS
     matrix = power(transfer(own, wanted, "optimal", max_gain=torch.tensor([most])).matrix, 1, least)
     broad = atlas.limited(Affine.between(matrix[-1:], own.mean[-1:], wanted.mean[-1:]))
     weight = torch.cat([*matrix[:-1], broad.matrix[-1]], 1).float().to(engine.device)
@@ -70,3 +77,18 @@ def _each(moments: Moments) -> Moments:
     """The moments of all bands together, as a batch with one entry for each."""
     blocks = moments.covariance.view(OCTAVES + 1, 3, OCTAVES + 1, 3).diagonal(dim1=0, dim2=2).permute(2, 0, 1)
     return Moments(moments.count.expand(OCTAVES + 1), moments.mean.view(-1, 3), blocks)
+
+
+def fidelity_of(canvas: Canvas, atlas: Atlas, abstraction: float, engine: Engine) -> Field:
+    """For `paint`'s sketch: where the photo's edges go back in."""
+
+    def fidelity(_: Window, detail: Tensor, freedom: Tensor) -> Tensor:
+        freedom = freedom + atlas.breadth**2 * freedom * (
+            1 - freedom
+        )  # true colours keep a subject legible by themselves
+        everywhere = (tuning.FAITHFUL_BELOW - freedom).clamp(min=0)
+        own = (tuning.DETAIL_FIDELITY * (1 - freedom) * detail).clamp(max=tuning.MOST_DETAIL_FIDELITY)
+        return (own + everywhere).clamp(max=tuning.MOST_FIDELITY)
+
+    found = detail(canvas.working, canvas.weights, engine)
+    return Pointwise(fidelity, found, freedom_of(canvas, abstraction, found))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,21 +46,32 @@ class Index:
     shares: Tensor
 
     @staticmethod
-    def of(atlas: Atlas, features: Field, moments: Moments, stride: int, engine: Engine) -> Index:
-        """`features` are those of the atlas, reduced so that they have one position per `stride` of its pixels."""
+    def of(
+        atlas: Atlas,
+        features: Field,
+        moments: Moments,
+        stride: int,
+        engine: Engine,
+        colour: float = 1,
+        more: Sequence[Field] = (),
+    ) -> Index:
+        """`features` are those of the atlas, reduced so that they have one position per `stride` of its pixels.
+
+        `colour` scales what that counts for. Each of the maps `more` becomes one more column, at the start.
+        """
         values, hidden = engine.keep(features), atlas.hidden(stride)
         usable = (hidden <= hidden.min() + 1e-4).nonzero()[:, 0]
         columns = tuning.COLUMNS[min(max(stride, 2), 8)]
         projection, floor = _fitted(values.read_all()[0], moments, usable, columns - EXTRAS, engine)
         spread = float(mean_variance(atlas.colours.covariance).sqrt()) / 2 + tuning.COLOUR_FLOOR
-        colour = (tuning.COLOUR + tuning.BROAD_COLOUR * atlas.breadth) / spread**2
+        colour *= (tuning.COLOUR + tuning.BROAD_COLOUR * atlas.breadth) / spread**2
 
-        def keys(_: Window, projected: Tensor, rgb: Tensor, traits: Tensor) -> Tensor:
+        def keys(_: Window, projected: Tensor, rgb: Tensor, traits: Tensor, *more: Tensor) -> Tensor:
             price = colour / 2 * rgb.square().sum(1, keepdim=True) + tuning.RIM_PRICE * traits[:, 2:]
-            return joined(*unit(projected, floor), rgb, traits[:, :2], -price)
+            return joined(*more, *unit(projected, floor), rgb, traits[:, :2], -price)
 
         sources = pooled(atlas.picture, stride), at_stride(atlas.traits, stride, atlas.picture)
-        field = Pointwise(keys, _projected(values, projection), *sources, channels=columns)
+        field = Pointwise(keys, _projected(values, projection), *sources, *more, channels=columns + len(more))
         table = replace(engine, offload=None).keep(field).read_all()[0].permute(1, 2, 0).flatten(0, 1)
         table[:, -1] -= HIDDEN_PRICE * (hidden - hidden.min())
         pool_numbers = F.interpolate(atlas.pool_numbers, values.size).flatten().int()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from torch import Tensor
@@ -31,8 +32,11 @@ def match(
     how: Pass,
     seed: int,
     engine: Engine,
+    more: Sequence[Field] = (),
 ) -> Matches:
-    """`wanted` and `so_far` are the coloured features of the photo and of the painting so far, made of `earlier`."""
+    """`wanted` and `so_far` are the coloured features of the photo and of the painting so far, made of `earlier`.
+    `more` says what the index's further columns count for.
+    """
 
     def ask(
         _: Window, photo: Tensor, rgb: Tensor, direction: Tensor, fidelity: Tensor, painting: Tensor | None = None
@@ -44,7 +48,9 @@ def match(
             described, rest = unit(own.lerp_(described, share), own_rest.lerp_(rest, share))
         return joined(described, rest, *index.extras(rgb, direction), how.coherence * (2 - fidelity.clamp(max=1)))
 
+    columns = index.keys.shape[1] + 1
     maps = [at_stride(each, index.stride, sketch.picture) for each in (sketch.direction, sketch.fidelity)]
     sources = [index.projected(wanted), pooled(sketch.picture, index.stride), *maps]
-    queries = Pointwise(ask, *sources, *([index.projected(so_far)] if so_far else []), channels=index.keys.shape[1] + 1)
+    queries = Pointwise(ask, *sources, *([index.projected(so_far)] if so_far else []), channels=columns - len(more))
+    queries = Pointwise(lambda _, *tiles: joined(*tiles), *more, queries, channels=columns) if more else queries
     return find(queries, index, earlier.carried(index, queries.size) if earlier else None, how, seed, engine)

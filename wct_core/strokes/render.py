@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
+from ..engine.devices import together_to
 from ..engine.fields import Field, Size, Window
 from .search import Matches
 
@@ -30,15 +31,22 @@ class Pieces(Field):
         shifts += ((places % width - own_columns) * self.pitch).round().int()
         rows, columns = (each.int() for each in window.positions(device))
         starts = rows[:, None] * self.source.shape[1] + columns
-        down, across = down.to(device)[:, None, None], across.to(device)[:, None]
+        taps = together_to(
+            device, [above - span.top, below - span.top, before - span.left, after - span.left, down, across]
+        )
+        (above, below, before, after), down, across = (
+            (x.long() for x in taps[:4]),
+            taps[4][:, None, None],
+            taps[5][:, None],
+        )
 
         def piece(shift: Tensor, row: Tensor) -> Tensor:
-            where = shift.index_select(0, (row - span.top).to(device)).add_(starts).clamp_(0, len(pixels) - 1)
+            where = shift.index_select(0, row).add_(starts).clamp_(0, len(pixels) - 1)
             return pixels.index_select(0, where.flatten()).view(*where.shape, -1).float()
 
         left, right = (
             piece(shift, above).lerp_(piece(shift, below), down)
-            for shift in (shifts[:, (column - span.left).to(device)] for column in (before, after))
+            for shift in (shifts[:, column] for column in (before, after))
         )
         return left.lerp_(right, across).permute(2, 0, 1)[None]
 

@@ -15,6 +15,7 @@ from ..engine.local import Local
 from . import tuning
 from .index import EXTRAS, Index
 
+MOST_BIDS = 1 << 25  # bounds the memory of setting prices
 LOTS = 251  # the period of the random numbers that are fixed to the picture's grid
 
 
@@ -59,9 +60,9 @@ def find(queries: Field, index: Index, start: Field | None, search: tuning.Pass,
     picks = np.unique(np.random.RandomState([seed, index.stride]).randint(len(index.usable), size=search.samples))
     sample, prices = index.usable[torch.from_numpy(picks).to(engine.device)].int(), None
     offers = index.keys[sample]
-    if search.balanced or len(index.shares) > 1:
+    if search.dearest or len(index.shares) > 1:
         queries = engine.store(queries)
-        prices = _prices(engine.sample(queries, tuning.BIDDERS)[:, :-1], index, sample, search.balanced)
+        prices = _prices(engine.sample(queries, tuning.BIDDERS)[:, :-1], index, sample, search.dearest)
         offers[:, -1] -= prices[sample]
     jitter = _jitter(seed, index.keys.shape[1], engine.device) @ offers.T
 
@@ -124,18 +125,18 @@ def _neighbours(found: Tensor, step: int, width: int) -> list[Tensor]:
     return offers
 
 
-def _prices(bidders: Tensor, index: Index, sample: Tensor, balanced: bool) -> Tensor:
+def _prices(bidders: Tensor, index: Index, sample: Tensor, dearest: float) -> Tensor:
     """What each key costs [h * w]: more if many want it (unbalanced Sinkhorn), or want its part of a blend."""
     prices = bidders.new_zeros(len(index.keys))
-    if balanced:
-        likeness = bidders @ index.keys[index.usable].T
+    if dearest:
+        likeness = bidders[: MOST_BIDS // len(index.usable)] @ index.keys[index.usable].T
         kernel = likeness.sub_(likeness.amax(1, keepdim=True)).div_(tuning.PRICE_SOFTNESS).clamp_(min=-40).exp_()
         scale = torch.ones_like(kernel[0])
         for _ in range(tuning.PRICE_ROUNDS):
             scale = 1 / (1 / (kernel @ scale) @ kernel + 1e-12)
             scale /= scale.log().mean().exp()
         price = -tuning.PRICE_SOFTNESS * scale.log()
-        prices[index.usable] = (price - price.median()).clamp(-tuning.DEAREST, tuning.DEAREST)
+        prices[index.usable] = (price - price.median()).clamp(-dearest, dearest)
     if len(index.shares) > 1:
         likeness, pools = bidders @ index.keys[sample].T - prices[sample], index.pool_numbers[sample]
         best = torch.stack([likeness.where(pools == n, -9).amax(1) for n in range(len(index.shares))], 1)

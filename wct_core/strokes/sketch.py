@@ -34,22 +34,11 @@ class Sketch:
     direction: Field
     fidelity: Field
     bands: Moments
-    abstraction: float
 
     @staticmethod
-    def of(canvas: Canvas, whitening: Whitening, atlas: Atlas, abstraction: float, engine: Engine) -> Sketch:
+    def of(canvas: Canvas, whitening: Whitening, atlas: Atlas, fidelity: Field, engine: Engine) -> Sketch:
         """`whitening` is that of the photo's pixels."""
         direction = traits.direction(traits.slopes(canvas.working, engine), engine)
-        detail = traits.detail(canvas.working, canvas.weights, engine)
-
-        def fidelity(_: Window, detail: Tensor, faithful: Tensor | None = None) -> Tensor:
-            freedom = abstraction * (torch.ones_like(detail) if faithful is None else 1 - faithful)
-            freedom += atlas.breadth**2 * freedom * (1 - freedom)  # true colours keep a subject legible by themselves
-            everywhere = (tuning.FAITHFUL_BELOW - freedom).clamp(min=0)
-            own = (tuning.DETAIL_FIDELITY * (1 - freedom) * detail).clamp(max=tuning.MOST_DETAIL_FIDELITY)
-            return (own + everywhere).clamp(max=tuning.MOST_FIDELITY)
-
-        masks = [resized(canvas.faithful, detail.size, smooth=True)] if canvas.faithful else []
         colours, bands = (_tempered(each, whitening, atlas) for each in (atlas.colours, atlas.bands))
         gain = limits.max_gain(tuning.SKETCH_GAIN, whitening.contrast)
         move = transfer(whitening.moments, colours, "optimal", max_gain=gain)
@@ -57,11 +46,18 @@ class Sketch:
         apart = move.moved(canvas.colours).mean - colours.mean
         bands = replace(bands, mean=bands.mean + F.pad(apart, (bands.mean.shape[1] - 3, 0)))
         recoloured = replace(canvas, working=_in_palette(Mapped(canvas.working, atlas.limited(move)), atlas, engine))
-        return Sketch(recoloured, direction, engine.keep(Pointwise(fidelity, detail, *masks)), bands, abstraction)
+        return Sketch(recoloured, direction, engine.keep(fidelity), bands)
 
     @property
     def picture(self) -> Field:
         return self.canvas.working
+
+
+def freedom_of(canvas: Canvas, abstraction: float, like: Field) -> Field:
+    """The abstraction of each place of a map `like` those of `traits`: none within the faithful mask."""
+    if canvas.faithful is None:
+        return Pointwise(lambda _, tile: torch.full_like(tile, abstraction), like)
+    return Pointwise(lambda _, mask: abstraction * (1 - mask), resized(canvas.faithful, like.size, smooth=True))
 
 
 def _tempered(moments: Moments, photo: Whitening, atlas: Atlas) -> Moments:

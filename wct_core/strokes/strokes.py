@@ -1,4 +1,4 @@
-"""All that painting needs of one style, built once: its atlas, its palette and an index for each stride."""
+"""What is built once from a style: its atlas, `paint`'s indices of it, and `brush`'s stocks."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from ..steps.features import Features, encode, move
 from ..styles.style import Pool, Style
 from .atlas import Atlas
 from .index import Index
+from .stock import Stock
 
 DEEPEST = 4
 Scale = tuple[int, int]  # a level, and the factor by which the picture is reduced before it is encoded
@@ -44,13 +45,18 @@ class Strokes:
     def __init__(self, pools: Sequence[Pool], scale: float, model: Model, engine: Engine) -> None:
         self.pools, self.scale, self.model, self.atlas = pools, scale, model, Atlas(pools, scale, engine)
         self._indices: dict[Scale, Index] = {}
+        self._weighted: Atlas | None = None
+        self._stocks: dict[Scale, Stock] = {}
         self._smaller: dict[float, Strokes] = {}
 
     @staticmethod
-    def of(style: Style, photo: Size, scale: float, model: Model, engine: Engine) -> Strokes:
-        """For a photo of this size. One that is smaller than the style's pictures gets them at down to half size."""
+    def of(style: Style, photo: Size, scale: float, model: Model, engine: Engine, slack: float = 0) -> Strokes:
+        """For a photo of this size. One that is smaller than the style's pictures gets them at down to half size, in
+        steps of half the area. With `slack`, it may be so much of a step smaller before the next is taken.
+        """
         largest = max(picture[..., 0].numel() for pool in style.sources for picture in pool.pictures)
-        scale *= math.sqrt(2) ** min(max(round(math.log2(min(math.prod(photo), PREVIEW_PIXELS) / largest)), -2), 0)
+        steps = round(math.log2(min(math.prod(photo), PREVIEW_PIXELS) / largest) + slack)
+        scale *= math.sqrt(2) ** min(max(steps, -2), 0)
         return remembered(
             (model.fingerprint, scale), lambda: Strokes(style.sources, scale, model, engine), engine, style
         )
@@ -58,13 +64,22 @@ class Strokes:
     @property
     def nbytes(self) -> int:
         own = 2 * self.atlas.pixels.nbytes + sum(index.keys.nbytes for index in self._indices.values())
-        return own + sum(each.nbytes for each in self._smaller.values())
+        return own + sum(x.nbytes for x in self._stocks.values()) + sum(x.nbytes for x in self._smaller.values())
 
     def rescaled(self, factor: float, engine: Engine) -> Strokes:
         """The same style at another size. The last one is kept, since a batch mostly has one size of picture."""
         if factor not in self._smaller:
             self._smaller = {factor: Strokes(self.pools, self.scale * factor, self.model, engine)}
         return self._smaller[factor]
+
+    def weighted_atlas(self, engine: Engine) -> Atlas:
+        self._weighted = self._weighted or self.atlas.weighted(engine)
+        return self._weighted
+
+    def stock(self, level: int, reduction: int, engine: Engine) -> Stock:
+        if (level, reduction) not in self._stocks:
+            self._stocks[level, reduction] = Stock.of(self.weighted_atlas(engine), reduction, level, self.model, engine)
+        return self._stocks[level, reduction]
 
     def indices(self, scales: Sequence[Scale], engine: Engine) -> list[Index]:
         atlas = self.atlas

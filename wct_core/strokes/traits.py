@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Window, pooled
-from ..engine.local import Local, blurred, grid, softened, stretched
+from ..engine.local import Local, blurred, regridded, softened, stretched
 from ..images.picture import luma
 from . import tuning
 
@@ -78,6 +78,4 @@ def _skin(rgb: Tensor) -> Tensor:
 
 def at_stride(source: Field, stride: int, picture: Field) -> Field:
     """A map made here, on the grid of another stride."""
-    if stride >= STRIDE:
-        return pooled(source, stride // STRIDE)
-    return stretched(source, STRIDE // stride, grid(picture.size, stride))
+    return regridded(source, STRIDE, stride, picture.size)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 class Pass:
     """The photo's share of what is asked for, beside the painting so far: in `free` places, and in `faithful` ones.
     `coherence` is the bonus for going on with the neighbours' piece; free places earn twice that. Each place tries
-    `samples` random keys, and then its neighbours' finds at each of the `steps`. Popular keys cost more, if `balanced`.
+    `samples` random keys, and then its neighbours' finds at each of the `steps`. Popular keys cost up to
+    `dearest` more.
     """
 
     free: float
@@ -15,7 +16,7 @@ class Pass:
     coherence: float
     samples: int
     steps: tuple[int, ...]
-    balanced: bool = False
+    dearest: float = 0
 
 
 # The atlas
@@ -53,10 +54,10 @@ COLOUR_FLOOR = 0.1  # added to a palette's spread, by which colours are measured
 RIM_PRICE = 0.1
 
 # The search
-PASSES = {  # by the pixels from one place to the next
-    32: Pass(0.8, 0.9, 0.1, 1024, (2, 1, 1), balanced=True),
-    16: Pass(0.8, 0.9, 0.1, 2048, (2, 1, 1, 1), balanced=True),
-    8: Pass(0.4, 0.8, 0.1, 1024, (2, 1, 1), balanced=True),
+PASSES = {  # by the pixels from one place to the next; higher prices would drive plain areas to wrong colours
+    32: Pass(0.8, 0.9, 0.1, 1024, (2, 1, 1), dearest=0.13),
+    16: Pass(0.8, 0.9, 0.1, 2048, (2, 1, 1, 1), dearest=0.13),
+    8: Pass(0.4, 0.8, 0.1, 1024, (2, 1, 1), dearest=0.13),
     4: Pass(0.2, 0.7, 0.15, 512, (1, 1)),
     2: Pass(0.1, 0.7, 0.15, 128, (1,)),
 }
@@ -64,7 +65,6 @@ PASSES_ABSTRACTION = 0.3  # at which they are as written
 DEAFNESS = 0.7  # how much less free places listen to the photo, for each 1 of abstraction more
 BIDDERS = 384  # queries on which prices are set
 PRICE_SOFTNESS, PRICE_ROUNDS = 0.03, 5
-DEAREST = 0.13  # a higher price would drive plain areas to wrong colours
 JITTER = 0.05  # keeps the places of a plain area from all choosing one piece
 
 # The finish: the photo's share of each band, finest first

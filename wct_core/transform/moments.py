@@ -34,10 +34,10 @@ class Moments:
         else:
             weights = weights.to(samples).unsqueeze(-1)
             count = weights.sum(1, keepdim=True)
-            shift = _products(weights, samples) / count.clamp(min=_TINY)
+            shift = products(weights, samples) / count.clamp(min=_TINY)
             shifted = samples - shift
             weighted = shifted * weights
-        first, second = weighted.sum(1, keepdim=True), _products(weighted, shifted)
+        first, second = weighted.sum(1, keepdim=True), products(weighted, shifted)
         count, shift, first, second = (_widen(part) for part in (count, shift, first, second))
         first, second = first / count.clamp(min=_TINY), second / count.clamp(min=_TINY)
         return Moments(count.flatten(), (shift + first).squeeze(1), (second + second.mT) / 2 - first.mT @ first)
@@ -65,7 +65,14 @@ class Moments:
         return len(self.count)
 
     def cpu(self) -> Moments:
-        return Moments(self.count.cpu(), self.mean.cpu(), self.covariance.cpu())
+        """In one transfer, since each makes a GPU wait."""
+        if self.count.is_cpu:
+            return self
+        flat, width = (
+            torch.cat([self.count[:, None], self.mean, self.covariance.flatten(1)], 1).cpu(),
+            self.mean.shape[1],
+        )
+        return Moments(flat[:, 0], flat[:, 1 : 1 + width], flat[:, 1 + width :].reshape(-1, width, width))
 
     @property
     def gram(self) -> Tensor:
@@ -86,7 +93,7 @@ def _merge(counts: Tensor, means: Tensor, covariances: Tensor) -> Moments:
     return Moments(count, mean, (shares.unsqueeze(-1) * (covariances + offsets * offsets.mT)).sum(0))
 
 
-def _products(first: Tensor, second: Tensor) -> Tensor:
+def products(first: Tensor, second: Tensor) -> Tensor:
     """Summed over the samples. On Apple's M1 and M2, a longer run can read past its operands (pytorch issue 195163)."""
     run = _APPLE_RUN if first.is_mps else first.shape[1]
     parts: list[Tensor] = [a.mT @ b for a, b in zip(first.split(run, 1), second.split(run, 1), strict=True)]

@@ -1,0 +1,39 @@
+"""Brushing: at each scale, the picture finds its pieces of the style, takes their fine bands, and descends to them."""
+
+from dataclasses import replace
+
+from ...engine.engine import Engine
+from ...engine.local import bands
+from ...looks.settings import MAX_SEED
+from ...steps.canvas import Canvas, Draft
+from ...strokes import brush_tuning as tuning
+from ...strokes.descent import descended
+from ...strokes.easel import Easel
+from ...strokes.finish import with_contrast
+from ...strokes.guide import Guide, with_open_shadows
+from .pieces import STORES, PiecesLoop
+
+
+class BrushLoop(PiecesLoop):
+    def __call__(self, canvas: Canvas, engine: Engine) -> Draft:
+        settings, strokes = self.settings, self._strokes(canvas, replace(engine, rough=True), tuning.SLACK)
+        engine = replace(engine, budget=engine.budget // STORES, rough=True)
+        atlas, guide = strokes.weighted_atlas(engine.quiet()), Guide.of(canvas, settings.abstraction, engine.quiet())
+        sketch, picture, matches = self._sketch(canvas, atlas, guide.care, engine), None, None
+        for coat in tuning.COATS[settings.effort]:
+            easel = Easel(coat, strokes, sketch, guide, engine.quiet())
+            picture = easel.primed(picture)
+            for turn in engine.progress.each(range(coat.rounds), share=0.8 / coat.reduction**1.5):
+                if coat.search:
+                    matches = easel.matched(picture, matches, coat.search, (settings.seed + turn) & MAX_SEED)
+                assert matches
+                picture = easel.laid(picture, matches)
+                if coat.steps:
+                    picture = descended(picture, easel.aim(matches), coat.steps, coat.rate, engine)
+        assert picture
+        assert matches
+        picture = with_contrast(bands(picture), tuning.BAND_GAINS, sketch, atlas, engine)
+        return self._draft(picture, canvas, sketch, strokes, matches, engine)
+
+    def _photo(self, canvas: Canvas, engine: Engine) -> Canvas:
+        return with_open_shadows(canvas, engine.quiet())
