@@ -28,12 +28,12 @@ class Coat:
     rounds: int = 1
 
 
-_EIGHTH = Coat(8, 4, Pass(0.8, 0.9, 0.03, 2048, (2, 1, 1), 0.4), 6, 0.02, 0, 0, 0.9, 0.4, 3)
-_QUARTER = Coat(4, 4, Pass(0.45, 0.85, 0.05, 2048, (2, 1, 1), 0.4), 6, 0.02, 0.5, 0.15, 0.7, 0.5, 3)
-_HALF = Coat(2, 4, Pass(0.3, 0.8, 0.12, 1024, (2, 1, 1), 0.4), 5, 0.016, 0.7, 0.65, 0.25, 0.6, 1.5)
-_WHOLE = Coat(1, 4, Pass(0, 0.4, 0.2, 512, (1, 1), 0.5), 2, 0.008, 0.55, 1, 0.1, 0.15, 1.5)
+_EIGHTH = Coat(8, 4, Pass(0.8, 0.9, 0.03, 2048, (2, 1, 1), 0.6), 6, 0.02, 0, 0, 0.9, 0.4, 3)
+_QUARTER = Coat(4, 4, Pass(0.45, 0.85, 0.05, 2048, (2, 1, 1), 0.6), 5, 0.02, 0.5, 0.15, 0.7, 0.5, 3, rounds=2)
+_HALF = Coat(2, 4, Pass(0.3, 0.8, 0.12, 2048, (2, 1, 1), 0.9), 5, 0.016, 0.7, 0.65, 0.25, 0.6, 1.5)
+_WHOLE = Coat(1, 4, Pass(0, 0.4, 0.19, 768, (1, 1), 0.9), 2, 0.008, 0.55, 1, 0.1, 0.15, 1.5)
 COATS = {  # by effort. All begin alike, since the coarse coats decide the composition and the colours.
-    "draft": (_EIGHTH, _QUARTER, replace(_HALF, deepest=3, steps=1), replace(_WHOLE, search=None, steps=0)),
+    "draft": (_EIGHTH, _QUARTER, replace(_HALF, steps=3), replace(_WHOLE, search=None, steps=0, laid=0.75)),
     "normal": (_EIGHTH, _QUARTER, _HALF, _WHOLE),
     "fine": (_EIGHTH, _QUARTER, replace(_HALF, rounds=2), replace(_WHOLE, rounds=2, steps=4, rate=0.005)),
 }
@@ -47,9 +47,9 @@ CARE, CARE_POWER = 1.3, 0.75  # detail of so many times the usual gets all care,
 PLAIN, CALM = 0.5, 0.25  # below this care a place is plain; what the busiest pieces cost there, per usual busyness
 
 # The columns
-COLUMNS = 64
+COLUMNS = 80
 LEVELS = {1: 1.0, 2: 0.7, 3: 1.0, 4: 1.0}  # what each counts for
-COLOUR = 0.4  # what colour counts for in the search, beside what it does in `paint`'s
+COLOUR, DIRECTION = 0.15, 0.5  # what these count for in the search, beside what they do in `paint`'s
 RIDGE = 0.5  # of the mean variance, when columns are whitened and coloured
 MOVED = 0.7  # how far the sketch's own columns are moved to the style's, for the aim
 
@@ -58,7 +58,7 @@ TAKEN_BANDS, LAID_BANDS = (1, 2, 3), (1, 2, 4, 6)  # the steps of the blurs whos
 SPARED = 0.5  # of the painting so far, where care is needed
 
 # The descent
-MOMENTS = 0.8  # what the style's moments count for at each level, beside the columns
+MOMENTS = 1.2  # what the style's moments count for at each level, beside the columns
 SAMPLES = 12000  # positions on which they are measured
 FARTHEST = 2.0  # no column pulls harder than one that is so far off
 TONE_PIXELS, LEAST_TONE = 8, 0.1  # the size of broad colours, and their share that is kept at an abstraction of 1

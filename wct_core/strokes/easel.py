@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import torch.nn.functional as F
@@ -46,7 +46,8 @@ class Easel:
     def matched(self, picture: Field, earlier: Matches | None, how: Pass, seed: int) -> Matches:
         so_far = self._moved(self._stock.columns_of(picture, self.engine)) if earlier else None
         calm = [self._at(self.guide.calm, STRIDE)]
-        return match(self._own[1], so_far, earlier, self.sketch, self._stock.index, how, seed, self.engine, calm)
+        sketch = replace(self.sketch, direction=Pointwise(lambda _, x: tuning.DIRECTION * x, self.sketch.direction))
+        return match(self._own[1], so_far, earlier, sketch, self._stock.index, how, seed, self.engine, calm)
 
     def laid(self, picture: Field, matches: Matches) -> Field:
         """With the fine bands of the matched pieces in place of its own."""
