@@ -18,9 +18,11 @@ def stylize(source: Path, output: Path, *options: object) -> tuple[float, float]
     return measured([*WCT, "stylize", source, "--style", STYLE, "-o", output, *options])[:2]
 
 
-def painted(source: Path, output: Path, *options: object, style: object = "thick-oil") -> tuple[float, float]:
+def painted(
+    source: Path, output: Path, *options: object, style: object = "thick-oil", way: str = "paint"
+) -> tuple[float, float]:
     output.unlink(missing_ok=True)
-    return measured([*WCT, "paint", source, "--style", style, "-o", output, *options])[:2]
+    return measured([*WCT, way, source, "--style", style, "-o", output, *options])[:2]
 
 
 def sized(megapixels: int, path: Path) -> Path:
@@ -86,6 +88,13 @@ def prints(scratch: Path) -> Rows:
         yield row(f"`{' '.join(options)}`", *painted(small, output, *options))
 
 
+def brushed(scratch: Path) -> Rows:
+    for megapixels, options in ((1, []), (1, ["--max-memory", "256M"]), (24, [])):
+        source = sized(megapixels, scratch / "in.jpg")
+        elapsed, peak = painted(source, scratch / "out.jpg", *options, way="brush")
+        yield [f"`brush`, {megapixels} megapixels {' '.join(options)}".strip(), f"{elapsed:.1f} s, peak {peak:.0f} MB"]
+
+
 def rows(parts: list[Callable[[Path], Rows]]) -> Rows:
     for part in parts:
         with tempfile.TemporaryDirectory() as scratch:
@@ -93,5 +102,5 @@ def rows(parts: list[Callable[[Path], Rows]]) -> Rows:
 
 
 if __name__ == "__main__":
-    known = {part.__name__: part for part in (start, folder, many, large, prints)}
+    known = {part.__name__: part for part in (brushed, start, folder, many, large, prints)}
     table(["Job", "Result"], rows([known[name] for name in sys.argv[1:] or known]))

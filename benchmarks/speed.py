@@ -3,6 +3,7 @@
 import argparse
 import cProfile
 import json
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,19 +13,42 @@ from typing import Any
 import torch
 from common import example, measured, photo, seconds, table
 from plain_vgg import PlainCascade
+from torch.utils.flop_counter import FlopCounterMode
 
 import comfy_wct
 from comfy_wct.wct_core.api.inputs import style_of
 from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.images.picture import as_float, from_image
 from comfy_wct.wct_core.strokes.atlas import Atlas
+from comfy_wct.wct_core.strokes.descent import descended
+from comfy_wct.wct_core.strokes.easel import Easel
 from comfy_wct.wct_core.strokes.finish import finished
+from comfy_wct.wct_core.strokes.guide import Guide
 from comfy_wct.wct_core.strokes.match import match
 from comfy_wct.wct_core.strokes.refine import refined
 from comfy_wct.wct_core.strokes.sketch import Sketch
+from comfy_wct.wct_core.strokes.stock import Stock
 from comfy_wct.wct_core.strokes.strokes import Strokes
 
 STYLE_SIDE = 512
+SYSTEMS = "plain", "brush", "brush, draft", "brush, fine", "paint", "stylize"
+STAGES: dict[str, dict[str, tuple[Any, ...]]] = {
+    "brush": {
+        "Style: moments, atlas and stocks": (style_of, Atlas.__init__, Stock.of),
+        "Guide and sketch": (Guide.of, Sketch.of),
+        "Encoding for the search": (Stock.columns_of,),
+        "Search": (match,),
+        "Priming and laying": (Easel.primed, Easel.laid),
+        "Descent": (descended,),
+    },
+    "paint": {
+        "Style: moments, atlas and indices": (style_of, Atlas.__init__, Strokes.indices),
+        "Sketch": (Sketch.of,),
+        "Search": (match,),
+        "Finish": (finished,),
+        "One step of refinement": (refined,),
+    },
+}
 
 
 def one(system: str, side: int) -> None:
@@ -34,7 +58,8 @@ def one(system: str, side: int) -> None:
         plain(photo(64, 64), photo(64, 64))
         print(json.dumps([seconds(lambda: plain(content, style), 1, warm=False)]))
     else:
-        way, rounds = getattr(comfy_wct, system), 1 if side > 1024 else 3
+        name, _, effort = system.partition(", ")
+        way, rounds = partial(getattr(comfy_wct, name), **{"effort": effort} if effort else {}), 1 if side > 1024 else 3
         forms = style, comfy_wct.load_style(style)
         print(json.dumps([seconds(partial(way, content, form, stroke_size=0), rounds) for form in forms]))
 
@@ -42,12 +67,12 @@ def one(system: str, side: int) -> None:
 def sizes(sides: list[int], largest_plain: int) -> Iterator[list[str]]:
     for side in sides:
         baseline = 0.0
-        for system in ("plain", "paint", "stylize")[side > largest_plain :]:
+        for system in SYSTEMS[side > largest_plain :]:
             _, memory, output = measured([sys.executable, __file__, "--one", system, side])
             first, *again = json.loads(output)
             baseline = baseline if again else first
             faster = f"{baseline / first:.0f}" if baseline else ""
-            name = f"`{system}`" if again else "Plain VGG-19"
+            name = re.sub(r"^\w+", r"`\g<0>`", system) if again else "Plain VGG-19"
             yield [
                 f"{side}x{side}",
                 name,
@@ -58,26 +83,27 @@ def sizes(sides: list[int], largest_plain: int) -> Iterator[list[str]]:
             ]
 
 
-def painting_stages() -> Iterator[list[str]]:
-    """Shares of one call, from the time spent below the function that does each."""
-    content, style = photo(1024, 1024), example("brushwork", (STYLE_SIDE, STYLE_SIDE))
-    comfy_wct.paint(content, style)
+def painting_stages(way: str) -> Iterator[list[str]]:
+    """Of one call, from the time spent below the function that does each."""
+    call = partial(getattr(comfy_wct, way), photo(1024, 1024), example("brushwork", (STYLE_SIDE, STYLE_SIDE)))
+    call()
     with cProfile.Profile() as profile:
-        comfy_wct.paint(content, style)
-    calls = {each.code: each for each in profile.getstats()}
-    spent = {
-        name: sum(calls[function.__code__].totaltime for function in functions)
-        for name, functions in {
-            "Style: moments, atlas and indices": (style_of, Atlas.__init__, Strokes.indices),
-            "Sketch": (Sketch.of,),
-            "Search": (match,),
-            "Finish": (finished,),
-            "One step of refinement": (refined,),
-        }.items()
-    }
-    whole = max(each.totaltime for each in calls.values())
-    spent["Encoding the photo and each pass, and the rest"] = whole - sum(spent.values())
-    yield from ([name, f"{value / whole:.0%}"] for name, value in spent.items())
+        call()
+    times = {each.code: each.totaltime for each in profile.getstats()}
+    spent = {name: sum(times[each.__code__] for each in functions) for name, functions in STAGES[way].items()}
+    spent["The rest"] = (whole := max(times.values())) - sum(spent.values())
+    yield from ([name, f"{value:.2f}", f"{value / whole:.0%}"] for name, value in spent.items())
+
+
+def share_of_peak(engine: Engine) -> list[str]:
+    """Counts convolutions and matrix products. The peak is what a large product reaches in the same precision."""
+    call = partial(comfy_wct.brush, photo(1024, 1024), example("brushwork", (STYLE_SIDE, STYLE_SIDE)))
+    with FlopCounterMode(display=False) as counter:
+        call()
+    matrix = torch.rand(2048, 2048, dtype=engine.dtype, device=engine.device)
+    peak, work = 2 * 2048**3 / seconds(lambda: float((matrix @ matrix)[0, 0])), counter.get_total_flops()
+    rate = work / seconds(call, 2, warm=False)
+    return [f"{work / 1e9:.0f} GFLOP", f"{rate / 1e9:.0f}", f"{rate / peak:.0%} of {peak / 1e9:.0f}"]
 
 
 def stages() -> Iterator[list[str]]:
@@ -115,7 +141,7 @@ def batch(side: int) -> list[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sides", type=int, nargs="+", default=[512, 1024, 2048])
+    parser.add_argument("--sides", type=int, nargs="+", default=[1024])
     parser.add_argument("--largest-plain", type=int, default=1024, help="the baseline is slow, and hungry")
     parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -126,6 +152,8 @@ if __name__ == "__main__":
     print(f"torch {torch.__version__}, {engine.device}, {engine.dtype}, {torch.get_num_threads()} threads")
     columns = ["Content", "Way", "Time", "With the style loaded", "Peak memory", "Times faster"]
     table(columns, sizes(arguments.sides, arguments.largest_plain))
-    table(["Stage of `paint`", "Share"], painting_stages())
+    for way in STAGES:
+        table([f"Stage of `{way}`", "Seconds", "Share"], painting_stages(way))
+    table(["`brush`", "GFLOP a second", "Of a large matrix product"], [share_of_peak(engine)])
     table(["Node", "Share of the Stylize node's time, deepest level first"], stages())
     table(["16 frames of", "A second, one by one", "A second, as a batch"], map(batch, (64, 256)))

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw, ImageOps
 
-from comfy_wct import blend_styles, compare, load_style, paint, preset_names, stylize, texture
+from comfy_wct import blend_styles, brush, compare, load_style, paint, preset_names, stylize, texture
 from comfy_wct import sheet as choices
 from comfy_wct.headless.cli import main
 from comfy_wct.wct_core.images.picture import to_image
@@ -23,6 +23,7 @@ IMAGES = ROOT / "docs" / "images"
 COFFEE, CAT, ASTRONAUT, BRUSHWORK, MASK = (
     ROOT / f"samples/wct-{name}.png" for name in ("coffee", "cat", "astronaut", "brushwork", "astronaut-mask")
 )
+WAYS = {"brush": brush, "paint": paint, "stylize": stylize}
 GALLERY = ["night-swirls", "stone-mosaic", "bold-woodcut", "pen-hatching"]
 GALLERY += ["thick-oil", "wet-watercolor", "soft-pastel", "painted-dots"]
 
@@ -39,14 +40,29 @@ def gallery() -> None:
     hero = Image.new("RGB", (1364, 683), "white")
     hero.paste(ImageOps.fit(Image.open(COFFEE), (332, 338)))
     hero.paste(ImageOps.fit(Image.open(PRESETS / "thick-oil.webp"), (332, 338), Image.Resampling.LANCZOS), (0, 345))
-    hero.paste(paint(enlarged(COFFEE), "thick-oil"), (340, 0))
+    hero.paste(brush(enlarged(COFFEE), "thick-oil"), (340, 0))
     hero.save(IMAGES / "hero.jpg", quality=88)
     photos = [ImageOps.fit(enlarged(path), (900, 600), centering=(0.5, 0)) for path in (COFFEE, ASTRONAUT, CAT)]
     styles = [*GALLERY, str(BRUSHWORK)]
-    cells = [(paint(photos[(n + n // 3) % 3], each), Path(each).name) for n, each in enumerate(styles)]
+    cells = [(brush(photos[(n + n // 3) % 3], each), Path(each).name) for n, each in enumerate(styles)]
     save("gallery", [(picture.resize((600, 400), Image.Resampling.LANCZOS), name) for picture, name in cells], 3)
     names = [name for name in preset_names() if name not in GALLERY]
     save("stylized", [(stylize(photos[(n + n // 4) % 3].reduce(2), name), name) for n, name in enumerate(names)], 4)
+
+
+def brushing() -> None:
+    photo = enlarged(CAT)
+    cells = [(way(photo, "night-swirls").reduce(2), name) for name, way in WAYS.items()]
+    save("ways", cells, 3)
+    photo = enlarged(ASTRONAUT)
+    looks: dict[str, dict[str, Any]] = {f"abstraction {value}": {"abstraction": value} for value in (0, 0.3, 0.6, 1)}
+    looks |= {
+        "abstraction 1, with a faithful mask": {"abstraction": 1, "faithful": MASK},
+        "effort draft": {"effort": "draft"},
+    }
+    looks |= {"style_scale 2": {"style_scale": 2}, "color_amount 0.3": {"color_amount": 0.3}}
+    cells = [(brush(photo, "thick-oil", **options), label) for label, options in looks.items()]
+    save("brush", [(picture.resize((420, 420), Image.Resampling.LANCZOS), label) for picture, label in cells], 4)
 
 
 def painting() -> None:
@@ -154,8 +170,8 @@ def thumbnails() -> None:
         "see-the-mathematics": CAT,
     }
     commands = {
-        "video": ["paint", COFFEE, "--style", "thick-oil"],
-        "folder": ["paint", CAT, COFFEE, "--style", "wet-watercolor", "--statistics", "pooled"],
+        "video": ["brush", COFFEE, "--style", "thick-oil"],
+        "folder": ["brush", CAT, COFFEE, "--style", "wet-watercolor", "--statistics", "pooled"],
     }
     for workflow in sorted(ROOT.glob("workflows/*.json")):
         with tempfile.TemporaryDirectory() as scratch:
@@ -175,6 +191,7 @@ def thumbnails() -> None:
 
 if __name__ == "__main__":
     gallery()
+    brushing()
     painting()
     controls()
     choosing()

@@ -56,7 +56,7 @@ def analysed(style: Named, look: Look, engine: Engine, max_pixels: int, mask: Pi
     def analyse() -> Style:
         return style_of(style.value, model, engine, mask_of(mask, max_pixels), pair=True, **options)
 
-    if mask is not None or not style.files or style.origin:
+    if mask is not None or style.origin or not (style.files and all(map(Path.is_file, style.files))):
         return analyse()
     return remembered((style.name, style.sha256, model.fingerprint, model.levels, *options.values()), analyse, engine)
 
