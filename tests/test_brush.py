@@ -160,3 +160,12 @@ def test_rough_moments_are_the_exact_ones_when_every_row_is_taken(height, width)
     field, weights = Stored(noise(1, 5, height, width), cpu), Stored(noise(1, 1, height, width, seed=1).abs(), cpu)
     exact, (mean, covariance) = engine.moments(field, weights), engine.rough_moments(field, weights, 9999)
     assert max(gap(mean, exact.mean[0]), gap(covariance, exact.covariance[0])) < 1e-4
+
+
+def test_a_subject_does_not_fade_in_a_misty_style():
+    def forms(picture):
+        light = F.avg_pool2d(picture.mean(-1), 4)
+        return (light - F.avg_pool2d(light, 5, 1, 2, count_include_pad=False)).std()
+
+    mist = 0.6 + 0.05 * F.interpolate(noise(1, 1, 6, 6), size=192, mode="bicubic").movedim(1, -1)
+    assert forms(brush(PHOTO, mist)) > 0.8 * forms(paint(PHOTO, mist))

@@ -29,9 +29,9 @@ class Coat:
 
 
 _EIGHTH = Coat(8, 4, Pass(0.8, 0.9, 0.03, 2048, (2, 1, 1), 0.6), 6, 0.02, 0, 0, 0.9, 0.4, 3)
-_QUARTER = Coat(4, 4, Pass(0.45, 0.85, 0.05, 2048, (2, 1, 1), 0.6), 5, 0.02, 0.5, 0.15, 0.7, 0.5, 3, rounds=2)
-_HALF = Coat(2, 4, Pass(0.3, 0.8, 0.09, 1024, (2, 1, 1), 0.6), 5, 0.016, 0.7, 0.65, 0.25, 0.6, 1.5)
-_WHOLE = Coat(1, 4, Pass(0, 0.4, 0.19, 384, (1, 1), 0.6), 2, 0.008, 0.55, 1, 0.1, 0.15, 1.5)
+_QUARTER = Coat(4, 4, Pass(0.45, 0.85, 0.05, 2048, (2, 1, 1), 0.6), 5, 0.02, 0.5, 0.25, 0.7, 0.5, 3, rounds=2)
+_HALF = Coat(2, 4, Pass(0.3, 0.8, 0.09, 1024, (2, 1, 1), 0.6), 5, 0.016, 0.75, 0.73, 0.25, 0.6, 1.5)
+_WHOLE = Coat(1, 4, Pass(0, 0.4, 0.19, 384, (1, 1), 0.6), 2, 0.008, 0.54, 1, 0.1, 0.15, 1.5)
 COATS = {  # by effort. All begin alike, since the coarse coats decide the composition and the colours.
     "draft": (_EIGHTH, _QUARTER, replace(_HALF, steps=3), replace(_WHOLE, search=None, steps=0, laid=0.75)),
     "normal": (_EIGHTH, _QUARTER, _HALF, _WHOLE),
@@ -55,7 +55,7 @@ MOVED = 0.7  # how far the sketch's own columns are moved to the style's, for th
 
 # Laying
 TAKEN_BANDS, LAID_BANDS = (1, 2, 3), (1, 2, 4, 6)  # the steps of the blurs whose loss counts as fine
-SPARED = 0.47  # of the painting so far, where care is needed
+SPARED = 0.41  # of the painting so far, where care is needed
 
 # The descent
 MOMENTS = 1.2  # what the style's moments count for at each level, beside the columns
@@ -69,4 +69,5 @@ COLOUR_POWER = 0.35  # at 0 a step may go to any colour, and at 0.5 it has the s
 USUAL_SPREAD, MOST_SPREAD = 0.2, 0.3  # of a style's colours, with which steps grow
 
 # The finish
+FORMS, UNFADED = (1, 2, 4), 0.6  # the blurs, at half size, whose loss shows forms; how much faded contrast comes back
 BAND_GAINS = (0.9, 1.35)  # least and most

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from torch import Tensor
 
@@ -13,7 +14,7 @@ from ..images.picture import luma
 from ..steps.canvas import Canvas
 from . import brush_tuning as tuning
 from .sketch import freedom_of
-from .traits import STRIDE
+from .traits import STRIDE, at_stride
 from .tuning import FAINT
 
 
@@ -36,6 +37,18 @@ class Guide:
         freedom = freedom_of(canvas, abstraction, detail)
         hold = engine.keep(Pointwise(lambda _, free: (1 - free) / (1 - tuning.COATS_ABSTRACTION), freedom))
         return Guide(hold, engine.keep(product(detail, hold)), engine.keep(Pointwise(calm, blurred(detail, 2), hold)))
+
+    def unfaded(self, painting: Field, sketch: Field, engine: Engine) -> Field:
+        """Where care is needed and forms have less contrast than the sketch's, as in a misty style, they get it back."""
+
+        def lost(_: Window, own: Tensor, wanted: Tensor, care: Tensor) -> Tensor:
+            own, wanted = (light - reduce(softened, tuning.FORMS, light) for light in map(luma, (own, wanted)))
+            has, had = (reduce(softened, tuning.FORMS, each.square()).add_(FAINT**2).sqrt_() for each in (own, wanted))
+            return wanted * (1 - has / had).clamp_(min=0) * care.clamp(max=1) * tuning.UNFADED
+
+        halves = pooled(painting, 2), pooled(sketch, 2), at_stride(self.care, 2, sketch)
+        change = engine.keep(Local(lost, *halves, channels=1, reach=2 * sum(tuning.FORMS), footprint=8))
+        return Pointwise(lambda _, a, b: a + b, painting, stretched(change, 2, painting.size))
 
 
 def _standing_out(canvas: Canvas, engine: Engine) -> Field:

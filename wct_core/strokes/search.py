@@ -136,7 +136,7 @@ def _prices(bidders: Tensor, index: Index, sample: Tensor, dearest: float) -> Te
             scale = 1 / (1 / (kernel @ scale) @ kernel + 1e-12)
             scale /= scale.log().mean().exp()
         price = -tuning.PRICE_SOFTNESS * scale.log()
-        prices[index.usable] = (price - price.median()).clamp(-dearest, dearest)
+        prices[index.usable] = (price - price.median()).clamp(-tuning.MOST_DISCOUNT, dearest)
     if len(index.shares) > 1:
         likeness, pools = bidders @ index.keys[sample].T - prices[sample], index.pool_numbers[sample]
         best = torch.stack([likeness.where(pools == n, -9).amax(1) for n in range(len(index.shares))], 1)

@@ -65,6 +65,7 @@ PASSES_ABSTRACTION = 0.3  # at which they are as written
 DEAFNESS = 0.7  # how much less free places listen to the photo, for each 1 of abstraction more
 BIDDERS = 384  # queries on which prices are set
 PRICE_SOFTNESS, PRICE_ROUNDS = 0.03, 5
+MOST_DISCOUNT = 0.13  # more would draw in what nothing resembles, such as a signature
 JITTER = 0.05  # keeps the places of a plain area from all choosing one piece
 
 # The finish: the photo's share of each band, finest first
