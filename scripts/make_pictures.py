@@ -51,8 +51,8 @@ def gallery() -> None:
 
 
 def brushing() -> None:
-    photo = enlarged(CAT)
-    cells = [(way(photo, "night-swirls").reduce(2), name) for name, way in WAYS.items()]
+    photo = enlarged(COFFEE)
+    cells = [(way(photo, "stone-mosaic").crop((280, 130, 760, 610)), name) for name, way in WAYS.items()]
     save("ways", cells, 3)
     photo = enlarged(ASTRONAUT)
     looks: dict[str, dict[str, Any]] = {f"abstraction {value}": {"abstraction": value} for value in (0, 0.3, 0.6, 1)}
@@ -61,7 +61,7 @@ def brushing() -> None:
         "effort draft": {"effort": "draft"},
     }
     looks |= {"style_scale 2": {"style_scale": 2}, "color_amount 0.3": {"color_amount": 0.3}}
-    cells = [(brush(photo, "thick-oil", **options), label) for label, options in looks.items()]
+    cells = [(brush(photo, "wet-watercolor", **options), label) for label, options in looks.items()]
     save("brush", [(picture.resize((420, 420), Image.Resampling.LANCZOS), label) for picture, label in cells], 4)
 
 

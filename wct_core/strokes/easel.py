@@ -13,6 +13,7 @@ from ..engine.fields import Field, Pointwise, Stored, Window, pooled
 from ..engine.local import Local, softened
 from . import brush_tuning as tuning
 from .descent import Aim
+from .finish import joined_pieces
 from .guide import Guide
 from .match import match
 from .render import Pieces
@@ -54,10 +55,12 @@ class Easel:
         coat, care = self.coat, self._at(self.guide.care, 1)
         if not coat.laid:
             return picture
-        pixels = self.strokes.atlas.pixels if coat.reduction == 1 else self._stock.pixels
-        pieces = self.engine.store(Pieces(matches, pixels, picture.size, 1 / coat.reduction))
+        if coat.reduction == 1:  # no finer coat will paint over the joins
+            pieces = joined_pieces(matches, self.strokes.atlas, Pointwise(lambda _, care: tuning.SPARED * care, care))
+        else:
+            pieces = Pieces(matches, self._stock.pixels, picture.size, 1 / coat.reduction)
         share = Pointwise(lambda _, care: coat.laid * (1 - tuning.SPARED * care), care)
-        return self._towards(picture, pieces, share, tuning.LAID_BANDS)
+        return self._towards(picture, self.engine.store(pieces), share, tuning.LAID_BANDS)
 
     def aim(self, matches: Matches) -> Aim:
         coat, keep, matched = self.coat, self.engine.keep, self._stock.matched(matches.places)

@@ -27,8 +27,7 @@ def finished(matches: Matches, sketch: Sketch, atlas: Atlas, abstraction: float,
     """
     photo, breadth = sketch.picture, atlas.breadth
     fidelity = stretched(sketch.fidelity, STRIDE, photo.size)
-    both = (Pieces(matches, source, photo.size) for source in (atlas.pixels, atlas.soft))
-    pieces = Local(_joined, *both, fidelity, channels=3, reach=7, footprint=12)
+    pieces = joined_pieces(matches, atlas, fidelity)
     edges, tones, hues = torch.tensor([tuning.EDGES, tuning.TONES, tuning.HUES], device=engine.device)[
         ..., None, None, None
     ]
@@ -64,6 +63,12 @@ def with_contrast(split: Field, gains: tuple[float, float], sketch: Sketch, atla
         return torch.addmm(offset, tile[0].flatten(1).T, weight.T).view(1, *tile.shape[2:], 3).permute(0, 3, 1, 2)
 
     return Pointwise(add_up, mixed, channels=3)
+
+
+def joined_pieces(matches: Matches, atlas: Atlas, fidelity: Field) -> Field:
+    """The matched pieces at the size of `fidelity`, with smooth joins where that is low."""
+    both = (Pieces(matches, source, fidelity.size) for source in (atlas.pixels, atlas.soft))
+    return Local(_joined, *both, fidelity, channels=3, reach=7, footprint=12)
 
 
 def _joined(_: Window, pieces: Tensor, soft: Tensor, fidelity: Tensor) -> Tensor:
