@@ -169,3 +169,8 @@ def test_a_subject_does_not_fade_in_a_misty_style():
 
     mist = 0.6 + 0.05 * F.interpolate(noise(1, 1, 6, 6), size=192, mode="bicubic").movedim(1, -1)
     assert forms(brush(PHOTO, mist)) > 0.8 * forms(paint(PHOTO, mist))
+
+
+def test_a_style_of_every_colour_leaves_brown_hair_brown():
+    hair = brush(PHOTO, load_style("thick-oil", max_size=256))[0, 14:28, 95:130].mean((0, 1))
+    assert hair[0] > hair[1] + 0.04

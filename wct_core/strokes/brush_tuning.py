@@ -71,3 +71,4 @@ USUAL_SPREAD, MOST_SPREAD = 0.2, 0.3  # of a style's colours, with which steps g
 # The finish
 FORMS, UNFADED = (1, 2, 4), 0.6  # the blurs, at half size, whose loss shows forms; how much faded contrast comes back
 BAND_GAINS = (0.9, 1.35)  # least and most
+HUES = 0.8  # of the sketch's that come back, if the style has every colour

@@ -38,16 +38,27 @@ class Guide:
         hold = engine.keep(Pointwise(lambda _, free: (1 - free) / (1 - tuning.COATS_ABSTRACTION), freedom))
         return Guide(hold, engine.keep(product(detail, hold)), engine.keep(Pointwise(calm, blurred(detail, 2), hold)))
 
-    def unfaded(self, painting: Field, sketch: Field, engine: Engine) -> Field:
-        """Where care is needed and forms have less contrast than the sketch's, as in a misty style, they get it back."""
+    def unfaded(self, painting: Field, sketch: Field, breadth: float, engine: Engine) -> Field:
+        """Where care is needed and forms have less contrast than the sketch's, as in a misty style, they get it back.
+        As far as the style's palette has the `breadth`, so do the sketch's broad hues.
+        """
 
-        def lost(_: Window, own: Tensor, wanted: Tensor, care: Tensor) -> Tensor:
-            own, wanted = (light - reduce(softened, tuning.FORMS, light) for light in map(luma, (own, wanted)))
-            has, had = (reduce(softened, tuning.FORMS, each.square()).add_(FAINT**2).sqrt_() for each in (own, wanted))
-            return wanted * (1 - has / had).clamp_(min=0) * care.clamp(max=1) * tuning.UNFADED
+        def soft(tile: Tensor) -> Tensor:
+            return reduce(softened, tuning.FORMS, tile)
 
-        halves = pooled(painting, 2), pooled(sketch, 2), at_stride(self.care, 2, sketch)
-        change = engine.keep(Local(lost, *halves, channels=1, reach=2 * sum(tuning.FORMS), footprint=8))
+        def lost(_: Window, own: Tensor, wanted: Tensor, care: Tensor, hold: Tensor) -> Tensor:
+            hues = soft((wanted - own).contiguous())
+            hues = (hues - luma(hues)) * hold.clamp(max=1) * (tuning.HUES * breadth)
+            own, wanted = (light - soft(light) for light in map(luma, (own, wanted)))
+            has, had = (soft(each.square()).add_(FAINT**2).sqrt_() for each in (own, wanted))
+            return hues + wanted * (1 - has / had).clamp_(min=0) * care.clamp(max=1) * tuning.UNFADED
+
+        halves = (
+            pooled(painting, 2),
+            pooled(sketch, 2),
+            *(at_stride(each, 2, sketch) for each in (self.care, self.hold)),
+        )
+        change = engine.keep(Local(lost, *halves, channels=3, reach=2 * sum(tuning.FORMS), footprint=12))
         return Pointwise(lambda _, a, b: a + b, painting, stretched(change, 2, painting.size))
 
 

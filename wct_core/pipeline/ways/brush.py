@@ -33,7 +33,7 @@ class BrushLoop(PiecesLoop):
         assert picture
         assert matches
         picture = with_contrast(bands(picture), tuning.BAND_GAINS, sketch, atlas, engine)
-        picture = guide.unfaded(engine.store(picture), sketch.picture, engine.quiet())
+        picture = guide.unfaded(engine.store(picture), sketch.picture, atlas.breadth, engine.quiet())
         return self._draft(picture, canvas, sketch, strokes, matches, engine)
 
     def _photo(self, canvas: Canvas, engine: Engine) -> Canvas:
