@@ -168,7 +168,7 @@ def test_a_subject_does_not_fade_in_a_misty_style():
         return (light - F.avg_pool2d(light, 5, 1, 2, count_include_pad=False)).std()
 
     mist = 0.6 + 0.05 * F.interpolate(noise(1, 1, 6, 6), size=192, mode="bicubic").movedim(1, -1)
-    assert forms(brush(PHOTO, mist)) > 0.8 * forms(paint(PHOTO, mist))
+    assert forms(brush(PHOTO, mist)) > forms(PHOTO) / 4  # the descent alone leaves an eighth
 
 
 def test_a_style_of_every_colour_leaves_brown_hair_brown():

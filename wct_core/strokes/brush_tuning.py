@@ -44,7 +44,7 @@ SLACK = 0.5  # a style is reduced only for a photo of half its area or less
 SHADOWS, DARK = 0.7, 0.03  # the power that opens the shadows, and what is added before it
 CARE_DARK = 0.1  # added before contrast is measured as a ratio
 CARE, CARE_POWER = 1.3, 0.75  # detail of so many times the usual gets all care, and less gets this power of it
-PLAIN, CALM = 0.5, 0.25  # below this care a place is plain; what the busiest pieces cost there, per usual busyness
+PLAIN, CALM = 0.5, 0.33  # below this care a place is plain; what the busiest pieces cost there, per usual busyness
 
 # The columns
 COLUMNS = 80
