@@ -11,7 +11,7 @@ from helpers import EXACT, decibels, files, record, save, tensor
 from PIL import Image
 
 from comfy_wct import WCTError, stylize
-from comfy_wct.headless.batch import cluster, destination
+from comfy_wct.headless.batch import cluster, destination, reader
 from comfy_wct.headless.batch.schedule import Schedule
 from comfy_wct.headless.batch.videos import Videos
 from comfy_wct.wct_core.engine.engine import Engine
@@ -315,3 +315,12 @@ def test_a_folder_of_frames_and_an_animation_get_the_motion_of_a_batch(wct, tmp_
     wct("stylize", tmp_path / "clip.png", *GRADED, "--motion", "-o", tmp_path / "moving.png")
     (moving := Image.open(tmp_path / "moving.png")).seek(7)
     assert tensor(moving.convert("RGB")).equal(expected[7:8] / 255)
+
+
+def test_a_folder_with_motion_is_decoded_once_for_its_cuts_and_about_once_to_paint(wct, tmp_path, monkeypatch):
+    reads, read = [], reader.read_picture
+    monkeypatch.setattr(reader, "read_picture", lambda *given: reads.append(1) or read(*given))
+    for number, frame in enumerate(FRAMES):
+        save(frame[None], tmp_path / f"in/{number}.png")
+    assert wct("stylize", tmp_path / "in", *GRADED, "--motion", "-o", tmp_path / "out").status == 0
+    assert len(FRAMES) < len(reads) < 2.5 * len(FRAMES)
