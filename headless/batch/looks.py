@@ -1,6 +1,5 @@
 """A batch that paints looks."""
 
-import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...wct_core.api.pipelines import for_photo, pipeline_of
@@ -59,7 +58,10 @@ def _firsts(sample: Sequence[Source], pipeline: Pipeline, read: Reader) -> Itera
     """Each file's first frame. A bad file fails later, alone, unless all are bad."""
     found = False
     for source in sample:
-        with contextlib.suppress(*[WCTError] * (found or source is not sample[-1])):
+        try:
             own = for_photo(pipeline, source.path, read.max_pixels).frames(slice(0, 1))
             yield own, Pixels(read.pixels(source).tensor[:1])
             found = True
+        except WCTError:
+            if source is sample[-1] and not found:
+                raise

@@ -7,7 +7,7 @@ from .tuning import Pass
 
 @dataclass(frozen=True)
 class Coat:
-    """One scale, `reduction` times smaller than the picture, seen up to the level `deepest`.
+    """One scale, `reduction` times smaller than the picture.
 
     It takes `back` some of the sketch's fine detail where care is needed. Then, in each of its `rounds`, it searches,
     lays the share `laid` of the pieces' fine bands, and takes `steps` of descent of about `rate` in brightness. The
@@ -16,7 +16,6 @@ class Coat:
     """
 
     reduction: int
-    deepest: int
     search: Pass | None
     steps: int
     rate: float
@@ -28,10 +27,10 @@ class Coat:
     rounds: int = 1
 
 
-_EIGHTH = Coat(8, 4, Pass(0.8, 0.9, 0.03, 2048, (2, 1, 1), 0.6), 6, 0.02, 0, 0, 0.9, 0.4, 3)
-_QUARTER = Coat(4, 4, Pass(0.45, 0.85, 0.05, 2048, (2, 1, 1), 0.6), 5, 0.02, 0.5, 0.25, 0.7, 0.5, 3, rounds=2)
-_HALF = Coat(2, 4, Pass(0.3, 0.8, 0.09, 1024, (2, 1, 1), 0.6), 5, 0.016, 0.75, 0.73, 0.25, 0.6, 1.5)
-_WHOLE = Coat(1, 4, Pass(0, 0.4, 0.19, 384, (1, 1), 0.6), 2, 0.008, 0.54, 1, 0.1, 0.15, 1.5)
+_EIGHTH = Coat(8, Pass(0.8, 0.9, 0.03, 2048, (2, 1, 1), 0.6), 6, 0.02, 0, 0, 0.9, 0.4, 3)
+_QUARTER = Coat(4, Pass(0.45, 0.85, 0.05, 2048, (2, 1, 1), 0.6), 5, 0.02, 0.5, 0.25, 0.7, 0.5, 3, rounds=2)
+_HALF = Coat(2, Pass(0.3, 0.8, 0.09, 1024, (2, 1, 1), 0.6), 5, 0.016, 0.75, 0.73, 0.25, 0.6, 1.5)
+_WHOLE = Coat(1, Pass(0, 0.4, 0.19, 384, (1, 1), 0.6), 2, 0.008, 0.54, 1, 0.1, 0.15, 1.5)
 COATS = {  # by effort. All begin alike, since the coarse coats decide the composition and the colours.
     "draft": (_EIGHTH, _QUARTER, replace(_HALF, steps=3), replace(_WHOLE, search=None, steps=0, laid=0.75)),
     "normal": (_EIGHTH, _QUARTER, _HALF, _WHOLE),

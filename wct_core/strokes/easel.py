@@ -78,7 +78,7 @@ class Easel:
 
     @cached_property
     def _stock(self) -> Stock:
-        return self.strokes.stock(self.coat.deepest, self.coat.reduction, self.engine)
+        return self.strokes.stock(self.coat.reduction, self.engine)
 
     @cached_property
     def _small(self) -> Field:

@@ -46,7 +46,7 @@ class Strokes:
         self.pools, self.scale, self.model, self.atlas = pools, scale, model, Atlas(pools, scale, engine)
         self._indices: dict[Scale, Index] = {}
         self._weighted: Atlas | None = None
-        self._stocks: dict[Scale, Stock] = {}
+        self._stocks: dict[int, Stock] = {}
         self._smaller: dict[float, Strokes] = {}
 
     @staticmethod
@@ -76,10 +76,10 @@ class Strokes:
         self._weighted = self._weighted or self.atlas.weighted(engine)
         return self._weighted
 
-    def stock(self, level: int, reduction: int, engine: Engine) -> Stock:
-        if (level, reduction) not in self._stocks:
-            self._stocks[level, reduction] = Stock.of(self.weighted_atlas(engine), reduction, level, self.model, engine)
-        return self._stocks[level, reduction]
+    def stock(self, reduction: int, engine: Engine) -> Stock:
+        if reduction not in self._stocks:
+            self._stocks[reduction] = Stock.of(self.weighted_atlas(engine), reduction, DEEPEST, self.model, engine)
+        return self._stocks[reduction]
 
     def indices(self, scales: Sequence[Scale], engine: Engine) -> list[Index]:
         atlas = self.atlas
