@@ -8,6 +8,7 @@ import torch
 from helpers import example
 
 RATE = 25
+UNCHANGED = "--style", "udnie", "--strength", 0, "--no-motion", "--quality", 100
 
 
 def pan(count, name="coffee", size=(96, 64), step=3):
@@ -17,7 +18,17 @@ def pan(count, name="coffee", size=(96, 64), step=3):
 
 
 def film(
-    path, frames, times=None, codec="libx264", sound=None, options=None, prepare=None, convert=None, muxer=None, tags=()
+    path,
+    frames,
+    times=None,
+    codec="libx264",
+    sound=None,
+    options=None,
+    prepare=None,
+    convert=None,
+    muxer=None,
+    tags=(),
+    sample_rate=48000,
 ):
     """`times` are in milliseconds. `prepare` may change the stream, and `convert` holds options of `reformat`."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -28,18 +39,33 @@ def film(
         base = stream.codec_context.time_base = Fraction(1, 1000 if times else RATE)
         if prepare:
             prepare(stream)
-        track = sound and file.add_stream(sound, 48000, layout="mono")
+        track = sound and file.add_stream(sound, sample_rate, layout="mono", bit_rate=64000)
         for number, pixels in enumerate((frames * 255).round().byte().numpy()):
-            frame = av.VideoFrame.from_ndarray(pixels, format="rgb24").reformat(**convert or {"format": "yuv420p"})
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24" if pixels.shape[-1] == 3 else "rgba")
+            frame = frame.reformat(**convert or {"format": "yuv420p"})
             frame.pts, frame.time_base = times[number] if times else number, base
             file.mux(stream.encode(frame))
         file.mux(stream.encode())
         if track:
-            seconds = np.arange(48000 * len(frames) // RATE) / 48000
+            seconds = np.arange(sample_rate * len(frames) // RATE) / sample_rate
             wave = 0.5 * np.sin(2 * np.pi * 440 * seconds) * (seconds >= 0.4)  # silent at first
             samples = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "flt", "mono")
-            samples.sample_rate, samples.pts = 48000, 0
+            samples.sample_rate, samples.pts = sample_rate, 0
             file.mux([*track.encode(samples), *track.encode()])
+    return path
+
+
+def remuxed(source, path, change=list, extra=None, chapters=()):
+    """With the first stream of each file. `change` gets the packets of the source's."""
+    with av.open(str(source)) as first, av.open(str(extra or source)) as second, av.open(str(path), "w") as file:
+        packets = []
+        for each in (first, second)[: 1 + bool(extra)]:
+            stream = file.add_stream_from_template(each.streams[0], opaque=True)
+            for packet in change([packet for packet in each.demux(each.streams[0]) if packet.size]):
+                packet.stream = stream
+                packets.append(packet)
+        file.set_chapters(list(chapters))
+        file.mux(packets)
     return path
 
 

@@ -6,7 +6,7 @@ import struct
 import av
 import pytest
 import torch
-from films import film, frames_of, pan, sound_of
+from films import UNCHANGED, film, frames_of, pan, sound_of
 from helpers import EXACT, decibels, files, record, save, tensor
 from PIL import Image
 
@@ -19,7 +19,6 @@ from comfy_wct.wct_core.pipeline import clips
 
 FRAMES = pan(25)
 needs_pyav_18 = pytest.mark.skipif(av.__version__ < "18", reason="an older PyAV cannot write Rec. 2020 to test with")
-UNCHANGED = "--style", "udnie", "--strength", 0, "--no-motion", "--quality", 100
 GRADED = "--style", "udnie", "--levels", 1, "--precision", "float32"
 
 
@@ -155,7 +154,6 @@ def test_bad_files_fail_alone_and_name_their_cause(wct, tmp_path):
     (home / "list.mp4").write_text("ffconcat version 1.0\nfile good.mp4\n")
     (home / "text.mp4").write_text("not a video")
     (home / "ref.mov").write_bytes(good.replace(b"url \0\0\0\1", b"url \0\0\0\0")[: good.index(b"mdat") - 4])
-    film(home / "hdr.mp4", FRAMES[:2], prepare=lambda stream: setattr(stream.codec_context, "color_trc", 16))
     film(home / "wide.mkv", torch.zeros(1, 2, 8200, 3), codec="ffv1")
     with av.open(str(home / "good.mp4")), av.open(str(home / "song.mp4"), "w") as file:
         track, silence = file.add_stream("aac", 48000), av.AudioFrame("fltp", "stereo", 1024)
@@ -166,8 +164,8 @@ def test_bad_files_fail_alone_and_name_their_cause(wct, tmp_path):
     assert wct("stylize", home, "--videos", *UNCHANGED, "-o", tmp_path / "out").status == 1
     errors = {each["input"][len(str(home)) + 1 :]: each.get("error", "done") for each in record(tmp_path / "out")}
     causes = {"good": "done", "cut": "cut short", "hole": "damaged", "list": "playlist", "text": "not an MP4"}
-    causes |= {"ref": "other files", "hdr": "HDR", "wide": "up to 8192", "song": "without a picture stream"}
-    assert len(errors) == 12
+    causes |= {"ref": "other files", "wide": "up to 8192", "song": "without a picture stream"}
+    assert len(errors) == 11
     assert {name: error for name, error in errors.items() if causes[name.split(".")[0]] not in error} == {}
     assert files(tmp_path / "out") == ["good.mp4"]
 

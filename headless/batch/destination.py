@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.identity import identities
 from ...wct_core.basics.storage import discard, file_hash, is_sealed, partial_path, publish
 from ...wct_core.images.files import reached_from
 from ...wct_core.images.formats import WRITABLE, is_video
@@ -30,7 +31,7 @@ class Destination:
         sources: Sequence[Source] = (),
     ) -> None:
         self.folder, self.record, self.overwrite = folder, record, overwrite
-        self._originals = {identity for path in originals if (identity := _identity(path))}
+        self._originals = {each for path in originals for each in identities(path)}
         home = Path(os.path.realpath(folder))
         reached = {real for each in input_folders for real in reached_from(each)}
         self._home, self._around = home, {real for real in reached if home.is_relative_to(real)}
@@ -41,7 +42,7 @@ class Destination:
         path = self.folder / name
         if ".." in Path(name).parts:
             raise WCTError(f"{path} would land outside the output folder. Rename what it is named after.")
-        if _identity(path) in self._originals:
+        if identities(path) & self._originals:
             raise WCTError(f"{path} is one of the inputs, and would be lost. Choose another output.")
         parent = Path(os.path.realpath(path.parent))
         among = self._closed if parent.is_relative_to(self._home) else self._closed | self._around
@@ -109,7 +110,7 @@ class Destination:
         for file in former.others if former else ():
             path = self.folder / file.path
             if file.path.startswith(f"{names[0]}.") and path.parent == (self.folder / names[0]).parent:
-                ours = file.path not in names and record.holds(file) and _identity(path) not in self._originals
+                ours = file.path not in names and record.holds(file) and not identities(path) & self._originals
                 with contextlib.suppress(OSError):
                     if ours:
                         path.unlink()
@@ -117,14 +118,6 @@ class Destination:
 
 def _begins(whole: Path, start: Path) -> bool:
     return start.is_file() and file_hash(whole, start.stat().st_size) == file_hash(start)
-
-
-def _identity(path: str | Path) -> tuple[int, int] | str | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
 
 
 def _cut_short(path: Path, size: int) -> bool:

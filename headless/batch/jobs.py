@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...wct_core.basics.identity import Stamp, changed
 from ...wct_core.basics.storage import file_hash
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture
@@ -14,7 +15,7 @@ from ...wct_core.images.picture import Picture
 
 class Source(NamedTuple):
     """An input file, and the relative name of its result. `problem` is why it cannot even be tried. `key` changes with
-    anything else that affects this input's results alone, such as its mask.
+    anything else that affects this input's results alone, such as its `masks`.
     """
 
     path: str
@@ -23,6 +24,11 @@ class Source(NamedTuple):
     mtime_ns: int
     problem: str = ""
     key: str = ""
+    masks: tuple[Stamp, ...] = ()
+
+    def changed(self) -> list[str]:
+        """Those of its files that were saved anew since its key was taken."""
+        return changed([Stamp(self.path, self.size, self.mtime_ns), *self.masks])
 
 
 class Variant(NamedTuple):

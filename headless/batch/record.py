@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import filelock
 
 from ...wct_core.basics.errors import WCTError
-from ...wct_core.basics.storage import file_hash, unreadable, unwritable
+from ...wct_core.basics.storage import beside, file_hash, unreadable, unwritable
 from ...wct_core.basics.versions import Versions
+from ...wct_core.images.files import RECORD
 from .jobs import Outcome, Source, Variant, Written, output_name, work_key
 
-NAME, LOCK, VERSIONS = "wct-record.jsonl", ".wct-lock", Versions()
+LOCK, VERSIONS = ".wct-lock", Versions()
 
 
 class Made(NamedTuple):
@@ -46,7 +47,7 @@ class Record:
     """A line is appended before its files get their names, so a crash never leaves a result that we disown."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.path, self._descriptor = folder, folder / NAME, -1
+        self.folder, self.path, self._descriptor = folder, folder / RECORD, -1
         self._made: dict[str, tuple[Made, ...]] = {}
         entry = None
         for entry in self.entries():
@@ -111,7 +112,8 @@ class Record:
     def is_in_place(self) -> bool:
         """Whether the record that is being written is still in the output folder."""
         try:
-            return os.path.samestat(os.fstat(self._descriptor), os.stat(self.path))
+            held, named = os.fstat(self._descriptor), os.stat(self.path)
+            return os.path.samestat(held, named) or held.st_size == named.st_size  # some drives renumber files
         except OSError:
             return False
 
@@ -127,7 +129,7 @@ class Record:
         except OSError as error:
             raise unwritable(self.path, error) from None
         try:
-            with _locked(self.folder):
+            with locked(self.folder / LOCK, self.folder):
                 yield
         finally:
             os.close(self._descriptor)
@@ -158,15 +160,26 @@ class Record:
 
 
 @contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    lock = filelock.FileLock(folder / LOCK, blocking=False)
+def locked(path: Path, output: Path) -> Iterator[None]:
+    lock = filelock.FileLock(path, blocking=False)
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise WCTError(f"Another wct is writing to {folder}. Wait for it, or choose another output.") from None
+        raise WCTError(f"Another wct is writing to {output}. Wait for it, or choose another output.") from None
     except (OSError, NotImplementedError):
         pass  # some network file systems have no locks
     try:
         yield
     finally:
         lock.release()
+
+
+@contextlib.contextmanager
+def writing_alone(output: Path) -> Iterator[None]:
+    """For a single result, which has no record. It leaves no lock behind."""
+    with locked(path := beside(output, ".lock"), output):
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):  # Windows removes it on release instead
+                path.unlink()

@@ -1,6 +1,5 @@
 """A batch from start to summary."""
 
-import contextlib
 import os
 import time
 from collections.abc import Iterable, Sequence
@@ -13,16 +12,17 @@ from tqdm import tqdm
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
 from ...wct_core.engine.progress import Progress
+from ...wct_core.images.formats import is_video
 from ..console import ALL_DONE, SOME_FAILED, printable, say
 from . import report
 from .destination import Destination
 from .jobs import Job, Outcome, Source, Task, output_name
 from .options import Options
 from .reader import Reader
-from .record import Record
+from .record import Record, writing_alone
 from .schedule import run_here
 from .sources import check_apart, names_one_file
-from .worker import Worker
+from .worker import Worker, failure
 
 
 class _Stopped(Exception):
@@ -102,13 +102,13 @@ def run_batch(
         say(f"note: {again} earlier results will be repainted. {why_again}")
     count = sum(len(job.wanted) for job in jobs)
     skipped = len(sources) * len(task.variants) - count - len(refused)
-    if options.dry_run:
-        return _dry_run(task, jobs, refused, skipped, passed_over, folder)
-
     worker = Worker(task, read, folder, options)
+    if options.dry_run:
+        return _dry_run(worker, jobs, refused, skipped, passed_over)
+
     bar = tqdm(total=count + len(refused), unit="picture", disable=None if count else True, leave=False)
     tally = _Tally(destination, bar, options.fail_fast)
-    with record.writing() if record else contextlib.nullcontext(), bar:
+    with record.writing() if record else writing_alone(options.output), bar:
         try:
             for outcome in refused:
                 tally.report(outcome)
@@ -158,14 +158,24 @@ def _plan(
     return jobs, refused, edited
 
 
-def _dry_run(task: Task, jobs: list[Job], refused: list[Outcome], skipped: int, passed_over: str, folder: Path) -> int:
+def _dry_run(worker: Worker, jobs: list[Job], refused: list[Outcome], skipped: int, passed_over: str) -> int:
+    """Videos are read through, since they take longest to fail."""
+    count = 0
     for source, wanted in jobs:
+        footage = None
         for index in wanted:
-            print(printable(f"{source.path} -> {folder / output_name(source, task.variants[index])}"))
+            variant = worker.task.variants[index]
+            try:
+                if is_video(source.path):
+                    worker.videos.missing(footage := footage or worker.videos.read(source), index)
+                    for note in worker.videos.notes(footage, index):
+                        say(f"note: {source.path}: {note}")
+            except WCTError as error:
+                refused.append(failure(source, variant, error))
+            else:
+                print(printable(f"{source.path} -> {worker.folder / output_name(source, variant)}"))
+                count += 1
     for outcome in refused:
         say(f"would fail: {outcome.error}")
-    say(
-        f"{sum(len(job.wanted) for job in jobs)} to do, {skipped} finished, {len(refused)} would fail. "
-        f"Nothing was written. {passed_over}".strip()
-    )
+    say(f"{count} to do, {skipped} finished, {len(refused)} would fail. Nothing was written. {passed_over}".strip())
     return SOME_FAILED if refused else ALL_DONE

@@ -1,14 +1,16 @@
 """Which files a batch reads, and what their results are called."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.identity import identities
 from ...wct_core.basics.storage import unreadable
-from ...wct_core.images.files import no_pictures, passed_over, walk
-from ...wct_core.images.formats import BY_SUFFIX, CONTAINERS, NAMES, OTHER_KINDS, VIDEO, VIDEO_NAMES, WRITABLE, is_video
+from ...wct_core.images.files import no_pictures, passed_over, walk, without_results
+from ...wct_core.images.formats import BY_SUFFIX, CONTAINERS, NAMES, VIDEO_NAMES, WRITABLE, is_video
 from .jobs import Source, unique_names
 
 
@@ -19,8 +21,7 @@ def names_one_file(inputs: list[Path], output: Path) -> bool:
     single = len(inputs) == 1 and not os.path.isdir(inputs[0])
     if output.suffix.lower() in WRITABLE and not single:
         raise WCTError(f"{output} names one file, but the input is several. Name a folder as the output.")
-    filmed = OTHER_KINDS.get(inputs[0].suffix.lower()) == VIDEO
-    known, names = (CONTAINERS, VIDEO_NAMES) if filmed else (BY_SUFFIX, NAMES)
+    known, names = (CONTAINERS, VIDEO_NAMES) if is_video(inputs[0]) else (BY_SUFFIX, NAMES)
     if output.suffix.lower() not in known and single:
         cause = f"{inputs[0].name} cannot become" if output.suffix.lower() in WRITABLE else "Cannot tell a format from"
         raise WCTError(f"{cause} {output}. End it in one of {names}, or make that folder first.")
@@ -28,7 +29,7 @@ def names_one_file(inputs: list[Path], output: Path) -> bool:
 
 
 def check_apart(inputs: list[Path], output: Path) -> None:
-    if os.path.isdir(output) and any(os.path.isdir(path) and os.path.samefile(path, output) for path in inputs):
+    if os.path.isdir(output) and any(identities(path) & identities(output) for path in inputs):
         raise WCTError(f"The output {output} is the input folder, whose originals would be lost. Choose another.")
 
 
@@ -54,7 +55,7 @@ def find_sources(
             raise unreadable(path, error) from None
     check_apart(inputs, output)
     if videos is None and (film := next((path for path in inputs if is_video(path) and path.is_file()), None)):
-        raise WCTError(f"{film} is a video, which a workflow cannot take here. Use `wct brush`, `paint` or `stylize`.")
+        raise WCTError(f"{film} is a video, which this command cannot take. Use `wct brush`, `paint` or `stylize`.")
     if names_one_file(inputs, output):
         if suffix and WRITABLE[suffix] != WRITABLE[output.suffix.lower()]:
             raise WCTError(f"--format {suffix[1:]} contradicts the name {output}. Leave it out, or change the name.")
@@ -86,11 +87,11 @@ def _below(folder: Path, prefix: str, output: Path, others: list[tuple[Path, str
         return PurePosixPath(prefix, *path.parts[len(folder.parts) :]).as_posix()
 
     closed: list[Source] = []
-    for path, kind in walk(
-        folder,
-        output,
-        lambda path, error: closed.append(Source(str(path), name(path), 0, 0, str(unreadable(path, error)))),
-    ):
+
+    def refuse(path: Path, error: OSError) -> None:
+        closed.append(Source(str(path), name(path), 0, 0, str(unreadable(path, error))))
+
+    for path, kind in without_results(folder, walk(folder, output, refuse)):
         if kind and not (videos and is_video(path)):
             others.append((path, kind))
         else:
@@ -121,9 +122,10 @@ def _renamed(sources: list[Source], asked: str | None, default: str | None) -> l
         name = wanted(source.name)
         if counts[name.casefold()] > 1 and name != source.name:
             name = source.name + os.path.splitext(name)[1]
-        if claimed.setdefault(name, source.path) != source.path:
+        first = claimed.setdefault(name if sys.platform == "linux" else name.casefold(), source.path)
+        if first != source.path:
             raise WCTError(
-                f"{claimed[name]} and {source.path} would both be written as {name}. Pass their folders, or rename one."
+                f"{first} and {source.path} would both be written as {name}. Pass their folders, or rename one."
             )
         sources[index] = source._replace(name=name)
     return sources

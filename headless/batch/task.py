@@ -5,6 +5,7 @@ import os
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from pathlib import Path
 
 from torch import Tensor
 
@@ -13,6 +14,7 @@ from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.picture import Picture
+from ...wct_core.images.read import read_picture
 from ...wct_core.pipeline.clips import Clip, painted_batch, shots_of, stretches
 from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
@@ -29,13 +31,14 @@ class Reel:
 
     @staticmethod
     def of(sources: Sequence[Source], read: Reader) -> "Reel":
-        """Animations are clips of their own, and a bad file fails in its turn."""
+        """Animations are clips of their own, and one with a bad file or a bad mask fails in its turn."""
         frames = []
 
         def stills() -> Iterator[Pixels]:
             for source in sources:
                 with contextlib.suppress(WCTError):
-                    if len(pixels := read.pixels(source)) == 1:
+                    masks = [read_picture(Path(each.path), read.max_pixels).pixels for each in source.masks]
+                    if {len(pixels := read.pixels(source)), *map(len, masks)} == {1}:
                         frames.append(source)
                         yield pixels
 

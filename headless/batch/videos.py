@@ -1,10 +1,13 @@
 """A video is painted in parts, which are kept until they are joined. So it resumes, and spreads over workers."""
 
 import contextlib
+import json
 import os
+import shlex
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,18 +16,20 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ...wct_core.basics.errors import WCTError
-from ...wct_core.basics.storage import file_hash, hashed, partial_path, publish, seal
+from ...wct_core.basics.storage import beside, file_hash, hashed, partial_path, publish, seal
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.metadata import Metadata, split_comment
 from ...wct_core.motion.cuts import THUMBNAIL, Cuts
 from ...wct_core.pipeline.clips import Clip, stretches
 from ...wct_core.steps.pixels import Pixels
 from ...wct_core.video.read import Video, comment_of, survey
-from ...wct_core.video.write import check_fits, frames_in, stage_part, stage_video
-from ..console import printable
-from .jobs import Outcome, Source, Written, output_name, source_hash
+from ...wct_core.video.write import as_held, check_fits, frames_in, stage_part, stage_video
+from ..console import printable, say
+from .jobs import Outcome, Source, Variant, Written, output_name, source_hash
 from .options import Options
 from .task import LookTask
+
+REPLACED = "{} was replaced while the video was being painted. Run the command again, to paint it as it is now."
 
 
 class Footage(NamedTuple):
@@ -74,19 +79,28 @@ class Videos:
         """`tick` is called after each frame."""
         footage, pipeline = part.footage, self.task.pipeline(part.footage.source, part.variant)
         pipeline.check(1)
-        clip = Clip(lambda numbers: map(Pixels, footage.video.frames(numbers)), lambda _: pipeline, footage.shots)
+        video, notes = as_held(footage.video, self._path(part)), dict[str, None]()
+        engine = replace(engine, note=notes.setdefault)
+        clip = Clip(lambda numbers: map(Pixels, video.frames(numbers)), lambda _: pipeline, footage.shots)
 
         def frames() -> Iterator[Tensor]:
             for frame in clip.frames(part.stretch, engine):
                 yield frame
                 tick()
+            _check_unchanged(footage.source)
 
         try:
-            stage_part(frames(), footage.video, self._path(part), self.options.quality)
+            _check_unchanged(footage.source)
+            stage_part(frames(), video, self._path(part), self.options.quality)
             publish(self._path(part))
         finally:
             with contextlib.suppress(OSError):  # unless it holds finished parts
                 self._path(part).parent.rmdir()
+        for note in notes:
+            say(f"note: {footage.source.path}, frames {part.stretch[0]} to {part.stretch[-1]}: {note}")
+
+    def notes(self, footage: Footage, index: int) -> list[str]:
+        return check_fits(footage.video, self._result(footage, index))
 
     def bar(self, footage: Footage, missing: Sequence[Part]) -> "tqdm[Any]":
         total = len(footage.video)
@@ -95,23 +109,29 @@ class Videos:
     def join(self, footage: Footage, index: int) -> Outcome:
         """Joins all the parts under the result's partial name."""
         video, result = footage.video, self._result(footage, index)
-        variant = self.task.variants[index]._replace(command=self._command(footage, index))
+        variant = self._variant(footage, index)
         parts = [self._path(Part(footage, index, stretch)) for stretch in stretches(footage.shots)]
-        stage_video(parts, video, result, Metadata(settings=variant.command, look=variant.look).comment())
+        if source_hash(footage.source) != footage.sha256:  # then some parts may be of either
+            shutil.rmtree(parts[0].parent, ignore_errors=True)
+            raise WCTError(REPLACED.format(footage.source.path))
+        stage_video(
+            parts, as_held(video, result), result, Metadata(settings=variant.command, look=variant.look).comment()
+        )
         seal(result)
         status, name = partial_path(result).stat(), output_name(footage.source, variant)
         file = Written(name, status.st_size, status.st_mtime_ns, file_hash(partial_path(result)))
-        notes, seconds = check_fits(video, result), time.time() - footage.started
+        notes, seconds = self.notes(footage, index), time.time() - footage.started
         return Outcome(
             footage.source, variant, [file], footage.sha256, notes=notes, seconds=seconds, parts_folder=parts[0].parent
         )
 
-    def _command(self, footage: Footage, index: int) -> str:
-        motion = self.task.pipeline(footage.source, index).settings.motion
-        words = [
-            f"--{name} {getattr(self.options, name):g}" for name in ("start", "duration") if getattr(self.options, name)
-        ]
-        return " ".join([self.task.variants[index].command, *words, *([] if motion else ["--no-motion"])])
+    def _variant(self, footage: Footage, index: int) -> Variant:
+        """With what only a video has."""
+        variant, motion = self.task.variants[index], self.task.pipeline(footage.source, index).settings.motion
+        excerpt = {name: value for name in ("start", "duration") if (value := getattr(self.options, name))}
+        words = [variant.command, *(f"--{name} {value:g}" for name, value in excerpt.items())]
+        look = json.dumps(json.loads(variant.look) | {"excerpt": excerpt}, separators=(",", ":"))
+        return variant._replace(command=" ".join(words + ["--no-motion"] * (not motion)), look=look)
 
     def _result(self, footage: Footage, index: int) -> Path:
         return self.folder / output_name(footage.source, self.task.variants[index])
@@ -119,13 +139,22 @@ class Videos:
     def _path(self, part: Part) -> Path:
         footage, result = part.footage, self._result(part.footage, part.variant)
         key = hashed([footage.sha256, footage.source.key, self.task.variants[part.variant].key])
-        return partial_path(result).with_suffix(".parts") / f"{key}-{part.stretch.start}{result.suffix}"
+        return beside(result, ".parts") / f"{key}-{part.stretch.start}{result.suffix}"
+
+
+def _check_unchanged(source: Source) -> None:
+    if changed := source.changed():
+        raise WCTError(REPLACED.format(changed[0]))
 
 
 def _is_whole(result: Path) -> bool:
-    with contextlib.suppress(WCTError):
-        return {"--start", "--duration"}.isdisjoint(split_comment(comment_of(result))["settings"].split())
-    return False
+    """Results of release 1.1.0 hold no look, only their command line. If that cannot be read, they count as whole."""
+    with contextlib.suppress(ValueError):
+        said = split_comment(comment_of(result))
+        if "look" in said:
+            return not json.loads(said["look"]).get("excerpt")
+        return {"--start", "--duration"}.isdisjoint(shlex.split(said["settings"]))
+    return frames_in(result) > 0
 
 
 def _bar(source: Source, total: int | None, doing: str, initial: int = 0) -> "tqdm[Any]":

@@ -39,14 +39,18 @@ class Worker:
 
     def process(self, job: Job, read: Callable[[], Read], engine: Engine) -> Iterator[Deferred]:
         """For each wanted variant, a function that writes it. Whatever goes wrong fails this job alone."""
-        engine = replace(engine, progress=Progress(engine.progress.listener))
-        waiting = deque(job.wanted)
+        waiting, notes = deque(job.wanted), list[str]()
+        engine = replace(engine, progress=Progress(engine.progress.listener), note=notes.append)
         try:
             (sha256, picture), start = read(), time.perf_counter()
             for product in self.task(picture, job.source, job.wanted, engine):
-                variant = self.task.variants[waiting.popleft()]
-                yield self._writing(job.source, sha256, variant, product, time.perf_counter() - start)
+                variant, source = self.task.variants[waiting.popleft()], job.source
+                if changed := source.changed():  # which bytes were painted is unknown, so no later run may skip it
+                    source = source._replace(key="stale")
+                    notes.append(f"{changed[0]} was saved anew during the run. The next run paints this again.")
+                yield self._writing(source, sha256, variant, product, time.perf_counter() - start, notes.copy())
                 start = time.perf_counter()
+                notes.clear()
         except Exception as error:
             yield from map(constant, self.failures(Job(job.source, tuple(waiting)), error))
 
@@ -61,11 +65,11 @@ class Worker:
         return Videos(self.task, self.folder, self.options)
 
     def _writing(
-        self, source: Source, source_sha256: str, variant: Variant, product: Product, seconds: float
+        self, source: Source, source_sha256: str, variant: Variant, product: Product, seconds: float, noted: list[str]
     ) -> Deferred:
         def write() -> Outcome:
             files: list[Written] = []
-            notes: list[str] = []
+            notes = list(noted)
             stem, suffix = os.path.splitext(output_name(source, variant))
             try:
                 for number, picture in enumerate(product.pictures, 1):

@@ -15,11 +15,19 @@ from typing import Any, BinaryIO
 from .errors import WCTError
 
 RETRIES = (0.05, 0.15, 0.3, 0.5)  # seconds
+PARTIAL = ".wct-partial"
 
 
 def partial_path(path: Path) -> Path:
-    """Where `path` is written first. It depends on `path` alone, so the next attempt clears what a killed one left."""
-    return path.with_name(f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}.partial")
+    """Where `path` is written first. It depends on `path` alone, so the next attempt clears what a killed one left.
+    It has no leading dot, for which Samba would hide the file under its final name too.
+    """
+    return path.with_name(hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16] + PARTIAL)
+
+
+def beside(path: Path, suffix: str) -> Path:
+    """A hidden name for what belongs to `path` while it is being made."""
+    return path.with_name(f".{partial_path(path).stem}{suffix}")
 
 
 @contextlib.contextmanager

@@ -4,9 +4,10 @@ import contextlib
 import re
 import shutil
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import psutil
 import torch
@@ -17,7 +18,7 @@ from ..basics.errors import WCTError
 LARGEST_CPU_BUDGET = 4 << 30  # more buys little speed
 NO_CUDA = (
     "This runs on the CPU, since torch cannot use the NVIDIA card. On Windows, pip's default torch never can: "
-    "install the CUDA build, as the README says."
+    "install the CUDA build that suits the card, as the README says."
 )
 _BAD_FLOAT16 = re.compile(r"\b(16[356]0|T(5[05]0|600|1[02]00|2000)|MX[45]50|30HX)\b")  # Turing without tensor cores
 
@@ -26,13 +27,20 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
     """The named device, checked; "auto" is CUDA, MPS or XPU where present, else the CPU."""
     if name == "auto":
         gpus = {"cuda": torch.cuda, "mps": torch.backends.mps, "xpu": torch.xpu}
-        name = next((kind for kind, backend in gpus.items() if backend.is_available()), "cpu")
+        name = next((kind for kind, backend in gpus.items() if backend.is_available() and _computes(kind)), "cpu")
         if name == "cpu" and _has_nvidia_driver():
             warnings.warn(NO_CUDA, stacklevel=2)
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError, TypeError):  # torch uses all of these
         raise WCTError(f"The device {str(name)!r} is not available here. Use auto or cpu.") from None
+
+
+def _computes(kind: str) -> bool:
+    """torch calls a card available even if it was built without kernels for it, as new builds are for a GTX 1080."""
+    with contextlib.suppress(RuntimeError):
+        return bool(torch.ones(1, device=kind).add(1))
+    return False
 
 
 @cache
@@ -43,6 +51,8 @@ def _has_nvidia_driver() -> bool:
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     """ "auto" is float16 on CUDA, bfloat16 on a processor that has it natively, else float32."""
     precision = choice("precision", precision, PRECISIONS)
+    if precision == "float16" and device.type == "cpu" and torch.__version__ < "2.6":
+        raise WCTError("On a CPU, float16 needs torch 2.6 or later. Use the precision auto.")
     if precision != "auto":
         dtype: torch.dtype = getattr(torch, precision)
         return dtype
@@ -56,6 +66,23 @@ def native_bfloat16() -> bool:
     if hasattr(torch.cpu, "get_capabilities"):
         return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+
+
+@contextlib.contextmanager
+def true_float32(device: torch.device) -> Iterator[None]:
+    """Without TF32, whose 10 bits whitening would amplify. The flags are the host's, and are left as they were."""
+    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+    flags: list[tuple[Any, str, object, object]] = []
+    if device.type == "cuda" and hasattr(cudnn, "conv"):  # from torch 2.9, where reading the older flags can raise
+        flags = [(each, "fp32_precision", "tf32", "ieee") for each in (cudnn.conv, matmul)]
+    elif device.type == "cuda":
+        flags = [(each, "allow_tf32", True, False) for each in (cudnn, matmul)]
+    with contextlib.ExitStack() as undo:
+        for holder, name, rough, exact in flags:
+            if getattr(holder, name) == rough:
+                undo.callback(setattr, holder, name, rough)
+                setattr(holder, name, exact)
+        yield
 
 
 def default_budget(device: torch.device) -> int:

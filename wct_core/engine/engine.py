@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -18,7 +19,7 @@ from torch import Tensor
 from ..basics.checks import byte_count
 from ..basics.errors import WCTError, out_of_memory
 from ..transform.moments import Moments, products
-from .devices import choose_device, choose_dtype, default_budget
+from .devices import choose_device, choose_dtype, default_budget, true_float32
 from .fields import CPU_ONLY, Field, Stored, Window
 from .progress import Listener, Progress
 
@@ -31,13 +32,17 @@ ROUGH_SIDE = 200
 CHEAP = 12  # values per position
 
 
+def _warn(text: str) -> None:
+    warnings.warn(text, stacklevel=2)
+
+
 @dataclass
 class Engine:
     """Where and how the work runs.
 
     `budget` bounds the bytes of features and tiles; the pictures themselves come on top. `progress` moves on
     with each tile. Large stored fields wait on the `offload` device, if there is one. If `rough`, the moments of large
-    fields are taken from every third row.
+    fields are taken from every third row. `note` hears what the user should know about the picture at hand.
     """
 
     device: torch.device
@@ -46,6 +51,7 @@ class Engine:
     progress: Progress = dataclasses.field(default_factory=Progress)
     offload: torch.device | None = None
     rough: bool = False
+    note: Callable[[str], object] = _warn
     squeezed: list[int] = dataclasses.field(default_factory=list)  # smaller budgets, shared with its copies
 
     @staticmethod
@@ -65,11 +71,11 @@ class Engine:
 
     def store(self, field: Field, dtype: torch.dtype = torch.float32) -> Field:
         """`field`, computed and stored if it fits the budget; otherwise as it is, to be computed again when read."""
-        return self._retrying(lambda: self._stored(field, dtype) if _bytes(field, dtype) <= self._room // 2 else field)
+        return self.guarded(lambda: self._stored(field, dtype) if _bytes(field, dtype) <= self._room // 2 else field)
 
     def keep(self, field: Field) -> Field:
         """`field`, computed and stored whatever the budget. For what is small, or is read at random."""
-        return self._retrying(lambda: self._stored(field, torch.float32))
+        return self.guarded(lambda: self._stored(field, torch.float32))
 
     def _stored(self, field: Field, dtype: torch.dtype) -> Field:
         if isinstance(field, Stored):
@@ -96,7 +102,7 @@ class Engine:
                 values[inside] = tile[0].float().permute(1, 2, 0)[down, across]
             return values
 
-        return self._retrying(attempt)
+        return self.guarded(attempt)
 
     def draw(self, field: Field, into: Tensor) -> None:
         """Writes a picture in 0..1 to `into` [B, H, W, C], clamped, and scaled and rounded if that holds integers."""
@@ -108,11 +114,12 @@ class Engine:
                 tile = tile.float().clamp(0, 1)
                 if not into.is_floating_point():
                     tile = tile.mul_(torch.iinfo(into.dtype).max).round_()
-                tile = tile.to(into.device) if into.dtype in CPU_ONLY else tile
+                if tile.device != into.device:  # Apple's GPUs cannot copy to every place in a tensor
+                    tile = (tile if into.dtype in CPU_ONLY else tile.to(into.dtype)).to(into.device)
                 window.cut(into.permute(0, 3, 1, 2)).copy_(tile)
             self._check_finite(total)
 
-        self._retrying(attempt)
+        self.guarded(attempt)
 
     def moments(self, field: Field, weights: Field | None = None, pool: bool = False) -> Moments:
         """Each frame's moments, or all frames' if `pool`, on the CPU. `weights` has one channel and the same size."""
@@ -134,7 +141,7 @@ class Engine:
             self._check_finite(moments.covariance)
             return moments
 
-        return self._retrying(attempt)
+        return self.guarded(attempt)
 
     def rough_moments(self, field: Field, weights: Field | None, samples: int) -> tuple[Tensor, Tensor]:
         """One frame's float32 mean [k] and covariance [k, k], from rows that hold about so many `samples`. They stay on
@@ -148,7 +155,7 @@ class Engine:
             counts = weights.read(window)[0, 0, rows].reshape(-1, 1) + 1e-6 if weights else 1  # a mask may miss all
             return products(values[None], (values * counts)[None])[0]
 
-        total = self._retrying(lambda: reduce(torch.add, starmap(sums, self._tiles(field))))
+        total = self.guarded(lambda: reduce(torch.add, starmap(sums, self._tiles(field))))
         total = total / total[-1, -1]
         return total[-1, :-1], total[:-1, :-1] - total[-1, :-1].outer(total[-1, :-1])
 
@@ -156,11 +163,12 @@ class Engine:
         if not tensor.isfinite().all():
             raise WCTError(f"The model overflowed in {self.dtype}. Use precision float32, or another model.")
 
-    def _retrying(self, attempt: Callable[[], T]) -> T:
+    def guarded(self, attempt: Callable[[], T]) -> T:
+        """Runs it without the host's gradients, autocast and TF32, and again with less room if memory runs out."""
         kind = self.device.type if torch.amp.autocast_mode.is_autocast_available(self.device.type) else "cpu"
         while True:
             try:
-                with torch.no_grad(), torch.autocast(kind, enabled=False):
+                with torch.no_grad(), torch.autocast(kind, enabled=False), true_float32(self.device):
                     return attempt()
             except (MemoryError, RuntimeError) as error:
                 if not out_of_memory(error) or self._room <= LEAST_BUDGET:

@@ -15,8 +15,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..model.network import dense
+
 Size = tuple[int, int]  # height, width
 FEW_CHANNELS = 8
+MOST_TAPS = 1 << 23  # entries of a resampling matrix, which grows with the square of a side
 CPU_ONLY = (torch.uint16, torch.float64)  # many GPUs lack these
 
 
@@ -110,6 +113,11 @@ class _Resized(Field):
         self.source, self.smooth = source, smooth
 
     def read(self, window: Window) -> Tensor:
+        for axis, (first, last) in enumerate((("top", "bottom"), ("left", "right"))):
+            start, stop = getattr(window, first), getattr(window, last)
+            if stop - start > 1 and (stop - start) ** 2 * self.source.size[axis] > MOST_TAPS * self.size[axis]:
+                halves = (window._replace(**{end: (start + stop) // 2}) for end in (last, first))
+                return torch.cat([self.read(half) for half in halves], 2 + axis)
         down, top = self._taps(window.top, window.bottom, 0)
         across, left = self._taps(window.left, window.right, 1)
         tile = self.source.read(Window(window.frames, top, top + down.shape[1], left, left + across.shape[1])).float()
@@ -154,7 +162,7 @@ class _Pooled(Field):
         if (right, bottom) != (inside.right, inside.bottom):
             tile = F.pad(tile, (0, right - inside.right, 0, bottom - inside.bottom), "replicate")
         if self.channels > FEW_CHANNELS:
-            return F.avg_pool2d(tile, self.stride)
+            return F.avg_pool2d(dense(tile), self.stride)
         rows = tile.unflatten(2, (-1, self.stride)).sum(3)  # for few channels, this is several times avg_pool2d's speed
         first, *others = (rows[..., n :: self.stride] for n in range(self.stride))
         total: Tensor = sum(others, first)

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..model.architecture import GRAIN_PLANES, OPS, POOLS
-from ..model.network import pad, pool
+from ..model.network import dense, pad, pool
 from ..transform.transfer import Affine
 from .fields import Field, Pointwise, Size, Window
 from .kernels import Kernel
@@ -116,10 +116,10 @@ class _Layer(Field):
         height, width = self.source.size
         inside = Window(frames, max(top, 0), min(bottom, height), max(left, 0), min(right, width))
         sides = inside.left - left, right - inside.right, inside.top - top, bottom - inside.bottom
-        return pad(self.source.read(inside), sides, padding)
+        return pad(dense(self.source.read(inside)), sides, padding)
 
 
 def linear(source: Field, matrix: Tensor, offset: Tensor | None, dtype: torch.dtype) -> Field:
     """Each position's `values @ matrix + offset`, in `dtype`. Unlike `Mapped`, it takes tensors on the device."""
     weight, bias = matrix.T[..., None, None].to(dtype).contiguous(), None if offset is None else offset.to(dtype)
-    return Pointwise(lambda _, tile: F.conv2d(tile.to(dtype), weight, bias), source, channels=len(weight))
+    return Pointwise(lambda _, tile: F.conv2d(dense(tile.to(dtype)), weight, bias), source, channels=len(weight))

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ..basics.errors import WCTError
-from ..basics.storage import unreadable
+from ..basics.storage import PARTIAL, unreadable
 from .formats import BY_SUFFIX, NAMES, OTHER_KINDS, kind_of
 
 # Camera raw files are TIFF inside, and BMP's signature is too short to trust, so those are known by name alone.
 _KNOWN_BY_CONTENT = ("JPEG", "PNG", "GIF", "WEBP")
+RECORD = "wct-record.jsonl"  # marks a folder of results
 _CLUTTER_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
 
@@ -62,6 +63,11 @@ def walk(
     return descend(folder, ())
 
 
+def with_contents(paths: Iterable[Path]) -> list[Path]:
+    """These, and the pictures in those that are folders."""
+    return [each for path in paths for each in (path, *(dict(walk(path)) if os.path.isdir(path) else ()))]
+
+
 def reached_from(folder: Path) -> set[Path]:
     """The real paths of `folder`, and of every folder that a link below it leads to."""
     found, waiting = set[Path](), [folder]
@@ -74,9 +80,22 @@ def reached_from(folder: Path) -> set[Path]:
     return found
 
 
-def pictures_in(folder: Path, leave_out: Path | None = None) -> list[Path]:
-    """The pictures that `walk` finds, in a folder that must hold some."""
-    found = list(walk(folder, leave_out))
+def without_results(folder: Path, walked: Iterable[tuple[Path, str]]) -> list[tuple[Path, str]]:
+    """Leaves out the subfolders that a batch wrote, with a note, unless there is nothing else."""
+    found, depth = list(walked), len(folder.parts)
+    below = {parent for path, _ in found for parent in path.parents if len(parent.parts) > depth}
+    ours = {each for each in below if os.path.isfile(each / RECORD)}
+    rest = [(path, kind) for path, kind in found if ours.isdisjoint(path.parents)]
+    if not (ours and rest):
+        return found
+    names = ", ".join(map(str, sorted(ours)))
+    warnings.warn(f"Left out, as earlier results: {names}. Name such a folder itself to use it.", stacklevel=2)
+    return rest
+
+
+def pictures_in(folder: Path, leave_out: Path | None = None, results: bool = False) -> list[Path]:
+    """The pictures that `walk` finds, in a folder that must hold some; those of earlier batches only if `results`."""
+    found = list(walk(folder, leave_out)) if results else without_results(folder, walk(folder, leave_out))
     paths, others = [path for path, kind in found if not kind], passed_over(found)
     if not paths:
         raise no_pictures(folder, others)
@@ -102,7 +121,7 @@ def no_pictures(folder: Path, others: str = "") -> WCTError:
 
 
 def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in _CLUTTER_FOLDERS
+    return name.startswith(".") or name.endswith(PARTIAL) or name in _CLUTTER_FOLDERS
 
 
 def _looks_like_picture(path: Path) -> bool:

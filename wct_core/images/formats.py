@@ -35,22 +35,26 @@ DEFAULT_QUALITY = 95
 
 @dataclass(frozen=True)
 class Container:
-    """A video format, in FFmpeg's names. Sound in one of `sounds` is copied, and any other is encoded as `sound`."""
+    """A video format, in FFmpeg's names. Sound in one of `sounds` is copied, and any other is encoded as `sound`.
+    `subtitles` and `alpha` are the codecs for those and for pictures with transparency, if it holds them.
+    """
 
     muxer: str
     codec: str
     sound: str
     sounds: tuple[str, ...]
+    subtitles: str = ""
+    alpha: str = ""
 
 
 _COMMON, _PCM = ("aac", "mp3", "ac3", "eac3", "alac"), ("pcm_s16le", "pcm_s24le", "pcm_s16be", "pcm_s24be")
-_MP4 = Container("mp4", "libx264", "aac", (*_COMMON, "opus", "flac"))
+_MP4 = Container("mp4", "libx264", "aac", (*_COMMON, "opus", "flac"), "mov_text")
 CONTAINERS = {
     ".mp4": _MP4,
     ".m4v": _MP4,
-    ".mov": Container("mov", "libx264", "aac", (*_COMMON, *_PCM)),
-    ".mkv": Container("matroska", "libx264", "aac", (*_COMMON, *_PCM, "opus", "vorbis", "flac")),
-    ".webm": Container("webm", "libvpx-vp9", "libopus", ("opus", "vorbis")),
+    ".mov": Container("mov", "libx264", "aac", (*_COMMON, *_PCM), "mov_text", "prores_ks"),
+    ".mkv": Container("matroska", "libx264", "aac", (*_COMMON, *_PCM, "opus", "vorbis", "flac"), "ass", "libvpx-vp9"),
+    ".webm": Container("webm", "libvpx-vp9", "libopus", ("opus", "vorbis"), "webvtt", "libvpx-vp9"),
     ".avi": Container("avi", "libx264", "pcm_s16le", ()),  # it has no times, so gaps are filled with silence
 }
 WRITABLE = {**BY_SUFFIX, **CONTAINERS}
@@ -59,7 +63,7 @@ VIDEO_NAMES = ", ".join(suffix[1:] for suffix in CONTAINERS)
 RAW, VIDEO, PLAYLIST = "camera raw", "video", "playlist"
 _OTHERS = {
     RAW: "3fr arw cr2 cr3 crw dng erf iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw x3f",
-    VIDEO: VIDEO_NAMES.replace(",", "") + " 3gp flv m2ts mpeg mpg mts mxf wmv",
+    VIDEO: VIDEO_NAMES.replace(",", "") + " 3g2 3gp asf flv m2t m2ts mpeg mpg mts mxf ts vob wmv",
     PLAYLIST: "m3u m3u8 mpd ffconcat",
     "Photoshop": "psd psb",
     "OpenEXR": "exr",
@@ -103,4 +107,4 @@ def format_of(path: PurePath) -> Format:
 
 
 def is_video(path: str | PurePath) -> bool:
-    return PurePath(path).suffix.lower() in CONTAINERS
+    return OTHER_KINDS.get(PurePath(path).suffix.lower()) == VIDEO

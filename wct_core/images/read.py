@@ -16,17 +16,14 @@ from ..basics.checks import MAX_PIXELS
 from ..basics.errors import WCTError
 from ..basics.storage import unreadable
 from . import pillow, tiff
-from .formats import FORMATS, NAMES, OTHER_KINDS, PLAYLIST, RAW, VIDEO, VIDEO_NAMES, kind_of
+from .formats import FORMATS, NAMES, OTHER_KINDS, PLAYLIST, RAW, VIDEO, kind_of
 from .metadata import Metadata
 from .picture import Picture, as_float, as_integers, to_image
 from .samples import Decoded, SizeCheck, Unsupported
 
 ADVICE = {
     RAW: tiff.RAW_ADVICE,
-    VIDEO: (
-        f"a video, where a picture is needed. To paint it, name it as {VIDEO_NAMES} in `wct paint`; "
-        "`ffmpeg -i IN -c copy OUT.mkv` converts other kinds without loss"
-    ),
+    VIDEO: "a video, where a picture is needed. To paint it, name it, with its own suffix, in `wct brush` or `paint`",
     PLAYLIST: "a playlist. Name the video file itself, since other files and addresses are never opened",
 }
 

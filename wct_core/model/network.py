@@ -21,9 +21,14 @@ def pad(x: Tensor, sides: Sequence[int], padding: str) -> Tensor:
     return F.pad(x, sides, "constant" if padding == "zeros" else padding)
 
 
+def dense(x: Tensor) -> Tensor:
+    """On Apple's GPUs, pools and convolutions misread a window of a channels-last tensor."""
+    return x.contiguous() if x.is_mps else x
+
+
 def pool(x: Tensor, op: str) -> Tensor:
     """Halves each side, rounding up."""
-    return (F.max_pool2d if op == "max-pool" else F.avg_pool2d)(x, 2, ceil_mode=True)
+    return (F.max_pool2d if op == "max-pool" else F.avg_pool2d)(dense(x), 2, ceil_mode=True)
 
 
 def upsampling_kernel(weight: Tensor) -> Tensor:

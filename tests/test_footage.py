@@ -1,0 +1,292 @@
+"""Videos as cameras, phones and editors make them. At strength 0, a result must be what a player shows."""
+
+import shutil
+import struct
+import subprocess
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+import torch
+from films import UNCHANGED, film, frames_of, pan, remuxed, sound_of
+from helpers import decibels, example, gap
+from PIL import Image
+
+from comfy_wct.wct_core.video.read import survey
+
+FRAMES, LONG = pan(25), pan(90, step=1)
+OPEN_GOP = {"crf": "8", "x264-params": "open-gop=1:keyint=12:scenecut=0:bframes=3:b-adapt=0:ref=5:repeat-headers=1"}
+needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the ffmpeg program")
+
+
+@pytest.fixture
+def copy(wct, tmp_path):
+    """The result, and what was said."""
+
+    def run(source, *options, name="out.mp4"):
+        result = wct("stylize", source, *UNCHANGED, *options, "--overwrite", "-o", tmp_path / name)
+        assert result.status == 0, result.err
+        return tmp_path / name, result.err
+
+    return run
+
+
+def shown(path):
+    video = survey(path)
+    return torch.cat(list(video.frames(range(len(video))))) / 255
+
+
+def with_box(path, after, box):
+    """Adds a box to the sample entry of an MP4 whose index is at its end."""
+    data = bytearray(path.read_bytes())
+    index = data.rindex(b"moov")
+    for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", after):
+        at = data.index(name, index) - 4
+        size = struct.unpack_from(">I", data, at)[0]
+        struct.pack_into(">I", data, at, size + 4 + len(box))
+    data[at + size : at + size] = struct.pack(">I", 4 + len(box)) + box
+    path.write_bytes(data)
+    return path
+
+
+def raw(path, planes, layout="yuv444p", codec="ffv1", **tags):
+    """One frame of these planes [3, H, W], exactly."""
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream(codec, 25)
+        stream.height, stream.width, stream.pix_fmt = *planes.shape[1:], layout
+        frame = av.VideoFrame(stream.width, stream.height, layout)
+        for plane, values in zip(frame.planes, planes, strict=True):
+            plane.update(np.pad(values, ((0, 0), (0, plane.line_size // values.itemsize - values.shape[1]))).tobytes())
+        for name, value in tags.items():
+            setattr(stream.codec_context, name, value)
+            setattr(frame, name, value)
+        file.mux([*stream.encode(frame), *stream.encode()])
+    return path
+
+
+def hdr(path, signal, curve):
+    """From Rec. 2020's R'G'B' [H, W, 3], as 10-bit limited range."""
+    light = signal @ np.array([0.2627, 0.678, 0.0593])
+    blue, red = (signal[..., 2] - light) / 1.8814, (signal[..., 0] - light) / 1.4746
+    planes = np.stack([64 + 876 * light, 512 + 896 * blue, 512 + 896 * red]).round().astype("<u2")
+    return raw(path, planes, "yuv444p10le", colorspace=9, color_primaries=9, color_trc=curve, color_range=1)
+
+
+@pytest.mark.parametrize(("curve", "white"), [(18, 0.75), (16, 0.5807)])
+def test_hdr_is_tone_mapped(copy, tmp_path, curve, white):
+    greys = np.repeat([0, white, 1], 32)[None, :, None] * np.ones((32, 1, 3))
+    result, said = copy(hdr(tmp_path / "in.mkv", greys, curve))
+    assert "tone-mapped" in said
+    # Paper white is 203 cd/m2 in both, which Hable's curve for 1000 takes to 0.510 of the screen's light.
+    assert frames_of(result)[0][0, 16, 16::32].T.flatten() == pytest.approx([0, 0.510 ** (1 / 2.4), 1] * 3, abs=0.012)
+    with av.open(str(result)) as file:
+        assert (file.streams.video[0].color_primaries, file.streams.video[0].color_trc) == (1, 1)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("curve", [18, 16])
+def test_hdr_has_the_colours_that_zscale_and_tonemap_give(tmp_path, curve):
+    source = hdr(tmp_path / "in.mkv", 0.05 + 0.7 * example("astronaut", (96, 64))[0].numpy(), curve)
+    chain = "zscale=t=linear:agamma=0,format=gbrpf32le,zscale=p=709,tonemap=hable:desat=0:peak=10,zscale=t=709:agamma=0"
+    command = "ffmpeg", "-i", source, "-vf", f"{chain},format=rgb24", "-f", "rawvideo", "-"
+    if (done := subprocess.run(command, capture_output=True)).returncode:
+        pytest.skip("needs an ffmpeg with zscale")
+    theirs = torch.frombuffer(bytearray(done.stdout), dtype=torch.uint8).view(1, 64, 96, 3) / 255
+    assert (shown(source) - theirs).abs().mean() < 1.5 / 255
+
+
+def test_hdr_that_only_the_container_states(copy, tmp_path):
+    source = film(
+        tmp_path / "in.mp4", torch.full((8, 32, 32, 3), 0.5), codec="libx265", options={"x265-params": "log-level=0"}
+    )
+    result, said = copy(with_box(source, b"hev1", b"colrnclx" + struct.pack(">3HB", 9, 18, 9, 0)))
+    assert "tone-mapped" in said
+    assert frames_of(result)[0].mean() == pytest.approx(0.49, abs=0.012)
+
+
+@pytest.mark.parametrize("name", ["in.mp4", "in.mkv", "in.ts"])
+def test_any_part_of_an_open_gop_is_whole(copy, tmp_path, name):
+    source = film(tmp_path / name, LONG, options=OPEN_GOP)
+    for first in (13, 25, 38, 62):
+        assert (
+            min(map(decibels, frames_of(copy(source, "--start", first / 25, "--duration", 0.2)[0])[0], LONG[first:]))
+            > 28
+        )
+    assert min(map(decibels, torch.cat(list(survey(source).frames([0, 59, 60, 89]))) / 255, LONG[[0, 59, 60, 89]])) > 28
+    for key in (12, 24, 36):
+        cut = remuxed(source, tmp_path / f"cut{source.suffix}", lambda packets, key=key: packets[key - 3 :])
+        frames = shown(cut)
+        assert len(frames) > 28
+        assert min(map(decibels, frames, LONG[-len(frames) :])) > 28
+
+
+def test_an_edit_list_of_two_parts_has_its_sound_in_step(copy, tmp_path):
+    source = film(tmp_path / "in.mp4", LONG, sound="aac", options={"crf": "8", "g": "10", "bf": "0"})
+    data = bytearray(source.read_bytes())
+    for rate, delay, at in ((48000, 1024, data.rindex(b"elst")), (12800, 0, data.index(b"elst", data.rindex(b"moov")))):
+        edits = [struct.pack(">IiI", 200, round(start * rate) + delay, 1 << 16) for start in (0, 2)]
+        data[at + 8 : at + 24] = struct.pack(">I", 2) + b"".join(edits)
+        for name in (b"elst", b"edts", b"trak", b"moov"):
+            box = data.rindex(name, 0, at + 4) - 4
+            struct.pack_into(">I", data, box, struct.unpack_from(">I", data, box)[0] + 12)
+    source.write_bytes(data)
+    for name in ("out.mp4", "out.webm"):
+        result, _ = copy(source, name=name)
+        assert decibels(frames_of(result)[0], LONG[[*range(5), *range(50, 55)]]) > 28
+        assert sound_of(result)[1:3] == pytest.approx((0.2, 0.4), abs=0.04)
+
+
+def test_a_size_that_changes_gives_the_largest_and_stretches_nothing(copy, tmp_path):
+    parts = [example("cat", size).expand(3, -1, -1, -1) for size in ((48, 32), (96, 64), (32, 32))]
+    with av.open(str(tmp_path / "in.mkv"), "w") as file:
+        stream, number = None, 0
+        for frames in parts:
+            with av.open(str(film(tmp_path / "part.ts", frames, options={"crf": "4", "bf": "0"}))) as part:
+                stream = stream or file.add_stream_from_template(part.streams.video[0])
+                for packet in (each for each in part.demux() if each.size):
+                    packet.stream, packet.pts, packet.dts, number = stream, 3600 * number, 3600 * number, number + 1
+                    file.mux(packet)
+    result, said = copy(tmp_path / "in.mkv")
+    frames = frames_of(result)[0]
+    assert (frames.shape, "96x64" in said) == ((9, 64, 96, 3), True)
+    assert decibels(frames[:6], parts[1][:1]) > 27
+    assert frames[6:, :, :14].max() < 0.05
+    assert decibels(frames[6:, :, 18:78], example("cat", (64, 64))[:, :, 2:62]) > 26
+
+
+def test_a_clean_aperture_is_cropped_to(copy, tmp_path):
+    aperture = struct.pack(">8i", 80, 1, 40, 1, 4, 1, -8, 1)  # the width, the height, and the centre's offset
+    source = with_box(film(tmp_path / "in.mp4", FRAMES[:3]), b"avc1", b"clap" + aperture)
+    for each in (source, remuxed(source, tmp_path / "in.mkv")):
+        assert decibels(frames_of(copy(each)[0])[0], FRAMES[:3, 4:44, 12:92]) > 28
+
+
+def test_combs_are_removed_wherever_reading_begins(copy, tmp_path):
+    fields = pan(140, size=(64, 224), step=2)
+    woven = fields[::2].clone()
+    woven[:, ::2] = fields[1::2, ::2]
+    source = film(
+        tmp_path / "in.mp4",
+        woven,
+        options={"crf": "4", "x264-params": "bff=1:keyint=20:scenecut=0"},
+        convert={"format": "yuv444p"},
+    )
+    _, said = copy(source)
+    assert "deinterlaced" in said
+    assert decibels(shown(source), fields[::2]) > decibels(woven, fields[::2]) + 4
+    assert next(survey(source).frames([60])).equal(list(survey(source).frames(range(61)))[-1])
+
+
+@pytest.mark.parametrize("name", ["out.mov", "out.webm", "out.mkv"])
+def test_transparency_goes_through(wct, copy, tmp_path, name):
+    alpha = torch.linspace(0, 1, 96).view(1, 1, 96, 1).expand(4, 64, 96, 1)
+    source = film(tmp_path / "in.mov", torch.cat([FRAMES[:4], alpha], -1), codec="png", convert={"format": "rgba"})
+    frames = shown(result := copy(source, name=name)[0])
+    assert gap(frames[..., 3:], alpha) < 0.02
+    assert decibels(frames[:, :, 8:, :3], FRAMES[:4, :, 8:]) > 28
+    assert wct("brush", result, "--style", "thick-oil", "-o", tmp_path / "painted.mov").status == 0
+    assert gap(shown(tmp_path / "painted.mov")[..., 3:], alpha) < 0.03
+    assert "transparency is left out" in copy(source)[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "sound"),
+    [
+        ("in.mpg", "mpeg2video", "mp2"),
+        ("in.vob", "mpeg2video", "ac3"),
+        ("in.mts", "libx264", "ac3"),
+        ("in.m2ts", "libx264", "ac3"),
+        ("in.ts", "libx264", "aac"),
+        ("in.wmv", "wmv2", "wmav2"),
+        ("in.flv", "libx264", "aac"),
+    ],
+)
+def test_older_and_broadcast_containers_are_painted(copy, tmp_path, name, codec, sound):
+    source = film(tmp_path / name, LONG, codec=codec, sound=sound)
+    frames, times = frames_of(result := copy(source)[0])
+    assert len(frames) == 90
+    assert min(map(decibels, frames, LONG)) > 27
+    assert times[0] < 0.1
+    assert sound_of(result)[1] - times[0] == pytest.approx(sound_of(source)[1] - frames_of(source)[1][0], abs=0.03)
+    assert decibels(frames_of(copy(source, "--start", 2.6)[0])[0], LONG[65:]) > 27
+
+
+def test_recordings_that_were_joined_as_bytes_are_not_shuffled(wct, tmp_path):
+    (tmp_path / "two.ts").write_bytes(film(tmp_path / "one.ts", LONG).read_bytes() * 2)
+    assert "several recordings" in wct("stylize", tmp_path / "two.ts", *UNCHANGED, "-o", tmp_path / "out.mp4").err
+
+
+def test_sound_that_the_container_refuses_is_encoded_anew(copy, tmp_path):
+    source = film(tmp_path / "in.avi", FRAMES, codec="mpeg4", sound="mp3", sample_rate=11025)
+    codec, onset, *_ = sound_of(result := copy(source)[0])
+    assert codec == "aac"
+    assert onset - frames_of(result)[1][0] == pytest.approx(sound_of(source)[1], abs=0.06)
+
+
+@pytest.mark.parametrize("name", ["out.mkv", "out.mp4", "out.mov", "out.webm"])
+def test_subtitles_and_chapters_are_kept(copy, tmp_path, name):
+    (tmp_path / "in.srt").write_text(
+        "1\n00:00:00,100 --> 00:00:00,150\nOne\n\n2\n00:00:00,500 --> 00:00:00,900\nZoë\n", "utf-8"
+    )
+    times = ({"start": start, "end": start + 400, "time_base": Fraction(1, 1000)} for start in (0, 400))
+    chapters = [each | {"id": n + 1, "metadata": {"title": "AB"[n]}} for n, each in enumerate(times)]
+    source = remuxed(
+        film(tmp_path / "a.mp4", FRAMES), tmp_path / "in.mkv", extra=tmp_path / "in.srt", chapters=chapters
+    )
+
+    def extras(path):
+        with av.open(str(path)) as file:
+            packets = [each for each in file.demux(subtitles=0) if each.size > 2]
+            cues = [(round(float(x.pts * x.time_base), 2), x.decode()[0].dialogue.decode()) for x in packets]
+            return cues, [
+                (float(each["start"] * each["time_base"]), each["metadata"]["title"]) for each in file.chapters()
+            ]
+
+    assert extras(copy(source, name=name)[0]) == ([(0.1, "One"), (0.5, "Zoë")], [(0, "A"), (0.4, "B")])
+    assert extras(copy(tmp_path / name, "--start", 0.2, name="part.mkv")[0]) == ([(0.3, "Zoë")], [(0, "A"), (0.2, "B")])
+    assert copy(source, name="out.avi")[1].count("left out") == 2
+
+
+def test_tags_for_the_player_that_are_lost_get_a_note(copy, tmp_path):
+    tags = {"com.apple.quicktime.full-frame-rate-playback-intent": "0"}
+    slow = film(tmp_path / "slow.mov", FRAMES[:2], tags=tags, muxer={"movflags": "use_metadata_tags"})
+    assert "slow motion" in copy(slow)[1]
+    assert "stereo" in copy(with_box(film(tmp_path / "3d.mp4", FRAMES[:2]), b"avc1", b"st3d\0\0\0\0\1"))[1]
+    boxes = (b"svhd" + bytes(5), b"proj\0\0\0\x18prhd" + bytes(16) + b"\0\0\0\x1cequi" + bytes(20))
+    sphere = b"sv3d" + b"".join(struct.pack(">I", 4 + len(each)) + each for each in boxes)
+    assert "360" in copy(with_box(film(tmp_path / "360.mp4", FRAMES[:2]), b"avc1", sphere))[1]
+    assert "note" not in copy(film(tmp_path / "plain.mp4", FRAMES[:2]))[1]
+
+
+def test_sound_files_of_rare_kinds_are_painted(copy, tmp_path):
+    red, green, blue = (FRAMES[0] * 255).permute(2, 0, 1).numpy()
+    planes = np.stack([(red + 2 * green + blue) / 4, 128 + (2 * green - red - blue) / 4, 128 + (red - blue) / 2])
+    ycgco = raw(tmp_path / "ycgco.mkv", planes.round().astype(np.uint8), colorspace=8, color_range=2)
+    assert decibels(frames_of(copy(ycgco)[0])[0], FRAMES[:1]) > 28
+    thin = film(tmp_path / "thin.mkv", torch.full((2, 2, 8192, 3), 0.5), codec="ffv1")
+    assert gap(frames_of(copy(thin)[0])[0], torch.full((2, 2, 8192, 3), 0.5)) < 0.02
+    (exif := Image.Exif())[271] = "Camera"
+    Image.fromarray((FRAMES[0] * 255).byte().numpy()).save(tmp_path / "frame.jpg", quality=95, exif=exif)
+    assert decibels(frames_of(copy(remuxed(tmp_path / "frame.jpg", tmp_path / "mjpeg.mov"))[0])[0], FRAMES[:1]) > 28
+
+
+def test_a_dry_run_opens_videos_and_calls_only_the_damaged_one_damaged(wct, tmp_path):
+    good = film(tmp_path / "in/good.mp4", LONG, muxer={"movflags": "faststart"}).read_bytes()
+    (tmp_path / "in/cut.mp4").write_bytes(good[: len(good) // 2])
+    raw(tmp_path / "in/ictcp.mkv", np.full((3, 16, 16), 128, np.uint8), colorspace=14)
+    result = wct("stylize", tmp_path / "in", "--videos", *UNCHANGED, "--dry-run", "-o", tmp_path / "out")
+    cut, ictcp, summary = result.err.replace(str(tmp_path), "").splitlines()
+    assert ("damaged" in cut, "damaged" in ictcp, "unsupported colour space" in ictcp) == (True, False, True)
+    assert summary.startswith("1 to do, 0 finished, 2 would fail")
+    assert not (tmp_path / "out").exists()
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(("name", "late"), [("in.ts", 9), ("in.vob", 14), ("in.vob", 130)])
+def test_a_track_that_starts_late(tmp_path, name, late):
+    inputs = f"-f lavfi -i testsrc=s=32x32:d={late + 2} -itsoffset {late} -f lavfi -i sine=d=1 -c:a ac3"
+    subprocess.run(["ffmpeg", "-v", "error", *inputs.split(), tmp_path / name], check=True)
+    video = survey(tmp_path / name)
+    assert len(video) == 25 * (late + 2)
+    assert video.tracks.sounds or late > 120

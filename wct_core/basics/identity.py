@@ -1,0 +1,50 @@
+"""Whether two names are one file, and whether a file is still as it was."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Hashable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from .errors import WCTError
+
+
+class Stamp(NamedTuple):
+    path: str
+    size: int
+    mtime_ns: int
+
+    @staticmethod
+    def of(path: str | Path) -> Stamp:
+        try:
+            status = os.stat(path)
+        except OSError:
+            return Stamp(str(path), 0, 0)
+        return Stamp(str(path), status.st_size, status.st_mtime_ns)
+
+
+def changed(stamps: Iterable[Stamp]) -> list[str]:
+    return [each.path for each in stamps if Stamp.of(each.path) != each]
+
+
+@contextlib.contextmanager
+def unchanged(paths: Iterable[Path]) -> Iterator[None]:
+    """For files that are both read and hashed within it, which must be of the same bytes."""
+    stamps = [Stamp.of(path) for path in paths if os.path.isfile(path)]
+    yield
+    if names := changed(stamps):
+        raise WCTError(f"{names[0]} was saved anew while it was being read. Run the command again.")
+
+
+def identities(path: str | Path) -> set[Hashable]:
+    """Two names of one file share one of these. On FAT, network and cloud drives, a file's number may be 0, change, or
+    pass to another, so it counts only together with the size and the time, and never alone.
+    """
+    try:
+        status = os.stat(path)
+    except OSError:
+        return set()
+    numbered = {(status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)} if status.st_ino else set()
+    return {os.path.normcase(os.path.realpath(path)), *numbered}
