@@ -19,6 +19,7 @@ EXAMPLES = ROOT / "samples"
 WCT = [sys.executable, "-m", "comfy_wct"]
 EXACT = {"precision": "float32", "device": "cpu"}
 STEP = 1 / 255
+FLOAT16 = pytest.param("float16", marks=pytest.mark.skipif(torch.__version__ < "2.6", reason="a CPU needs torch 2.6"))
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals, or names that Windows forbids")
 
 

@@ -65,6 +65,10 @@ class Gpu(TorchFunctionMode):
         else:
             assert all(is_away(each) or not each.ndim for each in tensors), f"{name} mixes devices"
             self.convolutions += name == "conv2d"
+            if self.kind == "mps" and name.endswith(("pool2d", "conv2d")):
+                layouts = torch.contiguous_format, torch.channels_last
+                whole = any(tensors[0].is_contiguous(memory_format=each) for each in layouts)
+                assert whole or tensors[0].stride(1) != 1, f"{name} of a window of a channels-last tensor"
             if self.kind == "mps" and name in ("matmul", "__matmul__", "bmm"):
                 assert tensors[0].shape[-1] <= LONGEST_APPLE_SUM, "a sum that is too long for Apple's GPUs"
             return True

@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import EXACT, STEP, distance, example, gap, likeness, noise, record, save, tensor
+from helpers import EXACT, FLOAT16, STEP, distance, example, gap, likeness, noise, record, save, tensor
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -75,7 +75,7 @@ def test_a_plain_sky_takes_the_calm_part_of_a_style():
     assert result[:, :80].std() < result[:, 112:].std() / 2
 
 
-@pytest.mark.parametrize("precision", ["float32", "float16"])
+@pytest.mark.parametrize("precision", ["float32", FLOAT16])
 @pytest.mark.parametrize("level", [0.0, 1.0])
 def test_black_white_and_stark_pictures_give_no_nan(level, precision):
     flat, stark = torch.full((1, 40, 48, 3), level), noise(1, 40, 48, 3).gt(0).float()

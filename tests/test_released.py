@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 import safetensors.torch
@@ -95,6 +96,8 @@ def test_a_painting_keeps_its_pixels_with_some_seed(name):
     """On another processor, rounding may tip one coarse choice, and with it much of a painting. That befalls a seed
     now and then, whereas a changed number moves them all.
     """
+    if "motion" in name and cv2.__version__ < "5":
+        pytest.skip("the pin holds the flow of OpenCV 5")
     pins = tensor(Image.open(LATER / f"pictures/{name}.png")).chunk(4, 1)
     moved = ((now - pin).abs().amax(-1) > STEP for now, pin in zip(SEEDED_PAINTINGS[name](), pins, strict=True))
     assert any(each.float().mean() < 0.01 for each in moved)

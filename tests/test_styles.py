@@ -80,7 +80,9 @@ def test_files_that_are_not_styles(painting, tmp_path):
     safetensors.torch.save_file({"lora": torch.ones(3)}, path)
     with pytest.raises(WCTError, match="not a WCT style"):
         load_style(path)
-    safetensors.torch.save_file({}, path, {"comfy_wct": json.dumps({"format": "comfy-wct-style", "version": 2})})
+    safetensors.torch.save_file(
+        {"x": torch.ones(1)}, path, {"comfy_wct": json.dumps({"format": "comfy-wct-style", "version": 2})}
+    )
     with pytest.raises(WCTError, match="Upgrade"):
         load_style(path)
     style = load_style(painting)

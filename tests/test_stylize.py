@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from helpers import EXACT, EXAMPLES, STEP, decibels, distance, example, gap, noise, tensor
+from helpers import EXACT, EXAMPLES, FLOAT16, STEP, decibels, distance, example, gap, noise, tensor
 from PIL import Image
 
 import comfy_wct
@@ -137,7 +137,7 @@ def test_batches_broadcast_pair_or_refuse(photo, painting):
             stylize(contents[:count], styles[:other])
 
 
-@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+@pytest.mark.parametrize("precision", ["bfloat16", FLOAT16])
 def test_half_precision_is_close(photo, precision):
     assert decibels(stylize(photo, "starry-night", precision=precision), stylize(photo, "starry-night", **EXACT)) > 30
 

@@ -85,7 +85,7 @@ class Metadata:
         exif.update(self.main | {Base.Software: SOFTWARE})
         if self.dpi:
             exif.update({Base.XResolution: self.dpi[0], Base.YResolution: self.dpi[1], Base.ResolutionUnit: 2})
-        exif.get_ifd(IFD.Exif).update(self.capture | {Base.ColorSpace: 1})  # sRGB
+        exif.get_ifd(IFD.Exif).update(self.capture | {Base.ExifVersion: b"0232", Base.ColorSpace: 1})  # sRGB
         return exif
 
     def comment(self) -> str:

@@ -19,7 +19,7 @@ _WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _CMYK, _YCBCR, _LAB, _ICC_LAB = 0, 1, 2, 
 _CHANNELS = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR: 3, _LAB: 3, _ICC_LAB: 3}
 _SENSOR = (32803, 34892)
 _PREMULTIPLIED, _STRAIGHT = 1, 2
-_JPEG = (6, 7)
+_JPEG, _FAX = (6, 7), (2, 3, 4)
 _DNG_VERSION, _SPARE_TAG = 50706, 34664
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # what matters is raised
@@ -45,7 +45,7 @@ def decode(file: BinaryIO, check: SizeCheck) -> Decoded:
             # tifffile would fill in what is missing with black
             if not all(0 < at <= size - n for at, n in zip(page.dataoffsets, page.databytecounts, strict=True)):
                 raise ValueError("some of its pixels are missing")
-            decoded.add(_samples(page, decoded.notes))
+            decoded.add(_faxed(file, page) if page.compression in _FAX else _samples(page, decoded.notes))
         decoded.metadata = Metadata.of(lambda: _exif(file, tiff), {})
     return decoded
 
@@ -56,6 +56,13 @@ def _exif(file: BinaryIO, tiff: Any) -> Image.Exif:
     exif.bigtiff, exif.endian = tiff.is_bigtiff, tiff.byteorder
     exif.load_from_fp(file, tiff.pages.first.offset)
     return exif
+
+
+def _faxed(file: BinaryIO, page: Any) -> Samples:
+    """The tifffile that Python 3.10 gets cannot decode these. Pillow also turns them upright."""
+    image = Image.open(file, formats=["TIFF"])
+    image.seek(page.index)
+    return Samples(np.array(image.convert("L"))[..., None], None, None)
 
 
 def _samples(page: Any, notes: list[str]) -> Samples:

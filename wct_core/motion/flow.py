@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import importlib
 import math
+import sys
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..basics.errors import WCTError
+from ..looks.words import typed
 
 TRACKED_PIXELS = 1 << 17
 LEAST_SIDE = 32  # of what OpenCV's flow can take
@@ -20,9 +22,9 @@ def opencv() -> Any:
     try:
         return importlib.import_module("cv2")
     except ImportError:
-        raise WCTError(
-            "motion needs OpenCV. Install it into the Python that runs this: pip install opencv-python-headless."
-        ) from None
+        # The newest OpenCV would replace NumPy 1, which the host or its other nodes may need.
+        command = typed([sys.executable, "-m", "pip", "install", "opencv-python-headless", f"numpy=={np.__version__}"])
+        raise WCTError(f"motion needs OpenCV. This installs it, and leaves NumPy as it is: {command}") from None
 
 
 def blurred(x: np.ndarray, sigma: float) -> np.ndarray:

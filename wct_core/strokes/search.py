@@ -43,8 +43,8 @@ class _Carried(Field):
         rows, columns = window.positions(places.device)
         rows, lots = rows[:, None], _lots(window, 1, places.device)
         # Each position takes one of the nearest coarse ones at random, or pieces would keep their square edges.
-        down = ((rows + lots % factor - (lots >> 8) % factor) // factor).clamp(outer.top, outer.bottom - 1)
-        across = ((columns + (lots >> 16) % factor - (lots >> 24) % factor) // factor).clamp(
+        down = ((rows + lots % factor - lots // 2**8 % factor) // factor).clamp(outer.top, outer.bottom - 1)
+        across = ((columns + lots // 2**16 % factor - lots // 2**24 % factor) // factor).clamp(
             outer.left, outer.right - 1
         )
         own_rows, own_columns = outer.positions(places.device)
@@ -80,7 +80,7 @@ def find(queries: Field, index: Index, start: Field | None, search: tuning.Pass,
             other = worth(first := first[0, 0].int())
             found, value = _better(first, other, found, value, other + 4 * coherence > value)
         for turn, step in enumerate(search.steps):
-            near, nudge = _neighbours(found, 1, index.width), (lots >> 4 * turn & 63) % 9
+            near, nudge = _neighbours(found, 1, index.width), lots // 16**turn % 64 % 9
             tried = [*_neighbours(found, step, index.width), found + (nudge // 3 - 1) * index.width + nudge % 3 - 1]
             best = value + coherence * _votes(found, near)
             for places in tried:
@@ -150,7 +150,7 @@ def _prices(bidders: Tensor, index: Index, sample: Tensor, dearest: float) -> Te
 
 
 def _lots(window: Window, seed: int, device: torch.device) -> Tensor:
-    """Random integers [h, w], fixed to the grid, so that tiles agree."""
+    """Random integers [h, w], fixed to the grid, so that tiles agree. Divide them: MPS shifts only from torch 2.5."""
     rows, columns = window.positions(device)
     return _table(seed, device)[rows % LOTS][:, columns % LOTS]
 
