@@ -208,6 +208,9 @@ def test_exiftool_finds_the_credits_and_no_place(wct, tmp_path, kind):
     wct("stylize", photo, "--style", "udnie", "-o", tmp_path / f"command.{kind}")
     save_picture(stylize(photo, "udnie"), tmp_path / f"python.{kind}")
     for name in ("command", "python"):
+        assert (
+            subprocess.check_output(["exiftool", "-s3", "-ExifVersion", tmp_path / f"{name}.{kind}"]).strip() == b"0232"
+        )
         [tags] = json.loads(subprocess.check_output(["exiftool", "-json", "-G", tmp_path / f"{name}.{kind}"]))
         assert {key: tags.get(key) for key in kept} == kept
         assert tags["XMP:Headline"] == "Break"
@@ -216,18 +219,22 @@ def test_exiftool_finds_the_credits_and_no_place(wct, tmp_path, kind):
         assert not any("GPS" in key for key in tags)
 
 
+@pytest.mark.parametrize("opacity", [1, 0.5])
 @pytest.mark.parametrize("method", METHODS)
-def test_ffmpeg_applies_a_lut_as_level_0_does(wct, shoot, tmp_path, monkeypatch, method):
+def test_ffmpeg_applies_a_lut_as_level_0_does(wct, shoot, tmp_path, monkeypatch, method, opacity):
     monkeypatch.chdir(tmp_path)
-    photo, options = shoot / "coffee.png", ("--style", "udnie", "--method", method, "--strength", 0.8)
+    photo, options = (
+        shoot / "coffee.png",
+        ("--style", "udnie", "--method", method, "--strength", 0.8, "--opacity", opacity),
+    )
     assert wct("lut", photo, *options, "-o", "look.cube").status == 0
     graph, frame = av.filter.Graph(), av.VideoFrame.from_image(Image.open(photo))
     source = graph.add_buffer(width=72, height=48, format="rgb24", time_base=1)
     graph.link_nodes(source, graph.add("lut3d", "look.cube"), graph.add("buffersink")).configure()
     graph.push(frame)
-    expected = stylize(photo, "udnie", levels=0, method=method, strength=0.8)
+    expected = stylize(photo, "udnie", levels=0, method=method, strength=0.8, opacity=opacity)
     assert gap(tensor(graph.pull().to_image()), tensor(expected)) < 2.01 * STEP
-    assert (tmp_path / "look.cube").read_text() == lut(photo, "udnie", method=method, strength=0.8)
+    assert (tmp_path / "look.cube").read_text() == lut(photo, "udnie", method=method, strength=0.8, opacity=opacity)
 
 
 @both

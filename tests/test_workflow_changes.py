@@ -137,3 +137,12 @@ def test_tip_paint_a_mask_or_disconnect_it(run, photo, tmp_path):
 
 def test_tip_the_graphs_are_what_stylize_does(run, photo):
     assert gap(run("single-pass"), tensor(stylize(photo, "great-wave"))) < 1.01 * STEP
+
+
+def test_a_value_for_a_widget_that_is_newer_than_the_workflow_is_saved_with_it(wct, run, photo, tmp_path):
+    def as_first_released(nodes, _):
+        del nodes[3]["widgets_values"][3:]
+
+    first = run("stylize", "--set", "3.opacity=0.5", edit=as_first_released)
+    assert wct("run", tmp_path / "out.png", photo, "-o", tmp_path / "again.png").status == 0
+    assert tensor(Image.open(tmp_path / "again.png")).equal(first)

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.identity import Stamp
 from ...wct_core.basics.storage import hashed
 from ...wct_core.images.formats import is_video
-from ...wct_core.images.masks import MaskFolder
+from ...wct_core.images.masks import MaskFolder, Selection
 from ...wct_core.looks.look import Look
 from ...wct_core.looks.settings import LEAST_STRENGTH
 from ...wct_core.looks.written import HeldPicture
@@ -46,8 +47,8 @@ def look_key(look: Look, folders: Sequence[MaskFolder], options: Options) -> str
     held = reference.key if isinstance(reference, HeldPicture) else None
     files = {
         "styles": [style.files for style in look.styles],
-        "masks": {name: path.is_dir() or path for name, path in look.masks.items()},
-        "regions": [(mask.is_dir() or mask, style and style.files, own) for mask, style, own in look.regions],
+        "masks": {name: _told(mask) for name, mask in look.masks.items()},
+        "regions": [(_told(mask), style and style.files, own) for mask, style, own in look.regions],
         "statistics": [reference, masks_of(reference, folders)] if isinstance(reference, Path) else held,
     }
     settings = {name: value for name, value in _said(look).items() if name != "motion"}
@@ -55,10 +56,15 @@ def look_key(look: Look, folders: Sequence[MaskFolder], options: Options) -> str
     return result_key(options, [settings, weights, look.weights, files])
 
 
+def _told(mask: Path | Selection) -> object:
+    return mask.name if isinstance(mask, Selection) else mask.is_dir() or mask
+
+
 def first_look_key(look: Look, sample: Sequence[Source], options: Options) -> str:
     """Empty, unless release 1.0.0 could paint this look, and gave the same picture."""
     later = _said(look).keys() - FIRST_UNSAID.keys() or look.reference or any(own for *_, own in look.regions)
-    if options.command != "stylize" or later or fades(look.settings.strength):
+    words = any(isinstance(mask, Selection) for mask in (*look.masks.values(), *(each.mask for each in look.regions)))
+    if options.command != "stylize" or later or words or fades(look.settings.strength):
         return ""
     files = [file for style in look.styles for file in style.files]
     regional = [file for _, style, _ in look.regions if style for file in style.files]
@@ -90,7 +96,9 @@ def keyed(
     found, clips = [], dict[str, list[int]]()
     for number, source in enumerate(sources):
         try:
-            own = [*(each.find(source.path) for each in folders), *(videos if is_video(source.path) else pictures)]
+            masks = [each.find(source.path) for each in folders]
+            source, own = source._replace(masks=tuple(map(Stamp.of, masks))), list[Any](masks)
+            own += videos if is_video(source.path) else pictures
             own += ["motion"] * bool(look.settings.motion and not is_video(source.path))
             source = source._replace(key=hashed(own) if own else "")
         except WCTError as error:

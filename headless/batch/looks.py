@@ -1,9 +1,11 @@
 """A batch that paints looks."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from ...wct_core.api.pipelines import for_photo, pipeline_of
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.identity import unchanged
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.masks import MaskFolder
@@ -13,6 +15,7 @@ from ...wct_core.motion.carry import MOST_AHEAD
 from ...wct_core.pipeline.clips import measured_frames, pooled_over
 from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
+from ..console import say
 from .jobs import Source, Variant
 from .keys import first_look_key, keyed, look_key
 from .options import Options
@@ -38,20 +41,30 @@ def paint_looks(
     statistics, sample = first.settings.statistics, []
     if statistics != "frame" and len(pictures) > 1:  # a video or a single picture is its own clip
         sample = [pictures[n] for n in measured_frames(statistics, len(pictures))]
-    pipelines, variants = [], []
-    for subfolder, look in looks.items():
-        pipeline = pipeline_of(look, engine, options.max_pixels, options.max_size)
-        folders = [mask for mask in pipeline.masks if isinstance(mask, MaskFolder)]
-        pipelines.append(
-            pipeline.steadied(pooled_over(_firsts(sample, pipeline, read), engine)) if sample else pipeline
-        )
-        keys = look_key(look, folders, options), "" if folders else first_look_key(look, sample, options)
-        variants.append(Variant(subfolder, *keys, look.command(max_size=options.max_size), look_text(look)))
-    sources, clips = keyed(sources, first, folders, sample, options)
+    pipelines, variants, reads = [], [], [path for look in looks.values() for path in look.reads]
+    with unchanged([*reads, *(Path(each.path) for each in sample)]):
+        for subfolder, look in looks.items():
+            pipeline = pipeline_of(look, engine, options.max_pixels, options.max_size)
+            folders = [mask for mask in pipeline.masks if isinstance(mask, MaskFolder)]
+            if sample:
+                pipeline = pipeline.steadied(pooled_over(_firsts(sample, pipeline, read), engine))
+            pipelines.append(pipeline)
+            keys = look_key(look, folders, options), "" if folders else first_look_key(look, sample, options)
+            variants.append(Variant(subfolder, *keys, look.command(max_size=options.max_size), look_text(look)))
+        sources, clips = keyed(sources, first, folders, sample, options)
+    _note_shared_masks(sources)
     task = LookTask(variants, pipelines, read, clips, first.video_motion)
-    reads = [path for look in looks.values() for path in look.reads]
     why_again = POOLED if sample else FRAMES if clips else ""
     return run_batch(task, read, sources, passed_over, reads, engine, options, why_again)
+
+
+def _note_shared_masks(sources: Sequence[Source]) -> None:
+    """Photos of one name in two folders are seldom of one scene."""
+    takers: dict[str, str] = {}
+    for source in sorted(sources, key=lambda each: len(Path(each.path).parts)):
+        for mask in source.masks:
+            if Path(owner := takers.setdefault(mask.path, source.path)).parent != Path(source.path).parent:
+                say(f"note: {source.path} takes the mask {mask.path}, as {owner} does. Give each a subfolder there.")
 
 
 def _firsts(sample: Sequence[Source], pipeline: Pipeline, read: Reader) -> Iterator[tuple[Pipeline, Pixels]]:

@@ -11,6 +11,7 @@ from PIL import Image
 from ...wct_core.api.inputs import PictureLike
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
+from ...wct_core.images.files import with_contents
 from ...wct_core.images.formats import format_of, is_video
 from ...wct_core.images.write import write_image
 from ...wct_core.looks.ways import offered_by
@@ -46,7 +47,7 @@ def write_picture(
 
 def check_free(path: Path, overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
     """Refuses to write over an input, or, unless asked, over anything but an untouched picture that we made."""
-    destination = Destination(path.parent, None, filter(None, inputs), [], overwrite)
+    destination = Destination(path.parent, None, with_contents(filter(None, inputs)), [], overwrite)
     destination.check_originals(path.name)
     if obstacle := destination.obstacle(path.name):
         raise WCTError(obstacle)

@@ -45,6 +45,7 @@ def _looks(arguments: argparse.Namespace) -> list[Look]:
         regions=list(map(_region, arguments.regions)),
         leave_out=arguments.output,
         model=arguments.model,
+        kept_in=arguments.look,
         **{name: getattr(arguments, name, None) for name in ("mask", "style_mask", "faithful")},
     )
 

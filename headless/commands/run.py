@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...nodes.host import hosted_by
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.identity import unchanged
 from ...wct_core.looks.words import typed
 from ...wct_core.model.folder import CONFIG
 from ...wct_core.model.sources import BUNDLED, HUB_NAME, model_folder
@@ -60,14 +61,15 @@ def main(arguments: argparse.Namespace) -> int:
     assert content
     folders = unique_names(list(map(style_folder, arguments.style))) if len(graphs) > 1 else [""]
     files = [dict(_files(each, each.nodes[content.id], sandbox)) for each in graphs]
-    tasks = [
-        WorkflowTask(each, each.nodes[content.id], sandbox, _variants(each, content.id, own, folder, style, arguments))
-        for each, own, folder, style in zip(graphs, files, folders, arguments.style or [""], strict=True)
-    ]
-    sources, passed_over = find_sources(arguments.inputs, arguments.output, arguments.format, ".png")
-    for task in () if arguments.dry_run else tasks:
-        task.prepare(engine)
     protected = [arguments.workflow, *sandbox.given.values(), *(path for own in files for path in own.values())]
+    sources, passed_over = find_sources(arguments.inputs, arguments.output, arguments.format, ".png")
+    tasks = []
+    with unchanged(protected):
+        for each, own, folder, style in zip(graphs, files, folders, arguments.style or [""], strict=True):
+            variants = _variants(each, content.id, own, folder, style, arguments)
+            tasks.append(WorkflowTask(each, each.nodes[content.id], sandbox, variants))
+            if not arguments.dry_run:
+                tasks[-1].prepare(engine)
     read = Reader(arguments.max_size, arguments.max_pixels)
     return run_batch(Several(tasks), read, sources, passed_over, protected, engine, batch_of(arguments))
 

@@ -158,6 +158,10 @@ def _node(scope: _Scope, raw: Raw) -> GraphNode:
     for name, spec in declared(node.kind).items():
         if not spec.widget:
             continue
+        if isinstance(values, list) and position == len(values) and "default" in spec.options:
+            # Newer than the workflow. It gets a place there, which `--set` can change.
+            values += [spec.options["default"], *["fixed"] * bool(spec.options.get("control_after_generate"))]
+            raw["widgets_values"] = values
         if isinstance(values, list) and position < len(values):
             sources[name] = _Widget(values, position)
         elif isinstance(values, dict) and name in values:

@@ -1,5 +1,6 @@
 """A workflow file: editor JSON, API JSON, or a PNG that ComfyUI saved."""
 
+import contextlib
 import json
 import os
 from pathlib import Path
@@ -9,7 +10,10 @@ from PIL import Image
 
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.storage import unreadable
+from ...wct_core.images.formats import is_video, kind_of
 from ...wct_core.images.read import decoding
+from ...wct_core.looks.kept import read_look
+from ...wct_core.looks.words import typed
 from .editor import from_editor
 from .graph import Graph, GraphNode, Link, as_id, check_count
 
@@ -43,14 +47,27 @@ def _text(path: Path) -> bytes | str:
     except OSError as error:
         raise unreadable(path, error) from None
     text: bytes | str = data
-    if data.startswith(b"\x89PNG"):
+    if (kind := kind_of(data[:40])) == "PNG":
         with decoding(path), Image.open(path, formats=["PNG"]) as image:
             text = image.info.get("workflow") or image.info.get("prompt", "")
-        if not text:
-            raise WCTError(f"{path} carries no workflow; sites and editors often strip it. Ask for the JSON file.")
+    if (kind or is_video(path)) and (kind != "PNG" or not text):
+        raise WCTError(_no_workflow(path))
     if len(text) > MAX_BYTES:
         raise WCTError(f"{path} is over the {MAX_BYTES >> 20} MB limit for a workflow. Check that it is one.")
     return text
+
+
+def _no_workflow(path: Path) -> str:
+    """For a picture or a video."""
+    what = "a video" if is_video(path) else "a picture"
+    with contextlib.suppress(WCTError):
+        way = read_look(path).way
+        command = typed(["wct", way, "INPUT", "--look", str(path), "-o", "OUTPUT"])
+        return f"{path} is {what} from `wct {way}`, which holds a look and no workflow. To use it: {command}"
+    return (
+        f"{path} is {what} that carries no workflow for `wct run`; sites and editors often strip it. Name the "
+        "workflow's JSON first, then the pictures. To paint this file, use `wct brush`."
+    )
 
 
 def _graph(document: Any) -> Graph:

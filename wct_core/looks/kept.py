@@ -22,7 +22,7 @@ from ..images.metadata import Metadata, split_comment
 from ..images.read import from_pillow, opened, read_picture
 from ..model.sources import ModelLike, load_model
 from ..styles import files
-from ..styles.archive import opened_archive
+from ..styles.archive import opened_archive, within
 from ..styles.names import Named
 from . import written
 from .look import picture_in
@@ -124,7 +124,7 @@ def _of_file(path: Path) -> Kept:
     with opened_archive(path, "look", written.VERSIONS, REMEDY) as (header, tensors):
         kept, styles = _parsed(header, str(path)), []
         for number, (style, own) in enumerate(zip(kept.styles, header["held"], strict=True)):
-            held = {name.removeprefix(f"style{number}."): tensor for name, tensor in tensors.items()}
+            held = within(tensors, f"style{number}.")
             styles.append(replace(style, value=files.unpacked(files.VERSIONS.upgraded(own, path), held), files=(path,)))
         picture = kept.statistics and written.HeldPicture(tensors["statistics"].numpy().tobytes(), **kept.statistics)
         return replace(kept, styles=styles, reference=picture or None)

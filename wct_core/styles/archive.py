@@ -50,3 +50,8 @@ def _checksum(header: Document, tensors: Tensors) -> str:
     for _, tensor in sorted(tensors.items()):
         total.update(tensor.numpy().tobytes())
     return total.hexdigest()
+
+
+def within(tensors: Tensors, prefix: str) -> Tensors:
+    """Those whose names start so, by the rest of their names."""
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

@@ -14,7 +14,7 @@ from ..basics.storage import write_bytes
 from ..basics.versions import Document, Versions
 from ..images.picture import from_image, to_image
 from ..transform.moments import Moments
-from .archive import Tensors, archived, opened_archive
+from .archive import Tensors, archived, opened_archive, within
 from .style import Pool, Style
 
 FORMAT, VERSIONS = "comfy-wct-style", Versions()
@@ -66,6 +66,10 @@ def packed(style: Style, pictures: bool = True) -> tuple[Document, Tensors]:
         "levels": sorted(style.moments),
         "sources": [{"weight": source.weight, "pictures": len(source.pictures)} for source in sources],
     }
+    if pictures and not sources and any(part.sources for part, _ in style.parts):  # only some of a blend have pictures
+        parts = [(*packed(part), share) for part, share in style.parts]
+        header["parts"] = [own | {"share": share} for own, _, share in parts]
+        tensors |= {f"part{n}.{name}": tensor for n, (_, held, _) in enumerate(parts) for name, tensor in held.items()}
     return header, tensors
 
 
@@ -83,7 +87,11 @@ def read_style(path: Path) -> Style:
 def unpacked(header: Document, tensors: Tensors) -> Style:
     moments = {int(level): _moments(tensors, level) for level in header["levels"]}
     sources = tuple(_source(tensors, index, entry) for index, entry in enumerate(header["sources"]))
-    return Style(str(header["name"]), str(header["fingerprint"]), moments, sources)
+    parts = tuple(
+        (unpacked(own, within(tensors, f"part{n}.")), float(own["share"]))
+        for n, own in enumerate(header.get("parts", ()))
+    )
+    return Style(str(header["name"]), str(header["fingerprint"]), moments, sources, parts)
 
 
 def _moments(tensors: Tensors, level: int) -> Moments:

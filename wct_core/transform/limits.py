@@ -27,3 +27,10 @@ def brushwork(affine: Affine, content: Moments) -> Tensor:
     """How freely the decoder may add brushwork after this map, [B] in 0..1: not at all if nothing moved."""
     moved = content_loss(affine, content) / (trace(content.covariance) + 1e-12)
     return (moved.detach() / FULL_MOVE).clamp(0, 1)
+
+
+def cast(photos: Moments, reference: Moments) -> float:
+    """How far the mean colour of the farthest photo is from the reference's, in units of the reference's spread."""
+    apart, covariance = photos.mean - reference.mean, reference.covariance[0]
+    spread = covariance + (0.01 * covariance.trace() + 1e-4) * torch.eye(len(covariance))
+    return float((apart * torch.linalg.solve(spread, apart.T).T).sum(1).max().sqrt())

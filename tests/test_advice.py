@@ -1,0 +1,40 @@
+"""Where a user is about to go wrong, we say what to do instead."""
+
+import sys
+
+import numpy as np
+import pytest
+from films import film, pan
+from helpers import example, save
+
+from comfy_wct import WCTError, stylize
+from comfy_wct.wct_core.motion import flow
+
+CAT = example("cat", (48, 32))
+
+
+def test_a_flag_of_a_sibling_command_names_that_command(wct):
+    result = wct("paint", "a.png", "--style", "udnie", "--effort", "draft", "-o", "out")
+    assert (result.status, "`wct brush`" in result.err) == (2, True)
+
+
+def test_a_photo_far_from_the_picture_for_the_statistics_is_named(wct, tmp_path):
+    save(CAT[:, :, 8:] * 0.9, tmp_path / "in/alike.png")
+    save(CAT.flip(-1), tmp_path / "in/blue.png")
+    options = "--style", "udnie", "--statistics", save(CAT, tmp_path / "cat.png"), "-o", tmp_path / "out"
+    [note] = (line for line in wct("stylize", tmp_path / "in", *options).err.splitlines() if "cast" in line)
+    assert "blue.png" in note
+
+
+def test_run_says_what_a_file_is_that_holds_no_workflow(wct, tmp_path):
+    photo, out = save(CAT, tmp_path / "cat.png"), ("-o", tmp_path / "out")
+    wct("paint", photo, "--style", "thick-oil", "-o", tmp_path / "painted.png")
+    assert "wct paint INPUT --look" in wct("run", tmp_path / "painted.png", photo, *out).err
+    assert "is a video" in wct("run", film(tmp_path / "clip.mp4", pan(2)), photo, *out).err
+
+
+def test_the_advice_to_install_opencv_keeps_numpy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    flow.opencv.cache_clear()
+    with pytest.raises(WCTError, match=f"numpy=={np.__version__}"):
+        stylize(pan(2), "udnie", motion=True)
