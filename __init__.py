@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _HOMES = {
     ".nodes": "NODE_CLASS_MAPPINGS NODE_DISPLAY_NAME_MAPPINGS",
     ".wct_core.api.painting": "brush paint stylize",
-    ".wct_core.api.tools": "blend_styles compare load_style lut save_picture score sheet texture",
+    ".wct_core.api.tools": "blend_styles compare load_style lut save_picture score select sheet texture",
     ".wct_core.basics.errors": "WCTError",
     ".wct_core.model.model": "Model",
     ".wct_core.model.sources": "load_model",
@@ -49,6 +49,7 @@ __all__ = [
     "save_picture",
     "save_style",
     "score",
+    "select",
     "sheet",
     "stylize",
     "texture",

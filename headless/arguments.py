@@ -1,19 +1,19 @@
 """The command line's grammar. It imports nothing heavy, and takes its defaults from the core."""
 
 import argparse
-import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import fields
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..wct_core.basics.checks import DEFAULT_MODEL, MAX_PIXELS, PRECISIONS
-from ..wct_core.images.formats import DEFAULT_QUALITY, NAMES, VIDEO_NAMES, WRITABLE
+from ..wct_core.basics.checks import DEFAULT_MODEL, MAX_PIXELS, PRECISIONS, SELECTIONS
+from ..wct_core.images.formats import DEFAULT_QUALITY, NAMES, VIDEO_NAMES
 from ..wct_core.looks.settings import DECLARED, LUT_SIZE, MAX_SEED
 from ..wct_core.looks.ways import SHEET_SETTINGS, SHEET_WAYS, WAYS, Way, offered_by
 from ..wct_core.training.options import VGG19_REPOSITORY, CompactOptions, PaperOptions
+from . import values
 
 Parser = argparse.ArgumentParser
 REPEATED: dict[str, Any] = {"action": "append", "default": []}
@@ -26,7 +26,7 @@ def parser() -> Parser:
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, way in WAYS.items():
         _pictures(commands.add_parser(name, help=way.summary, description=way.summary, allow_abbrev=False), way)
-    for declare in (_sheet, _run, _style, _texture, _lut, _score, _compare, _whiten, _models, _train):
+    for declare in (_sheet, _select, _run, _style, _texture, _lut, _score, _compare, _whiten, _models, _train):
         summary = declare.__doc__ or ""
         declare(commands.add_parser(declare.__name__[1:], help=summary, description=summary, allow_abbrev=False))
     return root
@@ -34,55 +34,15 @@ def parser() -> Parser:
 
 def parsed(argv: Sequence[str]) -> argparse.Namespace:
     """With `typed`: the names of the options that were given, and not left at their defaults."""
-    flags = (word[2:].partition("=")[0] for word in takewhile("--".__ne__, argv) if word.startswith("--"))
+    flags = [word[2:].partition("=")[0] for word in takewhile("--".__ne__, argv) if word.startswith("--")]
     typed = {flag.removeprefix("no-").replace("-", "_") for flag in flags}
-    return parser().parse_args(argv, argparse.Namespace(typed=typed))
-
-
-def _ranged(kind: Callable[[str], Any], least: float, most: float = float("inf")) -> Callable[[str], Any]:
-    def number(text: str) -> Any:
-        if not least <= (value := kind(text)) <= most or value == float("inf"):
-            raise argparse.ArgumentTypeError(f"{text} is not in the range {least:g} to {most:g}")
-        return value
-
-    return number
-
-
-_count = _ranged(int, 1)
-
-
-def _suffix(text: str) -> str:
-    if (suffix := "." + text.lower().lstrip(".")) not in WRITABLE:
-        raise argparse.ArgumentTypeError(f"{text!r} is not one of: {NAMES}, {VIDEO_NAMES}")
-    return suffix
-
-
-def _seconds(text: str) -> float:
-    if not re.fullmatch(r"(\d{1,6}:){0,2}\d{0,6}\.?\d{1,9}", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is no time such as 2.5, 1:30 or 0:01:30")
-    return sum(float(part) * 60.0**n for n, part in enumerate(text.split(":")[::-1]))
-
-
-def _length(text: str) -> float:
-    if not (seconds := _seconds(text)):
-        raise argparse.ArgumentTypeError("0 would leave nothing to paint")
-    return seconds
-
-
-class _Region(argparse.Action):
-    """--region MASK STYLE is --within MASK style=STYLE."""
-
-    def __call__(self, parser: Parser, namespace: argparse.Namespace, values: Any, *_: Any) -> None:
-        namespace.regions = [*namespace.regions, [values[0], f"style={values[1]}"]]
-
-
-class _Alone(argparse.Action):
-    """An option with which a command needs no inputs and no output."""
-
-    def __call__(self, parser: Parser, namespace: argparse.Namespace, values: Any, *_: Any) -> None:
-        setattr(namespace, self.dest, True if self.nargs == 0 else values)
-        for action in parser._actions:
-            action.required = action.required and action.dest not in ("inputs", "output")
+    root = parser()
+    [commands] = (each.choices for each in root._actions if isinstance(each.choices, dict))
+    own = commands.get(argv[0]) if argv else None
+    for flag in (f"--{each}" for each in flags if own and f"--{each}" not in own._option_string_actions):
+        if others := [f"`wct {name}`" for name, each in commands.items() if flag in each._option_string_actions]:
+            root.exit(2, f"wct: {argv[0]} has no {flag}. Leave it out, or use {' or '.join(others)}.\n")
+    return root.parse_args(argv, argparse.Namespace(typed=typed))
 
 
 def _valued(group: Any, flag: str, kind: Any, default: Any, help: str, metavar: str | None = "N") -> None:
@@ -125,27 +85,31 @@ def _settings(command: Parser, names: Container[str], switch: Any = "store_true"
         elif default is None:
             group.add_argument(flag, metavar="LIST", help=setting.help)
         else:
-            values = ", ".join(setting.choices) or "{:.10g} to {:.10g}".format(*setting.range)
-            _valued(group, flag, type(default), default, f"{setting.help} ({values})", None if setting.choices else "N")
+            allowed = ", ".join(setting.choices) or "{:.10g} to {:.10g}".format(*setting.range)
+            _valued(
+                group, flag, type(default), default, f"{setting.help} ({allowed})", None if setting.choices else "N"
+            )
 
 
 def _batch(command: Parser, formats: str) -> None:
     group = command.add_argument_group("files")
     group.add_argument(
         "--format",
-        type=_suffix,
+        type=values.file_suffix,
         help=f"{NAMES} {formats}",
     )
-    _valued(group, "--quality", _ranged(int, 1, 100), DEFAULT_QUALITY, "of lossy formats")
-    group.add_argument("--max-size", type=_count, metavar="PIXELS", help="reduce pictures to this long side first")
-    _valued(group, "--max-pixels", _ranged(float, 1), MAX_PIXELS, "refuse larger files")
-    group.add_argument("--limit", type=_count, metavar="N", help="take the first N pictures only")
+    _valued(group, "--quality", values.ranged(int, 1, 100), DEFAULT_QUALITY, "of lossy formats")
+    group.add_argument(
+        "--max-size", type=values.count, metavar="PIXELS", help="reduce pictures to this long side first"
+    )
+    _valued(group, "--max-pixels", values.ranged(float, 1), MAX_PIXELS, "refuse larger files")
+    group.add_argument("--limit", type=values.count, metavar="N", help="take the first N pictures only")
     group.add_argument("--dry-run", action="store_true", help="list what would be written, and write nothing")
     _overwrite(group)
     group.add_argument("--fail-fast", action="store_true", help="stop at the first failure")
     group.add_argument("--report", action="store_true", help="write OUTPUT/wct-report.html, with before and after")
     group.add_argument("--ray", nargs="?", const="local", metavar="ADDRESS", help="run on Ray: here, or on a cluster")
-    _valued(group, "--ray-cores", _count, 4, "cores per Ray worker without a GPU")
+    _valued(group, "--ray-cores", values.count, 4, "cores per Ray worker without a GPU")
 
 
 def _pictures(command: Parser, way: Way) -> None:
@@ -160,20 +124,17 @@ def _pictures(command: Parser, way: Way) -> None:
     help = "take the style and the settings from a look file or an earlier result; other options override them"
     group.add_argument("--look", type=Path, metavar="FILE", help=help)
     help = "write the style and the settings to one file, such as NAME.look; INPUT and OUTPUT may be left out"
-    group.add_argument("--save-look", type=Path, action=_Alone, metavar="FILE", help=help)
+    group.add_argument("--save-look", type=Path, action=values.Alone, metavar="FILE", help=help)
     group = command.add_argument_group("masks and blends")
-    group.add_argument(
-        "--mask",
-        type=Path,
-        help="paint only where this is white: a picture, or a folder of masks named like the photos",
-    )
+    help = "paint only where this is white. A mask is a picture, a folder of masks named like the photos, or one of"
+    group.add_argument("--mask", type=Path, help=f"{help}: {', '.join(SELECTIONS)}")
     if way.pieces:
         group.add_argument("--faithful", type=Path, metavar="MASK", help="keep to the photo where this is white")
     help = "other settings within a mask: strength, opacity, color_amount, feather, invert_mask, style; may be repeated"
     group.add_argument("--within", nargs="+", **REPEATED, dest="regions", metavar=("MASK", "SETTING=VALUE"), help=help)
     help = "another style within a mask; may be repeated"
     group.add_argument(
-        "--region", nargs=2, action=_Region, default=[], dest="regions", metavar=("MASK", "STYLE"), help=help
+        "--region", nargs=2, action=values.Region, default=[], dest="regions", metavar=("MASK", "STYLE"), help=help
     )
     group.add_argument("--style-mask", type=Path, metavar="MASK", help="take the style only from where this is white")
     group.add_argument(
@@ -181,8 +142,10 @@ def _pictures(command: Parser, way: Way) -> None:
     )
     group = command.add_argument_group("video")
     group.add_argument("--videos", action="store_true", help="also paint the videos in folders")
-    group.add_argument("--start", type=_seconds, default=0, metavar="TIME", help="begin here, in seconds or as 1:30")
-    group.add_argument("--duration", type=_length, metavar="TIME", help="paint only so much")
+    group.add_argument(
+        "--start", type=values.seconds, default=0, metavar="TIME", help="begin here, in seconds or as 1:30"
+    )
+    group.add_argument("--duration", type=values.length, metavar="TIME", help="paint only so much")
     _batch(command, f"(default: the input's); for videos, {VIDEO_NAMES} (default: mp4)")
     _machine(command)
 
@@ -204,12 +167,21 @@ def _sheet(command: Parser) -> None:
     _machine(command)
 
 
+def _select(command: Parser) -> None:
+    """write masks of the subject, background, faces, skin or sky, for pictures or whole folders"""
+    command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="pictures, or folders to search")
+    command.add_argument("what", type=str.lower, choices=SELECTIONS, metavar="WHAT", help=", ".join(SELECTIONS))
+    _output(command, "OUTPUT", "a folder, or a file name for a single picture")
+    _batch(command, "(default: png)")
+    _machine(command, model=False)
+
+
 def _lut(command: Parser) -> None:
     """write the grade that `stylize --levels 0` gives a photo, as a .cube file for other programs"""
     command.add_argument("content", type=Path, metavar="CONTENT", help="a picture, or a video for its middle frame")
     command.add_argument("--style", required=True, help=STYLE_HELP)
     _output(command, "NAME.cube", "the look-up table")
-    _valued(command, "--size", _ranged(int, 2, 129), LUT_SIZE, "points along each side")
+    _valued(command, "--size", values.ranged(int, 2, 129), LUT_SIZE, "points along each side")
     _overwrite(command)
     _settings(command, offered_by("lut"))
     _machine(command)
@@ -224,7 +196,7 @@ def _run(command: Parser) -> None:
     command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="pictures, or folders to search")
     _output(command, "OUTPUT", "a folder, or a file name for a single picture")
     command.add_argument("--content", metavar="NODE", help="id or title of the Load Image that gets the inputs")
-    command.add_argument("--list", action=_Alone, nargs=0, default=False, help="only show what can be set")
+    command.add_argument("--list", action=values.Alone, nargs=0, default=False, help="only show what can be set")
     help = "change a value; NODE is an id, a title, or a class for all its nodes"
     command.add_argument("--set", **REPEATED, dest="changes", metavar="NODE.INPUT=VALUE", help=help)
     help = f"in place of the workflow's own: {STYLE_HELP}; several give a subfolder each"
@@ -268,7 +240,9 @@ def _style(command: Parser) -> None:
     command.add_argument(
         "--blend", nargs="+", type=float, metavar="WEIGHT", help="blend with these weights instead of pooling"
     )
-    command.add_argument("--max-size", type=_count, metavar="PIXELS", help="reduce pictures to this long side first")
+    command.add_argument(
+        "--max-size", type=values.count, metavar="PIXELS", help="reduce pictures to this long side first"
+    )
     command.add_argument("--no-pictures", action="store_true", help="statistics only: small, but for this model alone")
     _overwrite(command)
     _machine(command)
@@ -278,8 +252,8 @@ def _texture(command: Parser) -> None:
     """grow a style's texture from noise"""
     command.add_argument("style", metavar="STYLE", help=STYLE_HELP)
     _output(command, "PICTURE", "the texture")
-    command.add_argument("--width", type=_count, default=1024, help="(default: %(default)s)")
-    command.add_argument("--height", type=_count, default=1024, help="(default: %(default)s)")
+    command.add_argument("--width", type=values.count, default=1024, help="(default: %(default)s)")
+    command.add_argument("--height", type=values.count, default=1024, help="(default: %(default)s)")
     _overwrite(command)
     _settings(command, offered_by("texture"))
     _machine(command)
@@ -289,9 +263,9 @@ def _whiten(command: Parser) -> None:
     """fit the five whitenings to small pictures or patches, and draw them"""
     command.add_argument("folder", type=Path, metavar="FOLDER", help="pictures; larger ones are cut into patches")
     _output(command, "DIR", "gets the matrices and three sheets")
-    _valued(command, "--side", _ranged(int, 2, 48), 32, "of a patch, in pixels")
-    _valued(command, "--patches", _count, 50_000, "about how many to take")
-    command.add_argument("--seed", type=_ranged(int, 0, MAX_SEED), default=0, help="chooses them")
+    _valued(command, "--side", values.ranged(int, 2, 48), 32, "of a patch, in pixels")
+    _valued(command, "--patches", values.count, 50_000, "about how many to take")
+    command.add_argument("--seed", type=values.ranged(int, 0, MAX_SEED), default=0, help="chooses them")
     _overwrite(command)
 
 
@@ -316,7 +290,7 @@ def _train(command: Parser) -> None:
     command.add_argument("data", type=Path, metavar="FOLDER", help="pictures; for compact, in photos/ and paintings/")
     _output(command, "DIR", "gets the model, a checkpoint and samples.png")
     command.add_argument("--recipe", choices=("compact", "paper"), default="compact", help="(default: %(default)s)")
-    command.add_argument("--seed", type=_ranged(int, 0, MAX_SEED), default=0)
+    command.add_argument("--seed", type=values.ranged(int, 0, MAX_SEED), default=0)
     command.add_argument("--device", default="auto", help="auto (default), cpu, cuda")
     compact, paper = (command.add_argument_group(f"the {name} recipe") for name in ("compact", "paper"))
     compact.add_argument(
@@ -333,5 +307,5 @@ def _train(command: Parser) -> None:
     )
     for group, options in ((compact, CompactOptions), (paper, PaperOptions)):
         for field in fields(options):
-            kind = _ranged(type(field.default), 1 if type(field.default) is int and field.default else 0)
+            kind = values.ranged(type(field.default), 1 if type(field.default) is int and field.default else 0)
             _valued(group, f"--{field.name.replace('_', '-')}", kind, field.default, field.metadata["help"])

@@ -6,6 +6,7 @@ from .insight import WCTCompare, WCTScore, WCTViewFeatures
 from .latents import WCTColorLatent
 from .models import WCTLoadModel
 from .painting import WCTBrush, WCTPaint, WCTStylize, WCTTexture
+from .scene import WCTSelect
 from .sheets import WCTSheet
 from .steps import WCTColor, WCTDecode, WCTDescend, WCTEncode, WCTWhiten
 from .strokes import WCTMatch, WCTRefine
@@ -16,6 +17,7 @@ _NODES: tuple[type[Node], ...] = (
     WCTPaint,
     WCTStylize,
     WCTSheet,
+    WCTSelect,
     WCTTexture,
     WCTColorLatent,
     WCTLoadModel,

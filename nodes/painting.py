@@ -1,5 +1,6 @@
 """The whole job in one node."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any, ClassVar
@@ -55,7 +56,7 @@ def _together(way: Way, rows: list[dict[str, Any]]) -> list[Tensor]:
     frames: list[tuple[Pipeline, Pixels]] = []
     for row in rows:
         pipeline, pixels, _ = _prepared(way, **row | measured)
-        frames += frames_of(pipeline.steadied(statistics), pixels)
+        frames += frames_of(replace(pipeline.steadied(statistics), reference=first.reference), pixels)
     results = map(image_out, painted_frames(frames, engine))
     return [torch.cat(list(islice(results, len(row["image"])))) for row in rows]
 

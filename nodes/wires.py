@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass, replace
+from typing import cast
 
 from torch import Tensor
 
@@ -100,7 +101,7 @@ def mask_in(mask: Tensor | None, name: str = "mask") -> Tensor | None:
         effect = "it is ignored" if absent else "it selects nothing"
         warnings.warn(f"The {name} is empty, so {effect}. Paint it in the mask editor, or disconnect it.", stacklevel=2)
         mask = None if absent else mask
-    return mask_of(mask)
+    return cast(Tensor | None, mask_of(mask))
 
 
 def image_out(pixels: Tensor) -> Tensor:

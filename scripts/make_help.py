@@ -11,6 +11,7 @@ ADVICE = {
     "WCTPaint": f"Connect a photo, and a Load Style or a painting. For a face, connect its mask to `faithful`. {MANY}",
     "WCTStylize": f"Connect a photo, and a Load Style or a second picture. One style serves a whole batch. {MANY}",
     "WCTSheet": "Each label holds the options that give its cell. With every preset, it takes a minute on a CPU.",
+    "WCTSelect": "Connect it to `mask` or `faithful` of Brush, Paint or Stylize. The template `portrait` shows both.",
     "WCTColorLatent": "Use it before a sampler, or between two. It is tested on tensors only, not with a real VAE.",
     "WCTTexture": "The same seed and size always give the same texture.",
     "WCTLoadModel": "Put a model folder in `models/wct/` and refresh. A style needs its picture to fit another model.",

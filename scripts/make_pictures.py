@@ -65,6 +65,15 @@ def brushing() -> None:
     save("brush", [(picture.resize((420, 420), Image.Resampling.LANCZOS), label) for picture, label in cells], 4)
 
 
+def people() -> None:
+    photo = enlarged(ASTRONAUT)
+    looks: dict[str, dict[str, Any]] = {"faces 0, skin 0": {"faces": 0, "skin": 0}, "default": {}}
+    looks |= {"faithful subject, abstraction 0.8": {"faithful": "subject", "abstraction": 0.8}}
+    looks |= {"mask background": {"mask": "background"}}
+    cells = [(brush(photo, "night-swirls", **each).crop((220, 0, 700, 560)), label) for label, each in looks.items()]
+    save("people", cells, 4)
+
+
 def painting() -> None:
     photo, style = enlarged(ASTRONAUT, 768), load_style("thick-oil")
     cells = [(paint(photo, style, abstraction=value), f"abstraction {value}") for value in (0, 0.3, 0.6, 1)]
@@ -165,6 +174,7 @@ def thumbnails() -> None:
     contents = {
         "masks": ASTRONAUT,
         "paint": ASTRONAUT,
+        "portrait": ASTRONAUT,
         "single-pass": CAT,
         "blend-and-texture": CAT,
         "see-the-mathematics": CAT,
@@ -192,6 +202,7 @@ def thumbnails() -> None:
 if __name__ == "__main__":
     gallery()
     brushing()
+    people()
     painting()
     controls()
     choosing()

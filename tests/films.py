@@ -35,7 +35,10 @@ def film(
     with av.open(str(path), "w", container_options=muxer or {}) as file:
         file.metadata.update(tags)
         stream = file.add_stream(codec, RATE, options or ({"crf": "8"} if codec == "libx264" else {"b": "2M"}))
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], (convert or {}).get("format", "yuv420p")
+        stream.codec_context.height, stream.codec_context.width, stream.codec_context.pix_fmt = (
+            *frames.shape[1:3],
+            (convert or {}).get("format", "yuv420p"),
+        )
         base = stream.codec_context.time_base = Fraction(1, 1000 if times else RATE)
         if prepare:
             prepare(stream)
@@ -84,4 +87,4 @@ def sound_of(path):
         frames, plain = [frame for each in packets for frame in each.decode()], av.AudioResampler("flt", "mono")
         wave = np.concatenate([part.to_ndarray()[0] for each in frames for part in plain.resample(each)])
         onset, end = (frames[0].time + n / frames[0].sample_rate for n in (np.argmax(np.abs(wave) > 0.2), len(wave)))
-        return file.streams.audio[0].codec.canonical_name, onset, end, b"".join(map(bytes, packets))
+        return file.streams.audio[0].codec_context.codec.canonical_name, onset, end, b"".join(map(bytes, packets))

@@ -3,7 +3,7 @@
 import pretend
 import pytest
 import torch
-from helpers import EXACT, decibels, example, likeness, noise
+from helpers import EXACT, FLOAT16, decibels, example, likeness, noise
 
 import comfy_wct
 from comfy_wct import NODE_CLASS_MAPPINGS, brush, paint, stylize
@@ -47,6 +47,8 @@ def test_every_function(gpu):
     blend = comfy_wct.blend_styles([STYLE, small], **on)
     assert likeness(paint(PHOTO, blend, stroke_size=2, faithful=RAMP, **on), PHOTO) > 0.6
     assert likeness(brush(PHOTO, blend, stroke_size=2, faithful=RAMP, mask=RAMP.mT, **on), PHOTO) > 0.6
+    sitter = example("astronaut", (160, 160))
+    assert likeness(brush(sitter, STYLE, faithful="subject", effort="draft", max_memory="16M", **on), sitter) > 0.6
     assert paint(rgba.repeat(2, 1, 1, 1), STYLE, statistics="pooled", keep_colors=True, strength=0.5, **on).std() > 0.1
     assert stylize(small.to(gpu.kind), "udnie", photo=True, chain="cascade", **on).device.type == gpu.kind
     assert comfy_wct.texture(STYLE, 32, 32, seamless=True, **on).size == (32, 32)
@@ -120,8 +122,40 @@ def test_a_run_on_the_cpu_beside_an_nvidia_card_says_so(monkeypatch):
         stylize(STYLE, "udnie", levels=0)
 
 
-@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_a_card_that_torch_has_no_kernels_for_is_passed_over(monkeypatch):
+    class Old(pretend.Gpu):
+        def _runs_away(self, *given):
+            if super()._runs_away(*given):
+                raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    for backend in (torch.cuda, torch.backends.mps, torch.xpu):
+        monkeypatch.setattr(backend, "is_available", lambda backend=backend: backend is torch.cuda)
+    monkeypatch.setattr(devices, "_has_nvidia_driver", lambda: True)
+    with Old("cuda"), pytest.warns(UserWarning, match="suits the card"):
+        assert devices.choose_device().type == "cpu"
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", FLOAT16])
 def test_a_smooth_sky_and_16_bits_do_not_depend_on_the_precision(precision):
     sky = torch.linspace(0.3, 0.9, 96).view(1, 96, 1, 1).expand(1, 96, 128, 3)
     for picture in (sky, (STYLE * 65535).to(torch.uint16)):
         assert stylize(picture, "udnie", precision=precision).equal(stylize(picture, "udnie", precision="float32"))
+
+
+@pytest.mark.parametrize("way", [brush, paint, stylize])
+def test_convolutions_are_true_float32_and_the_hosts_flags_stay(monkeypatch, way):
+    def rough():
+        cudnn = torch.backends.cudnn
+        return cudnn.conv.fp32_precision == "tf32" if hasattr(cudnn, "conv") else cudnn.allow_tf32
+
+    class Watched(pretend.Gpu):
+        def _runs_away(self, name, *rest):
+            away = super()._runs_away(name, *rest)
+            assert not (away and name.startswith("conv") and rough()), name
+            return away
+
+    pretend.install_cuda(monkeypatch)
+    with Watched("cuda") as gpu:
+        way(PHOTO[:, ::2, ::2], STYLE, device="cuda", precision="float32")
+    assert gpu.convolutions
+    assert rough()

@@ -54,8 +54,11 @@ def raw(path, planes, layout="yuv444p", codec="ffv1", **tags):
     """One frame of these planes [3, H, W], exactly."""
     with av.open(str(path), "w") as file:
         stream = file.add_stream(codec, 25)
-        stream.height, stream.width, stream.pix_fmt = *planes.shape[1:], layout
-        frame = av.VideoFrame(stream.width, stream.height, layout)
+        stream.codec_context.height, stream.codec_context.width, stream.codec_context.pix_fmt = (
+            *planes.shape[1:],
+            layout,
+        )
+        frame = av.VideoFrame(stream.codec_context.width, stream.codec_context.height, layout)
         for plane, values in zip(frame.planes, planes, strict=True):
             plane.update(np.pad(values, ((0, 0), (0, plane.line_size // values.itemsize - values.shape[1]))).tobytes())
         for name, value in tags.items():
@@ -81,7 +84,10 @@ def test_hdr_is_tone_mapped(copy, tmp_path, curve, white):
     # Paper white is 203 cd/m2 in both, which Hable's curve for 1000 takes to 0.510 of the screen's light.
     assert frames_of(result)[0][0, 16, 16::32].T.flatten() == pytest.approx([0, 0.510 ** (1 / 2.4), 1] * 3, abs=0.012)
     with av.open(str(result)) as file:
-        assert (file.streams.video[0].color_primaries, file.streams.video[0].color_trc) == (1, 1)
+        assert (file.streams.video[0].codec_context.color_primaries, file.streams.video[0].codec_context.color_trc) == (
+            1,
+            1,
+        )
 
 
 @needs_ffmpeg
@@ -122,7 +128,13 @@ def test_any_part_of_an_open_gop_is_whole(copy, tmp_path, name):
 
 
 def test_an_edit_list_of_two_parts_has_its_sound_in_step(copy, tmp_path):
-    source = film(tmp_path / "in.mp4", LONG, sound="aac", options={"crf": "8", "g": "10", "bf": "0"})
+    source = film(
+        tmp_path / "in.mp4",
+        LONG,
+        sound="aac",
+        options={"crf": "8", "g": "10", "bf": "0"},
+        muxer={"movie_timescale": "1000"},
+    )
     data = bytearray(source.read_bytes())
     for rate, delay, at in ((48000, 1024, data.rindex(b"elst")), (12800, 0, data.index(b"elst", data.rindex(b"moov")))):
         edits = [struct.pack(">IiI", 200, round(start * rate) + delay, 1 << 16) for start in (0, 2)]

@@ -48,7 +48,8 @@ def classic(tmp_path):
 
 
 def test_the_bundled_model_is_small_and_a_saved_one_loads_the_same(tmp_path, photo):
-    assert sum(path.stat().st_size for path in (ROOT / "weights").rglob("*.safetensors")) < 5e6
+    weights = (path for name in ("compact", "styles") for path in (ROOT / "weights" / name).glob("*.safetensors"))
+    assert sum(path.stat().st_size for path in weights) < 5e6
     for model in (load_model(), random_vgg(transposed=True)):
         save_model(model, tmp_path)
         assert stylize(photo, 1 - photo, model=tmp_path).equal(stylize(photo, 1 - photo, model=model))

@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,14 +12,15 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..basics.checks import MAX_PIXELS
+from ..basics.checks import MAX_PIXELS, SELECTIONS
 from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..images.files import pictures_in
-from ..images.masks import as_mask
+from ..images.masks import Selection, as_mask, or_selection
 from ..images.picture import Picture, as_float
 from ..images.read import from_pillow, noted, read_picture
 from ..model.model import Model
+from ..scene.selection import drawn
 from ..steps.pixels import Pixels
 from ..styles.files import SUFFIX, read_style
 from ..styles.names import style_path
@@ -78,8 +80,12 @@ def laid_out_like(result: Tensor, given: Tensor) -> Tensor:
     return result if given.ndim == 4 else result[0]
 
 
-def mask_of(value: PictureLike | None, max_pixels: int = MAX_PIXELS) -> Tensor | None:
-    """Float [B, h, w] in 0..1, from a picture, or from a tensor or an array [h, w] or [B, h, w]."""
+def mask_of(value: PictureLike | Selection | None, max_pixels: int = MAX_PIXELS) -> Tensor | Selection | None:
+    """Float [B, h, w] in 0..1, from a picture, or from a tensor or an array [h, w] or [B, h, w]; or a `Selection`."""
+    if isinstance(value := or_selection(value), Selection):
+        return value
+    if isinstance(value, str | os.PathLike) and os.fspath(value).isalpha() and not os.path.lexists(value):
+        raise WCTError(f"There is no mask named {value}. Name a picture, or one of: {', '.join(SELECTIONS)}.")
     if isinstance(value, np.ndarray) and value.ndim == 3 and value.shape[-1] == 1:
         value = value[..., 0]
     if isinstance(value, np.ndarray) and (value.ndim == 2 or (value.ndim == 3 and value.shape[-1] > 4)):
@@ -96,7 +102,7 @@ def style_of(
     value: StyleLike,
     model: Model,
     engine: Engine,
-    mask: Tensor | None = None,
+    mask: Tensor | Selection | None = None,
     *,
     full_size: bool = False,
     pair: bool = False,
@@ -108,6 +114,10 @@ def style_of(
 
     Pictures above a megapixel are reduced to that, unless `full_size`. `originals` keeps more of them as well.
     """
+
+    def masked(pixels: Pixels) -> tuple[Pixels, Tensor | None]:
+        return pixels, drawn(mask, pixels, engine) if isinstance(mask, Selection) else mask
+
     name = "style"
     if isinstance(value, str | os.PathLike):
         path = style_path(value)
@@ -120,11 +130,26 @@ def style_of(
             )
         return value.for_model(model, engine)
     if pair and isinstance(value, Tensor | np.ndarray | Image.Image):
-        return paired(Pixels(picture_of(value, "style").pixels), mask, model, engine, full_size, originals)
-    pictures = (Pixels(picture_of(each, "style", max_pixels).pixels) for each in _expanded(value))
-    return analyse(
-        ((each.shrunk(max_size, engine), mask) for each in pictures), model, engine, name, full_size, originals
-    )
+        return paired(*masked(Pixels(picture_of(value, "style").pixels)), model, engine, full_size, originals)
+    pictures = (masked(each.shrunk(max_size, engine)) for each in _usable(list(_expanded(value)), max_pixels))
+    return analyse(pictures, model, engine, name, full_size, originals)
+
+
+def _usable(pool: Sequence[PictureLike], max_pixels: int) -> Iterator[Pixels]:
+    """Of several files, one that is damaged or all transparent is left out, with a note, unless all are."""
+    found = False
+    for number, each in enumerate(pool, 1):
+        try:
+            pixels = Pixels(picture_of(each, "style", max_pixels).pixels)
+            if isinstance(each, str | os.PathLike) and pixels.alpha is not None and not pixels.alpha.bool().any():
+                raise WCTError(f"Nothing of the style {each} is left: it is all transparent. Name another picture.")
+        except WCTError as error:
+            if not (isinstance(each, str | os.PathLike) and os.path.isfile(each) and (found or number < len(pool))):
+                raise
+            warnings.warn(f"One picture is left out of the style. {error}", stacklevel=2)
+        else:
+            found = True
+            yield pixels
 
 
 def _expanded(value: PictureLike | Sequence[PictureLike]) -> Iterator[PictureLike]:

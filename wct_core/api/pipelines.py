@@ -44,7 +44,9 @@ def pipeline_of(look: Look, engine: Engine, max_pixels: int = MAX_PIXELS, max_si
         return pipeline
     pixels = Pixels(picture_of(look.reference, "picture for the statistics", max_pixels).pixels)
     measuring = for_photo(pipeline, look.reference, max_pixels).frames(slice(0, 1))
-    return pipeline.steadied(measuring.measured(pixels.shrunk(max_size, engine), engine))
+    pixels = pixels.shrunk(max_size, engine)
+    colours = engine.moments(pixels.rgb(engine), pool=True)
+    return replace(pipeline.steadied(measuring.measured(pixels, engine)), reference=colours)
 
 
 def analysed(style: Named, look: Look, engine: Engine, max_pixels: int, mask: PictureLike | None = None) -> Style:

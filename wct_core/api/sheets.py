@@ -57,7 +57,7 @@ class Choices:
             )
         size = working_size(pixels.size, 1)
         preview = Pixels(as_float(pixels.tensor)).resized(size, quiet) if size != pixels.size else pixels
-        mask = mask if isinstance(mask, str | os.PathLike) else mask_of(mask)
+        where = mask if isinstance(mask, str | os.PathLike) else mask_of(mask)
         reference = picture_in(self.settings.get("statistics"))
         files = {
             key: each
@@ -72,7 +72,7 @@ class Choices:
             for values in engine.progress.each(variations, share=1):
                 whole = values.get("stroke_size") == 0
                 chosen = given if whole and isinstance(given, str | os.PathLike) else style
-                look = Look.of(way, [chosen], values, mask=mask, reference=reference, model=model)
+                look = Look.of(way, [chosen], values, mask=where, reference=reference, model=model)
                 said = {key: each for key, each in values.items() if key == self.vary or each != DECLARED[key].default}
                 text = f"{typed([way.name, '--style', label])}\n{typed(as_flags(files | said))}"
                 pipeline = for_photo(pipeline_of(look, engine), name)
@@ -96,7 +96,8 @@ class Choices:
     def _ways(self, names: Mapping[str, Any]) -> list[Way]:
         """Those that have all these settings; painting first."""
         asked = [PAINT, STYLIZE] if (name := choice("way", self.way, SHEET_WAYS)) == "auto" else [WAYS[name]]
-        asked = [BRUSH] if name == "auto" and "effort" in names else asked
+        its_own = offered_by(BRUSH.name).keys() - offered_by(PAINT.name).keys()
+        asked = [BRUSH] if name == "auto" and its_own & names.keys() else asked
         if ways := [way for way in asked if names.keys() <= offered_by(way.name).keys()]:
             return ways
         lacking = (f"{way.name} has no {min(names.keys() - offered_by(way.name).keys())}" for way in asked)

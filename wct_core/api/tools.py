@@ -1,4 +1,4 @@
-"""The Python functions around painting: sheets, styles, scores and textures. See docs/python.md."""
+"""The Python functions around painting: sheets, masks, styles, scores and textures. See docs/python.md."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -11,11 +11,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..basics.checks import DEFAULT_MODEL, MAX_SIDE, integer
+from ..basics.checks import DEFAULT_MODEL, MAX_SIDE, SELECTIONS, choice, integer
 from ..basics.errors import WCTError
 from ..basics.storage import write_bytes
 from ..engine.engine import Engine
 from ..images.formats import DEFAULT_QUALITY
+from ..images.masks import Selection
 from ..images.picture import as_integers, in_colour, to_image
 from ..images.read import noted
 from ..images.write import encoded
@@ -25,6 +26,7 @@ from ..looks.ways import settings_for
 from ..model.sources import ModelLike, load_model
 from ..pipeline.grade import cube
 from ..pipeline.texture import grow_texture
+from ..scene.selection import drawn
 from ..steps.pixels import Pixels
 from ..styles.files import preset_names
 from ..styles.style import Style, blend
@@ -86,6 +88,25 @@ def sheet(
     listed: Any = preset_names() if styles is None else styles if isinstance(styles, list | tuple) else [styles]
     choices = Choices(listed, vary and vary.replace("-", "_"), values, way, settings)
     return choices.sheet(Pixels(pixels), content, mask, load_model(model), engine)
+
+
+def select(
+    content: PictureLike, what: str = "subject", *, device: Device = "auto", max_memory: int | str | None = None
+) -> Image.Image | Tensor | np.ndarray:
+    """A mask of the content's size. `what` is "subject", "background", "faces", "skin" or "sky".
+
+    A path, an open file or a Pillow image gives a grey Pillow image. A tensor or an array gives float32 [B, H, W] in
+    0..1, or [H, W] if it had no B. Where nothing is found, a warning says so.
+    """
+    selection, engine = Selection(choice("what", what, SELECTIONS)), Engine.on(device, "auto", max_memory)
+    pixels = Pixels(picture_of(content, "content").pixels)
+    if isinstance(content, Tensor | np.ndarray):
+        mask = drawn(selection, pixels, engine)
+        mask = mask if content.ndim == 4 else mask[0]
+        return mask if isinstance(content, Tensor) else mask.numpy()
+    if len(pixels) > 1:
+        raise WCTError(f"{content} has {len(pixels)} frames. Pass them as a tensor, or use `wct select`.")
+    return Image.fromarray(drawn(selection, pixels, engine, torch.uint8)[0].numpy())
 
 
 def lut(

@@ -13,6 +13,7 @@ MAX_PIXELS, MAX_SIDE = 300_000_000, 1_000_000
 LONGEST_FRAME_SIDE = 8192
 MAX_ITEMS, MAX_LEVEL = 32, 5
 DEFAULT_MODEL = "compact"
+SELECTIONS = ("subject", "background", "faces", "skin", "sky")  # words that go wherever a mask goes
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 
 

@@ -16,6 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..model.network import dense
+from .devices import together_to
 
 Size = tuple[int, int]  # height, width
 FEW_CHANNELS = 8
@@ -121,7 +122,7 @@ class _Resized(Field):
         down, top = self._taps(window.top, window.bottom, 0)
         across, left = self._taps(window.left, window.right, 1)
         tile = self.source.read(Window(window.frames, top, top + down.shape[1], left, left + across.shape[1])).float()
-        down, across = down.to(tile.device), across.to(tile.device)
+        down, across = together_to(tile.device, [down, across])
         rows = tile.permute(0, 2, 3, 1)
         if len(down) <= down.shape[1]:  # the pass that handles the most pixels is the one plain matrix product
             rows = (down @ rows.flatten(2)).view(len(rows), len(down), *rows.shape[2:])

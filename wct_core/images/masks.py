@@ -1,12 +1,16 @@
-"""Pictures as masks, and folders of them."""
+"""Pictures as masks, folders of them, and words in their place."""
 
 import os
+import warnings
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor
 
+from ..basics.checks import SELECTIONS
 from ..basics.errors import WCTError
-from .files import pictures_in
+from .files import RECORD, pictures_in
 from .picture import Picture, as_float
 
 
@@ -24,12 +28,32 @@ def as_mask(picture: Picture) -> Tensor:
     return mask if alpha is None else mask * alpha
 
 
+@dataclass(frozen=True)
+class Selection:
+    """One of SELECTIONS, to be found in each picture. Like a batch of one mask, it serves any number of them."""
+
+    name: str
+
+    def __len__(self) -> int:
+        return 1
+
+
+def or_selection(mask: Any) -> Any:
+    """A `Selection` for its word, and anything else as it is. A file of that name comes first, but not our results."""
+    if not isinstance(mask, str | os.PathLike) or (word := os.fspath(mask)).lower() not in SELECTIONS:
+        return mask
+    if not os.path.exists(word) or os.path.isfile(os.path.join(word, RECORD)):
+        return Selection(word.lower())
+    warnings.warn(f"There is a file or folder named {word} here, so that is the mask.", stacklevel=2)
+    return Path(word).absolute()
+
+
 class MaskFolder:
     """Masks that are named like their photos, in any format and letter case: a.png or a.jpg.png for a.jpg."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._named = Path(os.path.abspath(folder)), dict[str, list[Path]]()
-        for path in pictures_in(self.folder):
+        for path in pictures_in(self.folder, results=True):
             self._named.setdefault(path.stem.casefold(), []).append(path)
 
     def find(self, photo: object) -> Path:

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 from ..basics.checks import DEFAULT_MODEL
 from ..basics.errors import WCTError
 from ..basics.storage import exists
+from ..images.files import with_contents
+from ..images.masks import or_selection
 from ..model.sources import ModelLike
 from ..styles.names import Named, bare
 from .settings import DECLARED, STATISTICS, Settings
@@ -32,7 +34,8 @@ class Within(NamedTuple):
 class Look:
     """The blend of `styles`, taken from within `style_mask` and applied within `mask`, and then the `regions`.
 
-    `reference` is a picture that is measured in place of each photo. Masks and pictures are as the user gave them.
+    `reference` is a picture that is measured in place of each photo. Masks and pictures are as the user gave them,
+    except that a word is a `Selection`. `kept_in` is the look file or the result that it came from.
     """
 
     way: Way
@@ -46,6 +49,7 @@ class Look:
     reference: Any = None
     model: ModelLike = DEFAULT_MODEL
     video_motion: bool = True
+    kept_in: Any = None
 
     @staticmethod
     def of(
@@ -61,9 +65,10 @@ class Look:
             values, others = {**values, "statistics": "frame"}, others | {"reference": reference}
         settings = settings_for(way.name, values)
         areas = [
-            Within(mask, None if style is None else Named.of(style, leave_out), dict(*filter(None, own)))
+            Within(or_selection(mask), None if style is None else Named.of(style, leave_out), dict(*filter(None, own)))
             for mask, style, *own in regions
         ]
+        others |= {name: or_selection(others.get(name)) for name in ("mask", "style_mask", "faithful")}
         look = Look(way, [Named.of(each, leave_out) for each in styles], settings, regions=areas, **others)
         if not styles and not (areas and all(area.style for area in areas)):
             raise WCTError("No style was given. Name a picture or a preset, such as starry-night.")
@@ -91,7 +96,8 @@ class Look:
     def reads(self) -> list[Path]:
         """Every file and folder that it is made from."""
         styles = [*self.styles, *(region.style for region in self.regions if region.style)]
-        return [*self.mask_paths, *_paths([self.reference]), *(path for style in styles for path in style.paths)]
+        others = _paths([self.reference, self.kept_in])
+        return [*with_contents(self.mask_paths), *others, *(path for style in styles for path in style.paths)]
 
     def command(self, **more: Any) -> str:
         """As a command line without its input and output. `more` are further options, or None."""

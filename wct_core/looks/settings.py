@@ -84,6 +84,10 @@ class Settings:
     effort: str = _main("normal", choices=("draft", "normal", "fine"))(
         "A draft is quick, and has the composition and the colors that the others will have. fine is the most finished."
     )
+    faces: float = _main(0.8)(
+        "Keeps the likeness of people and animals: eyes, mouth and outline, in finer strokes. 0 is off."
+    )
+    skin: float = _main(0.8)("Keeps each person's own skin, in hue and in how dark it is. 0 is off.")
     strength: float = _main(1.0)("0 changes nothing; 1 matches the style fully.")
     opacity: float = _main(1.0)("Fades the finished picture to the photo, which 0 gives exactly.")
     color_amount: float = _main(1.0)("0 keeps the photo's colors, and 1 takes the style's.")

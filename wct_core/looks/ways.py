@@ -26,7 +26,7 @@ class Way:
 BRUSH = Way(
     "brush",
     "BrushLoop",
-    f"{_SHARED} abstraction effort",
+    f"{_SHARED} abstraction effort faces skin",
     pieces=True,
     summary="turn pictures, videos or whole folders into paintings, subject and all",
 )

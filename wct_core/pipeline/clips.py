@@ -46,11 +46,12 @@ def pooled_over(frames: Iterable[tuple[Pipeline, Pixels]], engine: Engine) -> St
         first, size = first or pipeline, size or working_size(pixels.size, float(pipeline.settings.stroke_size > 0))
         picture = in_colour(as_float(pixels.resized(size, engine).tensor.cpu()))
         pictures.append(F.pad(picture, (0, 4 - picture.shape[-1]), value=1))
-        masks.append([Pixels(picture).mask(mask, engine).read_all()[:, 0].cpu() for mask in pipeline.masks])
+        drawn = (mask for mask in pipeline.masks if isinstance(mask, Tensor))
+        masks.append([Pixels(picture).mask(mask, engine).read_all()[:, 0].cpu() for mask in drawn])
     assert first
     stacks, clip = (torch.cat(each) for each in zip(*masks, strict=True)), torch.cat(pictures)
     del pictures
-    return first.masked(lambda _: next(stacks)).measured(Pixels(clip), engine)
+    return first.masked(lambda mask: next(stacks) if isinstance(mask, Tensor) else mask).measured(Pixels(clip), engine)
 
 
 @dataclass(eq=False)

@@ -1,13 +1,13 @@
 """Stages that take only a part of a painting: its light and shade, or its broad colours."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Stored, Window, beside, clamped, resized
 from ..images.picture import luma
 from ..steps.canvas import Canvas
+from ..steps.guided import local_maps, locally_mapped
 from ..transform.moments import Moments
 from ..transform.transfer import transfer
 
@@ -35,8 +35,7 @@ def keep_colours(painted: Field, canvas: Canvas, amount: float, engine: Engine) 
 def graded(painted: Field, canvas: Canvas, engine: Engine) -> Field:
     """The canvas under smoothly varying affine colour maps that come closest to `painted`, which may be smaller.
 
-    This is a guided filter (He et al.) whose maps lean towards the global colour transfer instead of towards zero,
-    so that no edge is flattened.
+    The maps lean towards the global colour transfer instead of towards zero, so that no edge is flattened.
     """
     scale = min(1.0, PHOTO_SIDE / (canvas.full.size[0] * canvas.full.size[1]) ** 0.5)
     size = max(1, round(canvas.full.size[0] * scale)), max(1, round(canvas.full.size[1] * scale))
@@ -44,31 +43,7 @@ def graded(painted: Field, canvas: Canvas, engine: Engine) -> Field:
     weights = canvas.weights and resized(canvas.weights, size, smooth=True)
     both = engine.moments(pair, weights)
     own, wanted = (Moments(both.count, both.mean[:, s], both.covariance[:, s, s]) for s in (slice(3), slice(3, 6)))
-    prior = transfer(own, wanted, "optimal", max_gain=torch.tensor([3.0])).matrix.float()[:, None, None]
+    prior = transfer(own, wanted, "optimal", max_gain=torch.tensor([3.0])).matrix.float()[..., None, None]
     x, y = pair.read_all().cpu().split(3, 1)
-    counted = weights.read_all().cpu() + 1e-3 if weights else torch.ones_like(x[:, :1])
-
-    def local(values: Tensor) -> Tensor:
-        return (_blur(values * counted) / _blur(counted)).permute(0, 2, 3, 1)
-
-    mean_x, mean_y = local(x), local(y)
-    xx, yx = (
-        local((a[:, :, None] * x[:, None]).flatten(1, 2)).unflatten(-1, (3, 3)) - mean[..., None] * mean_x[..., None, :]
-        for a, mean in ((x, mean_x), (y, mean_y))
-    )
-    matrix = torch.linalg.solve(xx + PHOTO_RIDGE * torch.eye(3), yx + PHOTO_RIDGE * prior, left=False)
-    offset = mean_y.unsqueeze(-1) - matrix @ mean_x.unsqueeze(-1)
-    maps = _blur(torch.cat([matrix, offset], -1).flatten(3).permute(0, 3, 1, 2))
-
-    def apply(_: Window, rgb: Tensor, tile: Tensor) -> Tensor:
-        rows = torch.unflatten(tile, 1, (3, 4))
-        return (rows[:, :, :3] * rgb[:, None]).sum(2) + rows[:, :, 3]
-
-    return Pointwise(apply, canvas.full, resized(Stored(maps, engine.device), canvas.full.size, smooth=True))
-
-
-def _blur(x: Tensor) -> Tensor:
-    side = 2 * PHOTO_RADIUS + 1
-    for kernel, padding in (((side, 1), (PHOTO_RADIUS, 0)), ((1, side), (0, PHOTO_RADIUS))):
-        x = F.avg_pool2d(x, kernel, 1, padding, count_include_pad=False)
-    return x
+    maps = local_maps(x, y, PHOTO_RADIUS, PHOTO_RIDGE, prior, weights.read_all().cpu() + 1e-3 if weights else None)
+    return locally_mapped(canvas.full, resized(Stored(maps.flatten(1, 2), engine.device), canvas.full.size, True))

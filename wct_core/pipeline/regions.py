@@ -10,7 +10,9 @@ from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, resized, scaled
 from ..engine.local import blurred
+from ..images.masks import Selection
 from ..looks.settings import Settings, parsed
+from ..scene.selection import selected
 from ..steps.features import Whitening
 from ..steps.pixels import Pixels
 from ..styles.style import Style
@@ -21,7 +23,7 @@ BLUR_WIDTH = 17  # positions over which three octaves of blur take an edge from 
 
 @dataclass(frozen=True, eq=False)
 class Area:
-    """A `mask` [B, h, w], or None for everywhere, and the `settings` that differ within it.
+    """A `mask` [B, h, w], a `Selection`, or None for everywhere, and the `settings` that differ within it.
 
     Until `masked` is applied, a mask may be anything that stands for one.
     """
@@ -44,7 +46,8 @@ class Area:
         """The mask at the picture's size, inverted and feathered."""
         if self.mask is None:
             return None
-        mask, settings = pixels.mask(self.mask, engine), self.within(outer)
+        settings, is_word = self.within(outer), isinstance(self.mask, Selection)
+        mask = selected(self.mask, pixels, engine) if is_word else pixels.mask(self.mask, engine)
         if settings.feather:
             scale = BLUR_WIDTH / (settings.feather / 100 * min(pixels.size))
             octaves = 3 if scale <= 1 else 2 if scale <= 2 else 1

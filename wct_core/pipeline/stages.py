@@ -18,6 +18,8 @@ from ..steps.canvas import PREVIEW_PIXELS, Canvas, composite
 from ..steps.features import Whitening, check_frame
 from ..steps.pixels import Pixels, check_pairing
 from ..styles.style import Style
+from ..transform.limits import cast
+from ..transform.moments import Moments
 from .finish import graded, keep_colours, mixed
 from .regions import Area, Region
 from .ways.loop import Loop, loop_of
@@ -25,19 +27,26 @@ from .ways.loop import Loop, loop_of
 PHOTO_PIXELS = 1 << 18  # photo mode keeps only broad colour and light, which a small painting has too
 GPU_BATCH = 8  # megapixels painted together
 MOST_TOGETHER, MOMENTS_BYTES = 64, 4 << 20  # frames, however small, and what the matrices of each take
-
+MOST_CAST = 1.2  # one scene, reframed or a stop darker, seldom reaches 1; half of all unlike photos pass 1.6
+FAR = (
+    "Its colours are far from those of the picture for the statistics, so it may get a cast. Leave that picture out, "
+    "or choose one that is more like this."
+)
 
 Statistics = Mapping[int, Sequence[Whitening]]  # by the number of a region
 
 
 @dataclass(frozen=True, eq=False)
 class Pipeline:
-    """Paints pictures in one way. Later regions cover earlier ones."""
+    """Paints pictures in one way. Later regions cover earlier ones. `reference` holds the colours of a picture that
+    was measured in place of each.
+    """
 
     way: Way
     model: Model
     regions: Sequence[Region]
     settings: Settings
+    reference: Moments | None = None
 
     def __post_init__(self) -> None:
         for level, _ in self.settings.steps(self.model.levels):
@@ -89,10 +98,11 @@ class Pipeline:
     def measured(self, clip: Pixels, engine: Engine) -> Statistics:
         """What `steadied` needs for later pictures to be treated as `clip` is, pooled."""
         pooling, found = replace(self, settings=replace(self.settings, statistics="pooled")), {}
-        for number, mask in pooling.showing(clip, engine.quiet()):
+        engine = replace(engine.quiet(), note=lambda _: None)  # each picture has its notes when it is painted
+        for number, mask in pooling.showing(clip, engine):
             region = self.regions[number]
             loop = pooling._loop(region, region.area.within(pooling.settings))
-            found[number] = loop.whitenings(pooling._canvas(region, clip, mask, engine.quiet()), engine.quiet())
+            found[number] = loop.whitenings(pooling._canvas(region, clip, mask, engine), engine)
         return found
 
     def steadied(self, statistics: Statistics) -> Pipeline:
@@ -101,6 +111,8 @@ class Pipeline:
 
     def layers(self, pixels: Pixels, engine: Engine) -> list[tuple[Field, Field | None]]:
         """The whole picture as each region that shows would have it, and where it shows; topmost first."""
+        if self.reference and cast(engine.quiet().moments(pixels.rgb(engine)), self.reference) > MOST_CAST:
+            engine.note(FAR)
         showing = engine.progress.each(self.showing(pixels, engine))
         return [(self._layer(self.regions[number], pixels, mask, engine), mask) for number, mask in showing]
 

@@ -39,7 +39,7 @@ def grow_texture(model: Model, style: Style, size: Size, settings: Settings, eng
     if settings.seamless:
         pixels = Pixels(repeating(pixels.tensor[0], painted, overlap)[None])
     for index in engine.progress.each(range(1, 2 if way.pieces else ROUNDS + 1)):
-        each = replace(settings, stroke_size=0, abstraction=1, seed=(settings.seed + index) % MAX_SEED)
+        each = replace(settings, stroke_size=0, abstraction=1, faces=0, skin=0, seed=(settings.seed + index) % MAX_SEED)
         pixels = Pixels(Pipeline(way, model, [Region(style)], each)(pixels, engine))
     pixels = Pixels(pixels.tensor[:, MARGIN:-MARGIN, MARGIN:-MARGIN])
     if painted != size:

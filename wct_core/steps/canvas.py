@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from ..engine.engine import Engine
-from ..engine.fields import Field, Pointwise, Size, Stored, beside, clamped, frame, pooled, product, resized, scaled
+from ..engine.fields import Field, Pointwise, Size, beside, clamped, frame, pooled, product, resized, scaled
 from ..engine.layers import Mapped
 from ..engine.local import Local, softened
 from ..transform.moments import Moments
@@ -49,14 +49,9 @@ class Canvas:
     @staticmethod
     def of(pixels: Pixels, mask: Field | None, stroke_size: float, engine: Engine) -> Canvas:
         """Statistics count what is both opaque and inside `mask`."""
-        rgb, weights = pixels.rgb(engine), mask
-        if pixels.alpha is not None:
-            alpha = Stored(pixels.alpha.permute(0, 3, 1, 2), engine.device)
-            # Whatever colour hides under full transparency must not reach visible pixels through the convolutions.
-            mean = engine.moments(rgb, alpha).mean.float().to(engine.device)[..., None, None]
-            rgb = Pointwise(lambda window, colour, a: torch.where(a > 0, colour, window.of(mean)), rgb, alpha)
-            weights = product(alpha, mask)
-        canvas = Canvas.at(working_size(pixels.size, stroke_size), rgb, mask, weights, engine)
+        alpha = pixels.opacity(engine)
+        weights = product(alpha, mask) if alpha else mask
+        canvas = Canvas.at(working_size(pixels.size, stroke_size), pixels.visible(engine), mask, weights, engine)
         deep = pixels.tensor.dtype == torch.uint16
         return replace(canvas, delicate=engine.dtype != torch.float32 and (deep or canvas._is_smooth(engine)))
 

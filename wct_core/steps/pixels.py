@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..basics.errors import WCTError
 from ..engine.engine import Engine, empty
-from ..engine.fields import Field, Size, Stored, clamped, resized, scaled
+from ..engine.fields import Field, Pointwise, Size, Stored, clamped, resized, scaled
 
 DTYPES = (torch.uint8, torch.uint16, torch.float16, torch.bfloat16, torch.float32, torch.float64)
 
@@ -52,6 +52,17 @@ class Pixels:
     def rgb(self, engine: Engine) -> Field:
         colour = self.tensor[..., :3] if self.tensor.shape[-1] > 2 else self.tensor[..., :1].expand(-1, -1, -1, 3)
         return Stored(colour.permute(0, 3, 1, 2), engine.device)
+
+    def opacity(self, engine: Engine) -> Field | None:
+        return None if self.alpha is None else Stored(self.alpha.permute(0, 3, 1, 2), engine.device)
+
+    def visible(self, engine: Engine) -> Field:
+        """RGB, without whatever hides under full transparency: convolutions would carry it to visible pixels."""
+        rgb, alpha = self.rgb(engine), self.opacity(engine)
+        if alpha is None:
+            return rgb
+        mean = engine.moments(rgb, alpha).mean.float().to(engine.device)[..., None, None]
+        return Pointwise(lambda window, colour, a: torch.where(a > 0, colour, window.of(mean)), rgb, alpha)
 
     def mask(self, mask: Tensor, engine: Engine) -> Field:
         """A mask [B, h, w] in 0..1, stretched to this picture's size."""

@@ -71,3 +71,22 @@ USUAL_SPREAD, MOST_SPREAD = 0.2, 0.3  # of a style's colours, with which steps g
 FORMS, UNFADED = (1, 2, 4), 0.6  # the blurs, at half size, whose loss shows forms; how much faded contrast comes back
 BAND_GAINS = (0.9, 1.35)  # least and most
 HUES = 0.8  # of the sketch's that come back, if the style has every colour
+
+# People and animals
+FAINTEST = 0.05  # below this chance, times its dial, no one is there
+FACE_EDGE, FEATURE_EDGE = (0.2, 0.6), (0.1, 0.5)  # the chances between which each comes in
+FACE_HOLD, FACE_CARE, FEATURE_CARE, FACE_CALM = 0.8, 0.6, 1.8, 0.35  # the least that the guide's maps have there
+SKIN_CALM = 0.45  # what the busiest pieces cost on skin
+DIM, FEATURE_SIZES = 0.4, (1, 2, 4, 6)  # a darker face gets the contrast of one so light, in what these blurs take
+SMALL_FACE, SMALLNESS = 95, 0.42  # a face's width in pixels, and the power by which a wider one needs less
+WIPED = {8: (1.1, 0, 0), 4: (0.4, 1.1, 1.5), 2: (0, 0, 0.4)}  # by a coat: the share on faces, small ones and features
+FADE, UNLIKE = (1, 2, 4, 5), (0.12, 0.3)  # the blurs of the model's map by which skin fades; where other hues stop it
+COLOURLESS, GREY_PHOTO = (0.045, 0.07), (0.01, 0.03)  # between these, a style and a photo come to count as coloured
+FLESH, HARMONY = (0.17, -0.05, -0.18), 0.05  # per unit of light: the tint of a grey photo's skin, and the style's
+WARMTH = 0.2  # of that tint of skin, which a coloured photo gets too: cool strokes take as much away
+STYLE_LIGHT = 0.15  # the style's share in how light skin is
+LIFT, LIGHT_SKIN = 0.25, (0.4, 0.6)  # what a paler style adds to that share, and for skin of what light
+UNCOUNTED = 0.8  # of skin, in the painting's moments
+COMPLEXION, SHADING = 4, 0.35  # the reduction, from half size, for skin's broad colour; the photo's share in shading
+FACE_FORMS, FEATURE_FORMS = 0.18, 0.6  # how far the finished painting goes back to the sketch
+SKIN_HUES = 0.5, 0.75  # the same for the hues of single strokes on skin, and of patches

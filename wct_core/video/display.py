@@ -130,7 +130,8 @@ def is_transparent(frame: Any) -> bool:
 def side_data(frame: Any, name: str) -> Any:
     """Or None. PyAV 17 shows none of a frame that has a kind unknown to it, such as EXIF."""
     with contextlib.suppress(ValueError):
-        return SideDataContainer(frame).get(name)  # frame.side_data makes a cycle, which keeps frames alive
+        # frame.side_data would make a cycle, which keeps frames alive.
+        return SideDataContainer(frame).get(name)  # type: ignore[call-arg, unused-ignore]
 
 
 def filtered(frames: Iterable[Any], name: str, options: str) -> Iterator[Any]:

@@ -46,14 +46,15 @@ class Tracks:
     @staticmethod
     def of(source: Any) -> Tracks:
         def copied_by(track: Any) -> frozenset[Container]:
-            kinds = {each for each in CONTAINERS.values() if track.codec.canonical_name in each.sounds}
+            kinds = {each for each in CONTAINERS.values() if track.codec_context.codec.canonical_name in each.sounds}
             return frozenset(each for each in kinds if header_of(track, each.muxer))  # MP4 takes no MP3 at a low rate
 
         streams = source.streams
-        sounds = {x.index: Sound(x.channels, copied_by(x)) for x in streams.audio if x.codec_context and x.channels}
+        heard = (each for each in streams.audio if each.codec_context and each.codec_context.channels)
+        sounds = {each.index: Sound(each.codec_context.channels, copied_by(each)) for each in heard}
         if streams.audio and not any(each.codec_context for each in streams.audio):
             raise Unsupported("a video whose sound is in an unsupported codec. Convert the sound to AAC")
-        subtitles = {each.index: each.codec.text_sub for each in streams.subtitles if each.codec_context}
+        subtitles = {each.index: each.codec_context.codec.text_sub for each in streams.subtitles if each.codec_context}
         unread = {each.type for each in (*streams.audio, *streams.subtitles) if each.index not in {*sounds, *subtitles}}
         return Tracks(sounds, subtitles, bool(source.chapters()), sorted(unread))
 
@@ -77,9 +78,10 @@ def add_sound(track: Any, sound: Sound, span: Span, output: Any, kind: Container
     """Adds a stream for this track at once, and gives its packets: copies, if the container takes them."""
     if kind in sound.copied_by:
         return _copies(_packets(track, span), _like(track, output.add_stream_from_template(track, opaque=True)))
-    rate = track.rate if track.rate in (44100, 48000) and kind.sound != "libopus" else 48000
-    stream = _like(track, output.add_stream(kind.sound, rate, layout=LAYOUTS.get(track.channels, "stereo")))
-    stream.bit_rate = 96_000 * stream.channels
+    rate = 44100 if track.codec_context.rate == 44100 and kind.sound != "libopus" else 48000
+    stream = _like(track, output.add_stream(kind.sound, rate, layout=LAYOUTS.get(sound.channels, "stereo")))
+    codec = stream.codec_context
+    codec.bit_rate = 96_000 * codec.channels
 
     def decoded() -> Iterator[Any]:
         for packet in _packets(track, span):
@@ -88,7 +90,7 @@ def add_sound(track: Any, sound: Sound, span: Span, output: Any, kind: Container
 
     def encoded() -> Iterator[Any]:
         runs = groupby(decoded(), lambda each: (each.sample_rate, each.format.name, each.layout.name))
-        plain = f"osr={rate}:osf={stream.format.name}:ochl={stream.layout.name}:async=1"
+        plain = f"osr={rate}:osf={codec.format.name}:ochl={codec.layout.name}:async=1"
         zero = ":first_pts=0" * (kind.muxer == "avi")  # it has no times, so a late start is filled with silence
         frames = (filtered(run, "aresample", plain + zero * (n == 0)) for n, (_, run) in enumerate(runs))
         for frame in chain(chain.from_iterable(frames), [None]):
@@ -99,7 +101,8 @@ def add_sound(track: Any, sound: Sound, span: Span, output: Any, kind: Container
 
 def add_subtitles(track: Any, span: Span, output: Any, kind: Container) -> Iterator[Any]:
     """Likewise. Those that the container does not take as they are become its own kind of text."""
-    if header_of(track, kind.muxer) and (kind.muxer == "matroska" or track.codec.canonical_name == kind.subtitles):
+    name = track.codec_context.codec.canonical_name
+    if header_of(track, kind.muxer) and (kind.muxer == "matroska" or name == kind.subtitles):
         return _copies(_cues(track, span), _like(track, output.add_stream_from_template(track, opaque=True)))
     stream = _like(track, output.add_stream(kind.subtitles))
     track.codec_context.open(strict=False)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ...engine.engine import Engine
+from ...engine.fields import Pointwise
 from ...engine.local import bands
 from ...looks.settings import MAX_SEED
 from ...steps.canvas import Canvas, Draft
@@ -11,6 +12,7 @@ from ...strokes.descent import descended
 from ...strokes.easel import Easel
 from ...strokes.finish import with_contrast
 from ...strokes.guide import Guide, with_open_shadows
+from ...strokes.likeness import Likeness
 from .pieces import STORES, PiecesLoop
 
 
@@ -18,8 +20,13 @@ class BrushLoop(PiecesLoop):
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:
         settings, strokes = self.settings, self._strokes(canvas, replace(engine, rough=True), tuning.SLACK)
         engine = replace(engine, budget=engine.budget // STORES, rough=True)
+        on_device = Pointwise(lambda _, rgb: rgb, canvas.working)  # it is read many times
+        canvas = replace(canvas, working=engine.quiet().store(on_device))
         atlas, guide = strokes.weighted_atlas(engine.quiet()), Guide.of(canvas, settings.abstraction, engine.quiet())
+        likeness = Likeness.of(canvas, settings.faces, settings.skin, engine.quiet())
+        guide = likeness.guided(guide, atlas, engine.quiet()) if likeness else guide
         sketch, picture, matches = self._sketch(canvas, atlas, guide.care, engine), None, None
+        sketch = likeness.sketched(sketch, atlas, engine.quiet()) if likeness else sketch
         for coat in tuning.COATS[settings.effort]:
             easel = Easel(coat, strokes, sketch, guide, engine.quiet())
             picture = easel.primed(picture)
@@ -30,10 +37,14 @@ class BrushLoop(PiecesLoop):
                 picture = easel.laid(picture, matches)
                 if coat.steps:
                     picture = descended(picture, easel.aim(matches), coat.steps, coat.rate, engine)
+            if likeness:
+                picture = likeness.wiped(picture, sketch.picture, coat.reduction, engine.quiet())
         assert picture
         assert matches
         picture = with_contrast(bands(picture), tuning.BAND_GAINS, sketch, atlas, engine)
         picture = guide.unfaded(engine.store(picture), sketch.picture, atlas.breadth, engine.quiet())
+        if likeness:
+            picture = likeness.restored(engine.store(picture), sketch.picture, engine.quiet())
         return self._draft(picture, canvas, sketch, strokes, matches, engine)
 
     def _photo(self, canvas: Canvas, engine: Engine) -> Canvas:

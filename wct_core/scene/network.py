@@ -1,0 +1,92 @@
+"""The scene model: EfficientNet-B0 (Tan and Le, 2019) under a small decoder. See weights/scene/README.md."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from ..engine.devices import together_to
+
+WEIGHTS = Path(__file__).resolve().parents[2] / "weights/scene/model.safetensors"
+MAPS = ("people", "animals", "sky", "main", "faces", "features", "skin")
+STRIDE, COARSEST = 4, 32
+# Blocks by their channels and kernel. Each row halves the size.
+STAGES = (
+    ((16, 3),),
+    ((24, 3),) * 2,
+    ((40, 5),) * 2,
+    ((80, 3),) * 3 + ((112, 5),) * 3,
+    ((192, 5),) * 4 + ((320, 3),),
+)
+DECODER = (128, 96, 64, 32)  # channels, coarsest first
+MEAN, SPREAD = 0.45, 0.225
+
+
+class _Block(nn.Module):
+    def __init__(self, before: int, after: int, kernel: int, stride: int, widening: int) -> None:
+        super().__init__()
+        wide, self.residual = before * widening, before == after
+        self.widen = nn.Conv2d(before, wide, 1) if widening > 1 else None
+        self.spread = nn.Conv2d(wide, wide, kernel, stride, kernel // 2, groups=wide)
+        self.squeeze, self.excite = nn.Conv2d(wide, before // 4, 1), nn.Conv2d(before // 4, wide, 1)
+        self.narrow = nn.Conv2d(wide, after, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = F.silu(self.spread(F.silu(self.widen(x), inplace=True) if self.widen else x), inplace=True)
+        z: Tensor = self.narrow(y * self.excite(F.silu(self.squeeze(y.mean((2, 3), keepdim=True)))).sigmoid())
+        return x + z if self.residual else z
+
+
+class SceneNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem, self.stages, before = nn.Conv2d(3, 32, 3, 2, 1), nn.ModuleList(), 32
+        for number, row in enumerate(STAGES):
+            self.stages.append(stage := nn.Sequential())
+            for place, (after, kernel) in enumerate(row):
+                stage.append(_Block(before, after, kernel, 2 if number and not place else 1, 6 if number else 1))
+                before = after
+        self.context = nn.Conv2d(before, DECODER[0], 1)
+        self.sides = nn.ModuleList(nn.Conv2d(row[-1][0], n, 1) for row, n in zip(STAGES[:0:-1], DECODER, strict=True))
+        self.mixes = nn.ModuleList(nn.Conv2d(n, n, 3, 1, 1, padding_mode="replicate") for n in DECODER)
+        self.ups = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in zip(DECODER, (*DECODER[1:], len(MAPS)), strict=True))
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        """From [B, 3, H, W] in 0..1, with sides that COARSEST divides, to logits [B, MAPS, H / STRIDE, W / STRIDE]."""
+        levels = [F.silu(self.stem((rgb - MEAN) / SPREAD))]
+        for stage in self.stages:
+            levels.append(stage(levels[-1]))
+        x: Tensor = self.context(levels[-1].mean((2, 3), keepdim=True))
+        for level, side, mix, up in zip(levels[:1:-1], self.sides, self.mixes, self.ups, strict=True):
+            x = side(level) + F.interpolate(x, level.shape[2:], mode="bilinear")
+            x = up(F.silu(x + mix(F.silu(x))))
+        return x
+
+
+def packed(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Large kernels become bytes, with a step for each output channel."""
+    found = {name: each.detach().cpu().contiguous() for name, each in weights.items()}
+    for name, each in list(found.items()):
+        if each.ndim == 4 and each.shape[1] > 1 and each.numel() > 10_000:
+            step = found[f"{name}.step"] = each.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12) / 127
+            found[name] = (each / step).round().to(torch.int8)
+        elif each.ndim == 4:
+            found[name] = each.half()
+    return found
+
+
+@cache
+def bundled(device: torch.device) -> SceneNetwork:
+    held = load_file(WEIGHTS)
+    with torch.device("meta"):  # random weights would cost time, and move the host's generator
+        network = SceneNetwork()
+    weights = {name: held[name].float() * held.get(f"{name}.step", 1) for name in network.state_dict()}
+    for name, weight in zip(weights, together_to(device, list(weights.values())), strict=True):
+        layer, _, key = name.rpartition(".")
+        delattr(network.get_submodule(layer), key)
+        network.get_submodule(layer).register_buffer(key, weight)
+    return network

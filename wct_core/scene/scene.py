@@ -1,0 +1,82 @@
+"""What the scene model sees in a picture, and the masks that follow from that."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import reduce
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..engine.engine import Engine
+from ..engine.fields import Field, Stored, clamped, resized
+from ..engine.local import softened
+from ..steps.guided import local_maps, locally_mapped
+from .network import COARSEST, MAPS, bundled
+from .subject import between, subject_in
+
+SIDE, LONGEST = 448, 1024  # of a square with the area at which a picture is seen, and of a panorama
+RADIUS, RIDGE = 7, 4e-4  # of the filter that moves a mask's edges to the picture's
+COLOURS, STEEPNESS = 1.0, 2.5  # what the colours count for beside the model; how quickly an edge goes from 0 to 1
+SURE = 0.6, 0.8  # between these, the highest chance of a thing comes to mean that it is there
+SOMEONE = 0.1, 0.4  # the chances of a person or an animal between which a face or skin comes to count
+SKY_BLURS, SKY_ALIKE, SKY_LOGITS = (1, 2, 4, 8, 12), 0.08, 5  # what is near, what is alike, and what that adds
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Pictures [B, 3, H, W] as they were `seen`, and the `chances` [B, 1, h, w] of each of the network's MAPS."""
+
+    seen: Tensor
+    chances: dict[str, Tensor]
+
+    @staticmethod
+    def of(rgb: Field, engine: Engine) -> Scene:
+        scale = min(SIDE / math.sqrt(math.prod(rgb.size)), LONGEST / max(rgb.size))
+        height, width = (COARSEST * max(round(side * scale / COARSEST), 1) for side in rgb.size)
+        seen, network = (
+            engine.keep(clamped(resized(rgb, (height, width), smooth=True))).read_all(),
+            bundled(engine.device),
+        )
+        seen = seen.contiguous(memory_format=torch.channels_last)
+        chances = engine.guarded(lambda: torch.cat([network(each) for each in seen.split(1)]).sigmoid().contiguous())
+        return Scene(seen, dict(zip(MAPS, chances.split(1, 1), strict=True)))
+
+    def chance(self, what: str) -> Tensor:
+        """Of the subject, or of one of MAPS."""
+        if what == "sky":
+            return _widened(self.chances[what], F.avg_pool2d(self.seen, 2))
+        if what != "subject":
+            return self.chances[what]
+        beings, main = (self.chances["people"] + self.chances["animals"]).clamp(max=1), self.chances["main"]
+        return subject_in(beings.cpu(), main.cpu()).to(beings.device)
+
+    def found(self, what: str) -> Tensor:
+        """Its chance, but none in a picture where that is nowhere high. Faces and skin must be someone's."""
+        chance = self.chance(what)
+        if what in ("faces", "skin"):
+            beings = self.chances["people"] + (what == "faces") * self.chances["animals"]
+            chance = chance * between(beings, SOMEONE)
+        highest = (self.chances[what] if what == "sky" else chance).amax((2, 3), keepdim=True)
+        return chance * between(highest, SURE)
+
+    def mask(self, chance: Tensor, picture: Field, reduction: int = 1) -> Field:
+        """In 0..1, with the edges of the `picture`, which may have any size. A `reduction` is quicker and rougher."""
+        colours = F.avg_pool2d(self.seen, reduction) if reduction > 1 else self.seen
+        rough = F.interpolate(chance, colours.shape[2:], mode="bilinear") - 0.5
+        maps = local_maps(colours, rough, RADIUS // reduction, RIDGE)[:, 0]
+        share = COLOURS * (1 - (2 * rough).square() ** 2)  # where the model is sure, no colour counts
+        maps = (maps * share + F.pad(rough * (1 - share), (0, 0, 0, 0, 3, 0))) * STEEPNESS
+        maps[:, 3] += 0.5
+        return clamped(locally_mapped(picture, resized(Stored(maps, maps.device), picture.size, smooth=True)))
+
+
+def _widened(sky: Tensor, rgb: Tensor) -> Tensor:
+    """The model keeps the sky clear of roofs and trees. It is taken up to them, as far as its colour goes."""
+    logits = F.interpolate((sky + 1e-5).log() - (1 - sky + 1e-5).log(), rgb.shape[2:], mode="bilinear")
+    sure = between(logits, (0, 2))
+    usual, near = reduce(softened, SKY_BLURS, torch.cat([rgb * sure, sure], 1)).split(3, 1)
+    apart = (rgb - usual / (near + 1e-6)).square().sum(1, keepdim=True) / SKY_ALIKE**2
+    return torch.sigmoid(logits + SKY_LOGITS * (-apart / 2).exp() * (20 * near).clamp(max=1))
