@@ -104,8 +104,8 @@ class Likeness:
         size, halves = self.photo.size, (pooled(each, 2) for each in (sketch.picture, self.photo))
         broad = stretched(self._broad(Pointwise(lights, *halves, channels=2), engine), 2 * tuning.COMPLEXION, size)
         skin = stretched(self.skin, 2, size)
-        working = Pointwise(own, sketch.picture, self.photo, broad, skin)
-        working = engine.store(Pointwise(lambda _, a, b: a + b, working, stretched(self._dim(engine), 2, size)))
+        skinned = Pointwise(own, sketch.picture, self.photo, broad, skin)
+        working = engine.store(Pointwise(lambda _, a, b: a + b, skinned, stretched(self._dim(engine), 2, size)))
         weights = product(Pointwise(lambda _, tile: 1 - tuning.UNCOUNTED * tile, skin), sketch.canvas.weights)
         return replace(sketch, canvas=replace(sketch.canvas, working=working, weights=engine.store(weights)))
 
