@@ -20,7 +20,7 @@ def selected(selection: Selection, pixels: Pixels, engine: Engine) -> Field:
     rgb, what = pixels.visible(engine), "subject" if inverse else selection.name
     if pixels not in _SCENES:
         _SCENES[pixels] = Scene.of(rgb, engine)
-    chance = _SCENES[pixels].found(what)
+    chance = engine.guarded(lambda: _SCENES[pixels].found(what))
     found = chance.amax((1, 2, 3), keepdim=True) > 0.5
     if lacking := int((~found).sum()):
         where = f" in {lacking} of {len(found)} pictures" * (len(found) > 1)
