@@ -11,8 +11,9 @@ WEB_DIRECTORY = "./web"
 
 if TYPE_CHECKING:
     from .nodes import NODE_CLASS_MAPPINGS, NODE_DISPLAY_NAME_MAPPINGS
+    from .wct_core.api.keyframes import propagate
     from .wct_core.api.painting import brush, paint, stylize
-    from .wct_core.api.tools import blend_styles, compare, load_style, lut, save_picture, score, sheet, texture
+    from .wct_core.api.tools import blend_styles, compare, load_style, lut, save_picture, score, select, sheet, texture
     from .wct_core.basics.errors import WCTError
     from .wct_core.model.model import Model
     from .wct_core.model.sources import load_model
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     ".nodes": "NODE_CLASS_MAPPINGS NODE_DISPLAY_NAME_MAPPINGS",
+    ".wct_core.api.keyframes": "propagate",
     ".wct_core.api.painting": "brush paint stylize",
     ".wct_core.api.tools": "blend_styles compare load_style lut save_picture score select sheet texture",
     ".wct_core.basics.errors": "WCTError",
@@ -46,6 +48,7 @@ __all__ = [
     "lut",
     "paint",
     "preset_names",
+    "propagate",
     "save_picture",
     "save_style",
     "score",

@@ -37,7 +37,10 @@ def rows(source: Path, scratch: Path) -> Iterator[list[str]]:
         stage_part(to_and_fro, small, scratch / "in.mp4", 95)
         publish(scratch / "in.mp4")
         peaks = (f"`{way}` {run(way, scratch / 'in.mp4', scratch)[1]:.0f} MB" for way in STYLES)
-        yield [f"Peak memory, {count:,} frames of {small.size[1]}x{small.size[0]}", ", ".join(peaks)]
+        comfy_wct.save_picture(comfy_wct.brush(frames[-1], STYLES["paint"]), key := scratch / "key.png")
+        spread = measured([*WCT, "propagate", scratch / "in.mp4", "--key", f"0={key}", "-o", scratch / "out.mp4"])[1]
+        job = f"Peak memory, {count:,} frames of {small.size[1]}x{small.size[0]}"
+        yield [job, ", ".join([*peaks, f"`propagate` {spread:.0f} MB"])]
 
 
 if __name__ == "__main__":

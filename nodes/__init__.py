@@ -3,6 +3,7 @@
 from . import host
 from .base import Node
 from .insight import WCTCompare, WCTScore, WCTViewFeatures
+from .keyframes import WCTPropagate
 from .latents import WCTColorLatent
 from .models import WCTLoadModel
 from .painting import WCTBrush, WCTPaint, WCTStylize, WCTTexture
@@ -18,6 +19,7 @@ _NODES: tuple[type[Node], ...] = (
     WCTStylize,
     WCTSheet,
     WCTSelect,
+    WCTPropagate,
     WCTTexture,
     WCTColorLatent,
     WCTLoadModel,

@@ -12,6 +12,7 @@ ADVICE = {
     "WCTStylize": f"Connect a photo, and a Load Style or a second picture. One style serves a whole batch. {MANY}",
     "WCTSheet": "Each label holds the options that give its cell. With every preset, it takes a minute on a CPU.",
     "WCTSelect": "Connect it to `mask` or `faithful` of Brush, Paint or Stylize. The template `portrait` shows both.",
+    "WCTPropagate": "Paint a frame in any way, and connect it to `keys`. The template `keyframes` shows how.",
     "WCTColorLatent": "Use it before a sampler, or between two. It is tested on tensors only, not with a real VAE.",
     "WCTTexture": "The same seed and size always give the same texture.",
     "WCTLoadModel": "Put a model folder in `models/wct/` and refresh. A style needs its picture to fit another model.",

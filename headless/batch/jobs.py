@@ -5,12 +5,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...wct_core.basics.identity import Stamp, changed
 from ...wct_core.basics.storage import file_hash
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture
+
+if TYPE_CHECKING:
+    from ...wct_core.video.read import Video
 
 
 class Source(NamedTuple):
@@ -53,7 +56,7 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Product:
-    """One variant's files for one input, and its Score results by node."""
+    """One variant's files for one input, and its Score results by node, or other figures by name."""
 
     pictures: Sequence[Picture]
     scores: dict[str, Any] = field(default_factory=dict)
@@ -72,6 +75,36 @@ class Task(ABC):
     def group(self, source: Source) -> Hashable:
         """Neighbouring sources of one group are best done by one worker, in order."""
         return source
+
+
+class Footage(NamedTuple):
+    """A video that has been read through once."""
+
+    source: Source
+    sha256: str
+    video: "Video"
+    shots: list[range]
+    started: float
+
+
+class VideoTask(Task):
+    """A task that takes videos too, a stretch at a time. `footage` is a video that has been read already. If it
+    `keeps_parts`, a later run can use those that have not changed.
+    """
+
+    footage: Footage | None = None
+    keeps_parts = False
+
+    @abstractmethod
+    def stretches(self, footage: Footage, index: int) -> dict[range, str]:
+        """Each with a key that changes with anything but the source that affects it. Refuses what cannot be done."""
+
+    @abstractmethod
+    def frames(self, footage: Footage, index: int, stretch: range, engine: Engine) -> Iterator[Product]: ...
+
+    def video_variant(self, footage: Footage, index: int) -> Variant:
+        """With what only a video has."""
+        return self.variants[index]
 
 
 class Written(NamedTuple):

@@ -96,7 +96,7 @@ def keyed(
     found, clips = [], dict[str, list[int]]()
     for number, source in enumerate(sources):
         try:
-            masks = [each.find(source.path) for each in folders]
+            masks = [path for each in folders for path in each.find(source.path)]
             source, own = source._replace(masks=tuple(map(Stamp.of, masks))), list[Any](masks)
             own += videos if is_video(source.path) else pictures
             own += ["motion"] * bool(look.settings.motion and not is_video(source.path))
@@ -116,7 +116,7 @@ def keyed(
 
 def masks_of(photo: str | Path, folders: Sequence[MaskFolder]) -> list[Path]:
     with contextlib.suppress(WCTError):
-        return [each.find(photo) for each in folders]
+        return [path for each in folders for path in each.find(photo, clip=True)]
     return []
 
 

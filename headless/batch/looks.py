@@ -53,7 +53,8 @@ def paint_looks(
             variants.append(Variant(subfolder, *keys, look.command(max_size=options.max_size), look_text(look)))
         sources, clips = keyed(sources, first, folders, sample, options)
     _note_shared_masks(sources)
-    task = LookTask(variants, pipelines, read, clips, first.video_motion)
+    excerpt = {name: value for name in ("start", "duration") if (value := getattr(options, name))}
+    task = LookTask(variants, pipelines, read, clips, first.video_motion, excerpt)
     why_again = POOLED if sample else FRAMES if clips else ""
     return run_batch(task, read, sources, passed_over, reads, engine, options, why_again)
 

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...wct_core.basics.checks import MAX_PIXELS
+from ...wct_core.images.formats import DEFAULT_QUALITY
+
 
 @dataclass(frozen=True)
 class Options:
@@ -11,18 +14,18 @@ class Options:
     command: str
     inputs: list[Path]
     output: Path
-    quality: int
-    max_size: int | None
-    max_pixels: int
-    limit: int | None
-    dry_run: bool
-    overwrite: bool
-    fail_fast: bool
-    report: bool
-    ray: str | None
-    ray_cores: int
     device: str
     precision: str
     max_memory: str | None
+    quality: int = DEFAULT_QUALITY
+    max_size: int | None = None
+    max_pixels: int = MAX_PIXELS
+    limit: int | None = None
+    dry_run: bool = False
+    overwrite: bool = False
+    fail_fast: bool = False
+    report: bool = False
+    ray: str | None = None
+    ray_cores: int = 1
     start: float = 0
     duration: float | None = None

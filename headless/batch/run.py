@@ -22,7 +22,7 @@ from .reader import Reader
 from .record import Record, writing_alone
 from .schedule import run_here
 from .sources import check_apart, names_one_file
-from .worker import Worker, failure
+from .worker import Report, Worker, failure
 
 
 class _Stopped(Exception):
@@ -34,6 +34,7 @@ class _Tally:
     destination: Destination
     bar: "tqdm[Any]"
     fail_fast: bool
+    heard: Report
     done: int = 0
     failures: list[Outcome] = field(default_factory=list)
 
@@ -48,6 +49,7 @@ class _Tally:
             say(f"note: {outcome.source.path}: {note}")
         if not outcome.error:
             self.done += 1
+            self.heard(outcome)
             return
         self.failures.append(outcome)
         say(
@@ -75,9 +77,11 @@ def run_batch(
     engine: Engine,
     options: Options,
     why_again: str = "",
+    heard: Report = lambda _: None,
 ) -> int:
     """Does what is not finished yet, and returns the exit status. `protected` are the input files and folders other
-    than the sources. `why_again` is said if finished results are about to be replaced.
+    than the sources. `why_again` is said if finished results are about to be replaced. `heard` gets each
+    outcome that is done.
     """
     start, single = time.perf_counter(), names_one_file(options.inputs, options.output)
     if single and (len(task.variants) > 1 or options.report):
@@ -107,7 +111,7 @@ def run_batch(
         return _dry_run(worker, jobs, refused, skipped, passed_over)
 
     bar = tqdm(total=count + len(refused), unit="picture", disable=None if count else True, leave=False)
-    tally = _Tally(destination, bar, options.fail_fast)
+    tally = _Tally(destination, bar, options.fail_fast, heard)
     with record.writing() if record else writing_alone(options.output), bar:
         try:
             for outcome in refused:

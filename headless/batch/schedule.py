@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.formats import is_video
-from .jobs import Job, Outcome, Source
+from .jobs import Footage, Job, Outcome, Source
 from .reader import Read
 from .worker import Deferred, Report, Worker, constant
 
 if TYPE_CHECKING:
-    from .videos import Footage, Part
+    from .videos import Part
 
 WRITES_WAITING = 2
 

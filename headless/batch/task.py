@@ -1,14 +1,15 @@
 """The task of every way of painting: a pipeline for each look, applied to pictures, frames and videos."""
 
 import contextlib
+import json
 import os
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 
 from torch import Tensor
 
+from ...wct_core.api.mattes import Matte
 from ...wct_core.api.pipelines import for_photo
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
@@ -18,8 +19,9 @@ from ...wct_core.images.read import read_picture
 from ...wct_core.pipeline.clips import Clip, painted_batch, shots_of, stretches
 from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
-from .jobs import Product, Source, Task, Variant
+from .jobs import Footage, Product, Source, Variant, VideoTask
 from .reader import Reader
+from .runs import Run
 
 
 @dataclass(frozen=True)
@@ -46,16 +48,19 @@ class Reel:
 
 
 @dataclass
-class LookTask(Task):
-    """One variant per style. `clips` are the sources that are frames, by their folder. `video_motion` is for videos."""
+class LookTask(VideoTask):
+    """One variant per style. `clips` are the sources that are frames, by their folder. `video_motion` and the flags of
+    an `excerpt` are for videos.
+    """
 
     variants: Sequence[Variant]
     pipelines: Sequence[Pipeline]
     read: Reader
     clips: dict[str, list[Source]]
     video_motion: bool
+    excerpt: dict[str, float]
     _places: dict[str, dict[Source, tuple[Reel, int, range]]] = field(default_factory=dict, init=False)
-    _runs: dict[int, tuple[Sequence[Source], Iterator[Tensor]]] = field(default_factory=dict, init=False)
+    _runs: dict[int, Run[Tensor]] = field(default_factory=dict, init=False)
 
     def pipeline(self, source: Source, index: int) -> Pipeline:
         pipeline = for_photo(self.pipelines[index], source.path, self.read.max_pixels)
@@ -63,6 +68,25 @@ class LookTask(Task):
             return pipeline
         own = pipeline if pipeline.settings.statistics == "frame" else pipeline.steadied({})  # not the photos' pool
         return replace(own, settings=replace(own.settings, motion=self.video_motion))
+
+    def stretches(self, footage: Footage, index: int) -> dict[range, str]:
+        self._clip(footage, index)
+        return dict.fromkeys(stretches(footage.shots), self.variants[index].key)
+
+    def frames(self, footage: Footage, index: int, stretch: range, engine: Engine) -> Iterator[Product]:
+        return (Product([Picture(frame)]) for frame in self._clip(footage, index).frames(stretch, engine))
+
+    def video_variant(self, footage: Footage, index: int) -> Variant:
+        variant = self.variants[index]
+        words = [variant.command, *(f"--{name} {value:g}" for name, value in self.excerpt.items())]
+        look = json.dumps(json.loads(variant.look) | {"excerpt": self.excerpt}, separators=(",", ":"))
+        return variant._replace(command=" ".join(words + ["--no-motion"] * (not self.video_motion)), look=look)
+
+    def _clip(self, footage: Footage, index: int) -> Clip:
+        video, pipeline = footage.video, self.pipeline(footage.source, index)
+        pipeline = pipeline.masked(lambda mask: mask.of_video(video) if isinstance(mask, Matte) else mask)
+        pipeline.check(len(video))
+        return Clip(lambda ns: map(Pixels, video.frames(ns)), lambda n: pipeline.frames(slice(n, n + 1)), footage.shots)
 
     def group(self, source: Source) -> Hashable:
         place = self._place(source)
@@ -88,17 +112,9 @@ class LookTask(Task):
         return self._places.get(folder, {}).get(source)
 
     def _frame(self, reel: Reel, number: int, stretch: range, index: int, engine: Engine) -> Tensor:
-        """From the run that is under way for this variant, or else from a new run of the frame's stretch."""
         frames = reel.frames
-        ahead, run = self._runs.pop(index, ((), iter(())))
-        if frames[number] not in ahead:
-            clip = Clip(
-                lambda ns: (self.read.pixels(frames[n]) for n in ns),
-                lambda n: self.pipeline(frames[n], index),
-                reel.shots,
-            )
-            ahead, run = frames[stretch.start : stretch.stop], clip.frames(stretch, engine)
-        passed = ahead.index(frames[number])
-        frame = next(islice(run, passed, None))
-        self._runs[index] = ahead[passed + 1 :], run
-        return frame
+        clip = Clip(
+            lambda ns: (self.read.pixels(frames[n]) for n in ns), lambda n: self.pipeline(frames[n], index), reel.shots
+        )
+        run = self._runs.setdefault(index, Run())
+        return run.take(frames[number], frames[stretch.start : stretch.stop], lambda: clip.frames(stretch, engine))

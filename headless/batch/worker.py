@@ -18,10 +18,9 @@ from ...wct_core.engine.engine import Engine
 from ...wct_core.engine.progress import Progress
 from ...wct_core.images.write import encoded
 from ..console import NO_MEMORY
-from .jobs import Job, Outcome, Product, Source, Task, Variant, Written, output_name
+from .jobs import Job, Outcome, Product, Source, Task, Variant, VideoTask, Written, output_name
 from .options import Options
 from .reader import Read, Reader
-from .task import LookTask
 
 if TYPE_CHECKING:
     from .videos import Videos
@@ -61,7 +60,7 @@ class Worker:
     def videos(self) -> Videos:
         from .videos import Videos  # only now, since PyAV takes time to load
 
-        assert isinstance(self.task, LookTask)
+        assert isinstance(self.task, VideoTask)
         return Videos(self.task, self.folder, self.options)
 
     def _writing(

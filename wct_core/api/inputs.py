@@ -74,10 +74,12 @@ def _channels_first(tensor: Tensor) -> bool:
     return tensor.shape[-1] > 4 or (tensor.shape[-3] == 3 and tensor.shape[-1] < 3)
 
 
-def laid_out_like(result: Tensor, given: Tensor) -> Tensor:
-    """[B, H, W, C] in the layout that `given` came in."""
-    result = result.movedim(-1, 1) if _channels_first(given) else result
-    return result if given.ndim == 4 else result[0]
+def like(result: Tensor, given: Tensor | np.ndarray) -> Tensor | np.ndarray:
+    """[B, H, W, C] as the kind of thing that was `given`, in its layout."""
+    tensor = tensor_of(given, "content")
+    result = result.movedim(-1, 1) if _channels_first(tensor) else result
+    result = result if tensor.ndim == 4 else result[0]
+    return result if isinstance(given, Tensor) else result.contiguous().numpy()
 
 
 def mask_of(value: PictureLike | Selection | None, max_pixels: int = MAX_PIXELS) -> Tensor | Selection | None:

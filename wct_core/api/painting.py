@@ -22,7 +22,7 @@ from ..looks.written import look_text
 from ..model.sources import ModelLike
 from ..pipeline.clips import painted_batch
 from ..steps.pixels import Pixels
-from .inputs import PictureLike, RegionLike, StyleLike, laid_out_like, picture_of, tensor_of
+from .inputs import PictureLike, RegionLike, StyleLike, like, picture_of
 from .looks import looks_of
 from .pipelines import for_photo, pipeline_of
 
@@ -97,10 +97,8 @@ def _painted(content: PictureLike, look: Look, engine: Engine) -> Image.Image | 
             f"{content} has {len(picture.pixels)} frames. Use `wct {look.way.name}`, or pass the frames as a tensor."
         )
     result = painted_batch(for_photo(pipeline_of(look, engine), content), Pixels(picture.pixels), engine)
-    if isinstance(content, Tensor):
-        return laid_out_like(result, content)
-    if isinstance(content, np.ndarray):
-        return laid_out_like(result, tensor_of(content, "content")).contiguous().numpy()
+    if isinstance(content, Tensor | np.ndarray):
+        return like(result, content)
     image = to_image(result[0])
     image.info |= replace(picture.metadata, settings=look.command(), look=look_text(look)).info()
     return image

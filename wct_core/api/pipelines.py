@@ -9,6 +9,7 @@ from typing import Any
 from ..basics.checks import MAX_PIXELS
 from ..engine.cache import remembered
 from ..engine.engine import Engine
+from ..images.formats import is_video
 from ..images.masks import MaskFolder
 from ..looks.look import Look
 from ..model.sources import load_model
@@ -19,6 +20,7 @@ from ..steps.pixels import Pixels
 from ..styles.names import Named
 from ..styles.style import Style, blend
 from .inputs import PictureLike, mask_of, picture_of, style_of
+from .mattes import Matte
 
 
 def pipeline_of(look: Look, engine: Engine, max_pixels: int = MAX_PIXELS, max_size: int | None = None) -> Pipeline:
@@ -26,8 +28,7 @@ def pipeline_of(look: Look, engine: Engine, max_pixels: int = MAX_PIXELS, max_si
     model, engine = load_model(look.model), engine.quiet()
 
     def area(where: PictureLike | None, own: Mapping[str, Any]) -> Area:
-        folder = isinstance(where, str | os.PathLike) and os.path.isdir(where)
-        return Area(MaskFolder(Path(str(where))) if folder else mask_of(where, max_pixels), own)
+        return Area(mask_or_folder(where, max_pixels), own)
 
     faithful, regions = area(look.faithful, {}).mask, []
     if styles := [analysed(style, look, engine, max_pixels, look.style_mask) for style in look.styles]:
@@ -43,7 +44,7 @@ def pipeline_of(look: Look, engine: Engine, max_pixels: int = MAX_PIXELS, max_si
     if look.reference is None:
         return pipeline
     pixels = Pixels(picture_of(look.reference, "picture for the statistics", max_pixels).pixels)
-    measuring = for_photo(pipeline, look.reference, max_pixels).frames(slice(0, 1))
+    measuring = for_photo(pipeline, look.reference, max_pixels, clip=True).frames(slice(0, 1))
     pixels = pixels.shrunk(max_size, engine)
     colours = engine.moments(pixels.rgb(engine), pool=True)
     return replace(pipeline.steadied(measuring.measured(pixels, engine)), reference=colours)
@@ -63,6 +64,22 @@ def analysed(style: Named, look: Look, engine: Engine, max_pixels: int, mask: Pi
     return remembered((style.name, style.sha256, model.fingerprint, model.levels, *options.values()), analyse, engine)
 
 
-def for_photo(pipeline: Pipeline, photo: object, max_pixels: int = MAX_PIXELS) -> Pipeline:
-    """With each folder of masks replaced by the mask that has the photo's name."""
-    return pipeline.masked(lambda each: mask_of(each.find(photo), max_pixels) if isinstance(each, MaskFolder) else each)
+def mask_or_folder(where: PictureLike | None, max_pixels: int) -> Any:
+    """A mask, or a `MaskFolder` for what depends on the photo."""
+    if isinstance(where, str | os.PathLike) and (
+        os.path.isdir(where) or (is_video(str(where)) and os.path.isfile(where))
+    ):
+        return MaskFolder(Path(where))
+    return mask_of(where, max_pixels)
+
+
+def mask_for(mask: Any, photo: object, max_pixels: int = MAX_PIXELS, clip: bool = False) -> Any:
+    """The photo's own, if the mask is a `MaskFolder`. For a `clip`, that may be a `Matte`."""
+    if not isinstance(mask, MaskFolder):
+        return mask
+    files = mask.find(photo, clip)
+    return Matte(files, max_pixels) if len(files) > 1 or is_video(files[0]) else mask_of(files[0], max_pixels)
+
+
+def for_photo(pipeline: Pipeline, photo: object, max_pixels: int = MAX_PIXELS, clip: bool = False) -> Pipeline:
+    return pipeline.masked(lambda mask: mask_for(mask, photo, max_pixels, clip))

@@ -64,7 +64,7 @@ def walk(
 
 
 def with_contents(paths: Iterable[Path]) -> list[Path]:
-    """These, and the pictures in those that are folders."""
+    """These, and the pictures and videos in those that are folders."""
     return [each for path in paths for each in (path, *(dict(walk(path)) if os.path.isdir(path) else ()))]
 
 

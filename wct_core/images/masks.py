@@ -10,7 +10,8 @@ from torch import Tensor
 
 from ..basics.checks import SELECTIONS
 from ..basics.errors import WCTError
-from .files import RECORD, pictures_in
+from .files import RECORD, no_pictures, passed_over, walk
+from .formats import VIDEO, is_video
 from .picture import Picture, as_float
 
 
@@ -49,23 +50,55 @@ def or_selection(mask: Any) -> Any:
 
 
 class MaskFolder:
-    """Masks that are named like their photos, in any format and letter case: a.png or a.jpg.png for a.jpg."""
+    """Masks that are named like their photos, in any format and letter case: a.png or a.jpg.png for a.jpg.
+
+    A clip's may be a video too, or a subfolder of frames. If none has its name, numbered pictures are its frames.
+    A `folder` that is itself a video is the mask of every clip.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._named = Path(os.path.abspath(folder)), dict[str, list[Path]]()
-        for path in pictures_in(self.folder, results=True):
-            self._named.setdefault(path.stem.casefold(), []).append(path)
+        self.folder = Path(os.path.abspath(folder))
+        self._stills, self._moving, self._frames = (dict[Any, list[Path]]() for _ in range(3))
+        found = list(walk(self.folder)) if self.folder.is_dir() else []
+        if self.folder.is_dir() and not any(kind in ("", VIDEO) for _, kind in found):
+            raise no_pictures(self.folder, passed_over(found))
+        if others := passed_over(each for each in found if each[1] != VIDEO):
+            warnings.warn(f"{self.folder}: {others}", stacklevel=2)
+        for path, kind in found:
+            if kind in ("", VIDEO):
+                (self._moving if kind else self._stills).setdefault(path.stem.casefold(), []).append(path)
+            if not kind and path.stem[-1:].isdecimal():
+                self._frames.setdefault(path.parent, []).append(path)
+        for each in self._frames.keys() - {self.folder}:
+            self._moving.setdefault(each.name.casefold(), []).append(each)
 
-    def find(self, photo: object) -> Path:
-        """Of several of that name, the one whose subfolders are those of the photo."""
+    def find(self, photo: object, clip: bool = False) -> list[Path]:
+        """One picture; or for a `clip`, such as a video or a batch, perhaps a video or its frames. Of several masks of
+        that name, it takes the one whose subfolders are those of the photo.
+        """
+        frames = self._frames.get(self.folder, [])
+        whole = [self.folder] if self.folder.is_file() else frames * (len(frames) > 1)
         if not isinstance(photo, str | os.PathLike):
-            raise WCTError(f"The masks in {self.folder} go with photos by name. Pass the photo's path, or one mask.")
-        path = Path(os.path.abspath(photo))
-        named = self._named.get(path.name.casefold()) or self._named.get(path.stem.casefold(), [])
+            if not whole:
+                raise WCTError(
+                    f"The masks in {self.folder} go with photos by name. Pass the photo's path, or one mask."
+                )
+            return whole
+        path, clip = Path(os.path.abspath(photo)), clip or is_video(str(photo))
+        best = self._nearest(path, self._stills) or (self._nearest(path, self._moving) if clip else [])
+        if len(best) == 1:
+            return self._frames.get(best[0], best)
+        if clip and whole and not best:
+            return whole
+        if self.folder.is_file():
+            raise WCTError(
+                f"The mask {self.folder} is a video, and {photo} is not. Give a picture, or a folder of them."
+            )
+        found = f"several masks ({', '.join(each.name for each in best)})" if best else "no mask"
+        raise WCTError(f"{photo} has {found} in {self.folder}. Put one there, named {path.stem}.png.")
+
+    def _nearest(self, path: Path, masks: dict[str, list[Path]]) -> list[Path]:
+        named = masks.get(path.name.casefold()) or masks.get(path.stem.casefold(), [])
         below = {each: each.relative_to(self.folder).parts[:-1] for each in named if each != path}
         fitting = [each for each, parts in below.items() if path.parts[-1 - len(parts) : -1] == parts]
-        best = [each for each in fitting if len(each.parts) == max(len(other.parts) for other in fitting)]
-        if len(best) != 1:
-            found = f"several masks ({', '.join(each.name for each in best)})" if best else "no mask"
-            raise WCTError(f"{photo} has {found} in {self.folder}. Put one there, named {path.stem}.png.")
-        return best[0]
+        return [each for each in fitting if len(each.parts) == max(len(other.parts) for other in fitting)]

@@ -15,7 +15,7 @@ import torch
 
 from ..steps.canvas import tint_between
 from ..transform.moments import Moments
-from .flow import blurred, grid, opencv, sampled, scaled_to
+from .flow import blurred, grid, opencv, outside, sampled, scaled_to, strain
 
 WORN, GONE = 1.0, 1.6  # a coat fades out between these
 FADE = 0.2  # of wear per frame, once it has begun
@@ -64,13 +64,9 @@ class Coat:
         origins = places + offsets
         change = blurred(small, 1) - sampled(self.photo, origins)
         change -= 0.5 * scaled_to(scaled_to(change, 12, 16), *small.shape[:2])  # the tint follows changes of light
-        (a, c), (b, d) = (cv.split(cv.Sobel(offsets, -1, *axis, scale=1 / 8)) for axis in ((1, 0), (0, 1)))
-        turn, skew = cv.magnitude(2 + a + d, c - b) / 2, cv.magnitude(a - d, c + b) / 2  # give the singular values
-        strain = np.log(np.maximum(turn + skew, 1 / (turn - skew).clip(min=0.1)))
-        harm = np.maximum(np.maximum.reduce(cv.split(np.abs(change))) / MOST_CHANGE, strain / MOST_STRAIN)
+        harm = np.maximum(np.maximum.reduce(cv.split(np.abs(change))) / MOST_CHANGE, strain(offsets) / MOST_STRAIN)
         harm = blurred(harm.clip(max=4), 1.5) + sampled(self.first, origins)
-        inside = cv.inRange(origins, (-0.6, -0.6), (small.shape[1] - 0.4, small.shape[0] - 0.4))
-        harm[inside == 0] = 2 * GONE
+        harm[outside(origins)] = 2 * GONE
         before = sampled(self.wear, places + shifts)
         wear = np.maximum(cv.dilate(harm, None), np.where(before > WORN, before + FADE, 0))
         return replace(self, offsets=offsets, wear=wear.clip(max=2 * GONE))

@@ -51,6 +51,24 @@ def grid(height: int, width: int) -> np.ndarray:
     return places
 
 
+def outside(places: np.ndarray) -> np.ndarray:
+    """Which of `places` [h, w, 2] are beyond a picture of that size."""
+    return np.asarray(opencv().inRange(places, (-0.6, -0.6), (places.shape[1] - 0.4, places.shape[0] - 0.4)) == 0)
+
+
+def length(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """OpenCV's own rounds by where an array lies in memory, and two workers must get the same."""
+    return np.asarray(np.sqrt(x * x + y * y))
+
+
+def strain(offsets: np.ndarray) -> np.ndarray:
+    """The logarithm of the most that `offsets` [h, w, 2] stretch or squeeze each place."""
+    cv = opencv()
+    (a, c), (b, d) = (cv.split(cv.Sobel(offsets, -1, *axis, scale=1 / 8)) for axis in ((1, 0), (0, 1)))
+    turn, skew = length(2 + a + d, c - b) / 2, length(a - d, c + b) / 2  # give the singular values
+    return np.asarray(np.log(np.maximum(turn + skew, 1 / (turn - skew).clip(min=0.1))))
+
+
 def reduced(rgb: np.ndarray) -> np.ndarray:
     """A frame, float32 [H, W, 3] in 0..1, at the size at which it is tracked."""
     scale = min(1, math.sqrt(TRACKED_PIXELS / (rgb.shape[0] * rgb.shape[1])))

@@ -28,6 +28,8 @@ from .stages import Pipeline, Statistics
 SHOT_SAMPLE, CLIP_SAMPLE = 4, 12  # frames that pooled statistics are measured on
 LONGEST_STRETCH, HANDOVER = 96, 12  # frames
 
+Read = Callable[[Sequence[int]], Iterator[Pixels]]  # single frames, by their rising numbers
+
 
 def measured_frames(statistics: str | int, count: int, shot: range = range(0)) -> list[int]:
     """The frames, of `count`, whose statistics stand for those of a `shot`."""
@@ -56,13 +58,13 @@ def pooled_over(frames: Iterable[tuple[Pipeline, Pixels]], engine: Engine) -> St
 
 @dataclass(eq=False)
 class Clip:
-    """`read` gives frames by their rising numbers, and `pipeline` what paints one of them.
+    """`pipeline` gives what paints the frame of a number.
 
     A shot is painted in stretches, each of which depends on the frames alone, and ends by turning into the strokes that
     the next one starts with. So they can be painted in any order, and anywhere.
     """
 
-    read: Callable[[Sequence[int]], Iterator[Pixels]]
+    read: Read
     pipeline: Callable[[int], Pipeline]
     shots: Sequence[range]
     _measured: tuple[list[int], Statistics] | None = field(default=None, init=False)
@@ -80,12 +82,12 @@ class Clip:
             for painted, _ in pipeline(number).layers(pixels, quiet):
                 quiet.draw(painted, layer := torch.empty(1, *pixels.size, 3))
                 layers.append(layer[0].numpy())
-            return Coat.of(_frame(pixels), layers)
+            return Coat.of(frame_of(pixels), layers)
 
         def holding() -> Iterator[Frame]:
             for number, pixels in zip(stretch, self.read(stretch), strict=True):
                 held[number] = pixels
-                yield _frame(pixels)
+                yield frame_of(pixels)
 
         numbers = engine.progress.each(stretch, share=1)
         if not self.pipeline(stretch.start).settings.motion:
@@ -95,7 +97,7 @@ class Clip:
         if stretch.stop in shot:
             smalls = []
             for last in self.read(range(stretch.stop - HANDOVER, stretch.stop + 1)):
-                smalls.append(_frame(last).small)
+                smalls.append(frame_of(last).small)
             ending = backwards(coat(stretch.stop, last), smalls)[:-1]
         run = carried(holding(), len(stretch), lambda n: coat(stretch[n], held[stretch[n]]), ending)
         for number, layers in zip(numbers, run, strict=True):
@@ -160,7 +162,7 @@ def _rgb(pixels: Pixels) -> np.ndarray:
     return as_float(in_colour(pixels.tensor[0].cpu())[..., :3]).contiguous().numpy()
 
 
-def _frame(pixels: Pixels) -> Frame:
+def frame_of(pixels: Pixels) -> Frame:
     if max(pixels.size) > LONGEST_FRAME_SIDE:
         raise WCTError(f"A frame has a side of {max(pixels.size)}; motion takes {LONGEST_FRAME_SIDE}. Reduce it first.")
     return Frame(full := _rgb(pixels), flow.reduced(full))

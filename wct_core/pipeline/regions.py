@@ -21,6 +21,11 @@ OWN_SETTINGS = ("strength", "opacity", "color_amount", "feather", "invert_mask")
 BLUR_WIDTH = 17  # positions over which three octaves of blur take an edge from 10 % to 90 %, and a little more
 
 
+def mask_at(mask: Any, frames: slice) -> Any:
+    """A mask of one frame serves them all."""
+    return mask if mask is None or isinstance(mask, Selection) else mask[:] if len(mask) == 1 else mask[frames]
+
+
 @dataclass(frozen=True, eq=False)
 class Area:
     """A `mask` [B, h, w], a `Selection`, or None for everywhere, and the `settings` that differ within it.
@@ -47,7 +52,7 @@ class Area:
         if self.mask is None:
             return None
         settings, is_word = self.within(outer), isinstance(self.mask, Selection)
-        mask = selected(self.mask, pixels, engine) if is_word else pixels.mask(self.mask, engine)
+        mask = selected(self.mask, pixels, engine) if is_word else pixels.mask(self.mask[:], engine)
         if settings.feather:
             scale = BLUR_WIDTH / (settings.feather / 100 * min(pixels.size))
             octaves = 3 if scale <= 1 else 2 if scale <= 2 else 1
@@ -83,5 +88,5 @@ class Region:
         return [mask for mask in every if mask is not None]
 
     def frames(self, frames: slice) -> Region:
-        region = self.masked(lambda mask: mask if len(mask) == 1 else mask[frames])
+        region = self.masked(lambda mask: mask_at(mask, frames))
         return replace(region, style=self.style.frames(frames))

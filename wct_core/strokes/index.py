@@ -62,16 +62,16 @@ class Index:
         values, hidden = engine.keep(features), atlas.hidden(stride)
         usable = (hidden <= hidden.min() + 1e-4).nonzero()[:, 0]
         columns = tuning.COLUMNS[min(max(stride, 2), 8)]
-        projection, floor = _fitted(values.read_all()[0], moments, usable, columns - EXTRAS, engine)
+        projection, floor = fitted(values.read_all()[0], moments, usable, columns - EXTRAS, engine)
         spread = float(mean_variance(atlas.colours.covariance).sqrt()) / 2 + tuning.COLOUR_FLOOR
         colour *= (tuning.COLOUR + tuning.BROAD_COLOUR * atlas.breadth) / spread**2
 
-        def keys(_: Window, projected: Tensor, rgb: Tensor, traits: Tensor, *more: Tensor) -> Tensor:
+        def keys(_: Window, columns: Tensor, rgb: Tensor, traits: Tensor, *more: Tensor) -> Tensor:
             price = colour / 2 * rgb.square().sum(1, keepdim=True) + tuning.RIM_PRICE * traits[:, 2:]
-            return joined(*more, *unit(projected, floor), rgb, traits[:, :2], -price)
+            return joined(*more, *unit(columns, floor), rgb, traits[:, :2], -price)
 
         sources = pooled(atlas.picture, stride), at_stride(atlas.traits, stride, atlas.picture)
-        field = Pointwise(keys, _projected(values, projection), *sources, *more, channels=columns + len(more))
+        field = Pointwise(keys, projected(values, projection), *sources, *more, channels=columns + len(more))
         table = replace(engine, offload=None).keep(field).read_all()[0].permute(1, 2, 0).flatten(0, 1)
         table[:, -1] -= HIDDEN_PRICE * (hidden - hidden.min())
         pool_numbers = F.interpolate(atlas.pool_numbers, values.size).flatten().int()
@@ -81,7 +81,7 @@ class Index:
 
     def projected(self, values: Field) -> Field:
         """Features in the style's space, as the first columns of keys before they are made `unit`."""
-        return _projected(values, self.projection)
+        return projected(values, self.projection)
 
     def extras(self, rgb: Tensor, direction: Tensor) -> list[Tensor]:
         """The last columns of queries, as tiles [1, C, h, w]."""
@@ -99,11 +99,11 @@ def joined(*tiles: Tensor) -> Tensor:
     return torch.cat([tile.permute(0, 2, 3, 1) for tile in tiles], -1).permute(0, 3, 1, 2)
 
 
-def _projected(values: Field, projection: Kernel) -> Field:
+def projected(values: Field, projection: Kernel) -> Field:
     return through(values, [projection], values.size, 1, None)
 
 
-def _fitted(values: Tensor, moments: Moments, usable: Tensor, columns: int, engine: Engine) -> tuple[Kernel, float]:
+def fitted(values: Tensor, moments: Moments, usable: Tensor, columns: int, engine: Engine) -> tuple[Kernel, float]:
     """One convolution that half whitens features [k, h, w], and keeps the main components of each 3x3 neighbourhood."""
     variances, axes = eigenpairs(moments.covariance[0])
     half = (axes * (variances.clamp(min=0) + tuning.WHITENING_FLOOR * variances.mean() + 1e-8) ** -0.25)[

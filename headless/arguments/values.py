@@ -3,9 +3,10 @@
 import argparse
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from ..wct_core.images.formats import NAMES, VIDEO_NAMES, WRITABLE
+from ...wct_core.images.formats import NAMES, VIDEO_NAMES, WRITABLE
 
 
 def ranged(kind: Callable[[str], Any], least: float, most: float = float("inf")) -> Callable[[str], Any]:
@@ -52,3 +53,9 @@ class Alone(argparse.Action):
         setattr(namespace, self.dest, True if self.nargs == 0 else values)
         for action in parser._actions:
             action.required = action.required and action.dest not in ("inputs", "output")
+
+
+def key(text: str) -> tuple[int, Path]:
+    if not (found := re.fullmatch(r"([0-9]{1,9})=(.+)", text, re.DOTALL)):
+        raise argparse.ArgumentTypeError(f"{text!r} needs the frame's number first, from 0, as in 12=painted.png")
+    return int(found[1]), Path(found[2]).expanduser()  # not every shell expands ~ after =

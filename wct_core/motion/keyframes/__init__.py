@@ -1,0 +1,1 @@
+"""Spreading painted frames over a shot."""
