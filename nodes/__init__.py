@@ -1,9 +1,10 @@
 """The graph nodes: declarations and conversions only. They are plain classes that import without ComfyUI."""
 
-from . import host
+from . import host, thumbnails
 from .base import Node
+from .clips import WCTEvenSides, WCTPropagate
+from .folders import WCTLoadFolder, WCTSaveFolder
 from .insight import WCTCompare, WCTScore, WCTViewFeatures
-from .keyframes import WCTPropagate
 from .latents import WCTColorLatent
 from .models import WCTLoadModel
 from .painting import WCTBrush, WCTPaint, WCTStylize, WCTTexture
@@ -19,7 +20,10 @@ _NODES: tuple[type[Node], ...] = (
     WCTStylize,
     WCTSheet,
     WCTSelect,
+    WCTLoadFolder,
+    WCTSaveFolder,
     WCTPropagate,
+    WCTEvenSides,
     WCTTexture,
     WCTColorLatent,
     WCTLoadModel,
@@ -41,4 +45,5 @@ _NODES: tuple[type[Node], ...] = (
 NODE_CLASS_MAPPINGS = {node.__name__: node for node in _NODES}
 NODE_DISPLAY_NAME_MAPPINGS = {node.__name__: f"WCT {node.TITLE}" for node in _NODES}
 
-host.current()  # inside ComfyUI, this registers our folders
+host.current().serve("/wct/styles", thumbnails.listing)  # inside ComfyUI, this also registers our folders
+host.current().serve("/wct/thumbnail", thumbnails.thumbnail)

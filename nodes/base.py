@@ -12,10 +12,10 @@ from . import host
 
 Input = tuple[str | list[str], dict[str, Any]]
 Inputs = dict[str, Input]
-MODEL, FEATURES, STYLE = "WCT_MODEL", "WCT_FEATURES", "WCT_STYLE"
+MODEL, FEATURES, STYLE, PHOTO = "WCT_MODEL", "WCT_FEATURES", "WCT_STYLE", "WCT_PHOTO"
 STYLE_OR_IMAGE, STYLE_OR_FEATURES = f"{STYLE},IMAGE", f"{STYLE},{FEATURES}"  # sockets that take either
 ONE_FRAME = "one frame"
-PER_PICTURE = {"image", "mask", "faithful"}
+PER_PICTURE = {"image", "mask", "faithful", "onto"}
 N = TypeVar("N", bound="Node")
 ALPHA = "Load Image drops transparency: to keep it, put a Join Image with Alpha node after that one."
 
@@ -55,10 +55,11 @@ class Node:
         return {"required": cls.required(), "optional": cls.optional()}
 
 
-def taking_lists(together: Callable[..., list[Any]]) -> Callable[[type[N]], type[N]]:
+def taking_lists(together: str) -> Callable[[type[N]], type[N]]:
     """For a node of one output that must see all of a list at once, such as a folder loader gives.
 
-    The host then passes every input as a list. `together` gets the inputs of each run that it would have made.
+    The host then passes every input as a list. The method `together` gets the inputs of each run that it would have
+    made.
     """
 
     def decorate(node: type[N]) -> type[N]:
@@ -74,7 +75,7 @@ def taking_lists(together: Callable[..., list[Any]]) -> Callable[[type[N]], type
             rows = [{name: values[min(n, len(values) - 1)] for name, values in inputs.items()} for n in runs]
             if len(inputs["image"]) == 1 or any(len(inputs[name]) > 1 for name in inputs.keys() - PER_PICTURE):
                 return ([single(self, **row)[0] for row in rows],)
-            return (_noting(together)(rows),)
+            return (_noting(getattr(self, together))(rows),)
 
         node.run, node.INPUT_IS_LIST, node.OUTPUT_IS_LIST = run, True, (True,)
         return node
@@ -113,7 +114,7 @@ def text(tooltip: str, default: str = "") -> Input:
 
 
 def advanced(inputs: Inputs) -> Inputs:
-    """Newer editors fold these away."""
+    """The editor folds these away."""
     return {name: (kind, options | {"advanced": True}) for name, (kind, options) in inputs.items()}
 
 
@@ -124,7 +125,7 @@ ANY_STYLE = socket(
 
 
 def widgets(*names: str, fold: bool = True) -> Inputs:
-    """The widgets of these settings, from their declarations. Newer editors fold the advanced ones away."""
+    """The widgets of these settings, from their declarations."""
     inputs: Inputs = {}
     for name in names:
         setting = DECLARED[name]

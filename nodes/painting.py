@@ -9,11 +9,14 @@ import torch
 from torch import Tensor
 
 from ..wct_core.api.pipelines import pipeline_of
+from ..wct_core.basics.errors import WCTError
 from ..wct_core.engine.engine import Engine
 from ..wct_core.looks.look import Look
-from ..wct_core.looks.settings import DECLARED, MIN_STROKE_SIZE, Settings
+from ..wct_core.looks.settings import DECLARED, MIN_STROKE_SIZE, Settings, parsed
 from ..wct_core.looks.ways import BRUSH, PAINT, STYLIZE, Way, offered_by
+from ..wct_core.motion.flow import opencv
 from ..wct_core.pipeline.clips import frames_of, painted_batch, painted_frames
+from ..wct_core.pipeline.finish import mixed
 from ..wct_core.pipeline.stages import Pipeline
 from ..wct_core.pipeline.texture import grow_texture
 from ..wct_core.steps.pixels import Pixels
@@ -25,6 +28,7 @@ from .wires import ModelWire, image_out, mask_in, model_in, pixels_in, style_in
 LARGEST_SIDE = 16384
 PICTURE = base.socket("IMAGE", "The picture to paint, or a batch.")
 FAITHFUL = base.socket("MASK", "Keeps to the photo in the white region, whatever the abstraction.")
+ONTO = base.socket("IMAGE", "An earlier painting of the same photo. Only what the mask covers is painted again.")
 STATISTICS_FROM = base.socket(
     "IMAGE", "A photo that is measured in place of each picture, for one look across a shoot."
 )
@@ -38,18 +42,25 @@ def _prepared(
     faithful: Tensor | None = None,
     model: ModelWire | None = None,
     statistics_from: Tensor | None = None,
+    onto: Tensor | None = None,
     **values: Any,
 ) -> tuple[Pipeline, Pixels, Engine]:
     model, pixels = model_in(model), pixels_in(image)
     masks: dict[str, Any] = {"mask": mask_in(mask), "faithful": mask_in(faithful, "faithful mask")}
     reference = None if statistics_from is None else pixels_in(statistics_from, "statistics_from").tensor
-    look = Look.of(way, [style_in(style)], base.values_in(**values), **masks, reference=reference, model=model.model)
+    earlier = None if onto is None else pixels_in(onto, "onto").tensor
+    if onto is not None and masks["mask"] is None:
+        raise WCTError("onto repaints a part, and no mask says which. Paint one in the mask editor, and connect it.")
+    others: dict[str, Any] = masks | {"reference": reference, "onto": earlier, "model": model.model}
+    look = Look.of(way, [style_in(style)], base.values_in(**values), **others)
     engine = model.engine(pixels)
     return pipeline_of(look, engine), pixels, engine
 
 
-def _together(way: Way, rows: list[dict[str, Any]]) -> list[Tensor]:
+def _painted(way: Way, rows: list[dict[str, Any]]) -> list[Tensor]:
     """A list of pictures of any sizes, as one batch would be painted."""
+    if len(rows) == 1:
+        return [image_out(painted_batch(*_prepared(way, **rows[0])))]
     first, _, engine = _prepared(way, **rows[0])
     statistics = {number: region.steady for number, region in enumerate(first.regions)}
     measured: dict[str, Any] = {"style": first.regions[0].style, "statistics_from": None}
@@ -59,6 +70,12 @@ def _together(way: Way, rows: list[dict[str, Any]]) -> list[Tensor]:
         frames += frames_of(replace(pipeline.steadied(statistics), reference=first.reference), pixels)
     results = map(image_out, painted_frames(frames, engine))
     return [torch.cat(list(islice(results, len(row["image"])))) for row in rows]
+
+
+def _faded(row: dict[str, Any], result: Tensor, opacity: float) -> Tensor:
+    pixels = pixels_in(row["image"])
+    engine = model_in(row.get("model")).engine(pixels).quiet()
+    return image_out(pixels.repainted(mixed(pixels.rgb(engine), Pixels(result).rgb(engine), opacity), engine))
 
 
 class _Painter(Node):
@@ -86,14 +103,26 @@ class _Painter(Node):
             "model": base.MODEL_INPUT,
             **base.widgets(*cls.ORDER.split()),
             "statistics_from": STATISTICS_FROM,
+            **({"onto": ONTO} if cls.WAY.pieces else {}),
             **base.widgets(*later),
         }
 
     def run(self, image: Tensor, style: Style | Tensor, **inputs: Any) -> tuple[Tensor]:
-        return (image_out(painted_batch(*_prepared(self.WAY, image, style, **inputs))),)
+        return (self.together([{"image": image, "style": style, **inputs}])[0],)
+
+    def together(self, rows: list[dict[str, Any]]) -> list[Tensor]:
+        """The opacity comes last where that gives the same picture, so that changing it alone repaints nothing."""
+        if rows[0].get("motion") and (len(rows) > 1 or len(rows[0]["image"]) > 1):
+            opencv()  # before any work
+            return _painted(self.WAY, rows)
+        if rows[0].get("onto") is not None:
+            return _painted(self.WAY, rows)
+        opacity, whole = parsed("opacity", rows[0].get("opacity", 1)), [row | {"opacity": 1} for row in rows]
+        results = host.current().recalled(self, whole, partial(_painted, self.WAY))
+        return results if opacity == 1 else [_faded(*each, opacity) for each in zip(rows, results, strict=True)]
 
 
-@base.taking_lists(partial(_together, BRUSH))
+@base.taking_lists("together")
 class WCTBrush(_Painter):
     TITLE, SEARCH_ALIASES = "Brush", ("style transfer", "painting")
     DESCRIPTION = (
@@ -103,7 +132,7 @@ class WCTBrush(_Painter):
     ORDER = "strength opacity stroke_size keep_colors motion statistics feather invert_mask"
 
 
-@base.taking_lists(partial(_together, PAINT))
+@base.taking_lists("together")
 class WCTPaint(_Painter):
     TITLE, SEARCH_ALIASES = "Paint", ("style transfer", "painting")
     DESCRIPTION = "Paints a picture with pieces of the style, and keeps the photo's own edges."
@@ -114,7 +143,7 @@ class WCTPaint(_Painter):
     )
 
 
-@base.taking_lists(partial(_together, STYLIZE))
+@base.taking_lists("together")
 class WCTStylize(_Painter):
     TITLE, SEARCH_ALIASES = "Stylize", ("style transfer", "color transfer")
     DESCRIPTION = (

@@ -1,17 +1,22 @@
 """Sheets to choose from."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from torch import Tensor
 
 from ..wct_core.api.inputs import StyleLike
 from ..wct_core.api.sheets import Choices
-from ..wct_core.basics.checks import choice
+from ..wct_core.basics.errors import WCTError
 from ..wct_core.images.picture import from_image
-from ..wct_core.looks.ways import SHEET_SETTINGS, SHEET_WAYS
+from ..wct_core.looks.settings import DECLARED
+from ..wct_core.looks.ways import BRUSH, SHEET_SETTINGS, SHEET_WAYS
 from ..wct_core.steps.pixels import Pixels
-from ..wct_core.styles.files import preset_names, preset_path
+from ..wct_core.styles.files import SUFFIX, preset_names, preset_path
 from ..wct_core.styles.style import Style
 from . import base
 from .base import Inputs, Node
+from .styles import WCTLoadStyle, offered_styles
 from .wires import ModelWire, image_out, mask_in, model_in, pixels_in
 
 NOTHING = "nothing"
@@ -32,10 +37,15 @@ class WCTSheet(Node):
             "style": base.socket(base.STYLE_OR_IMAGE, "A style, or pictures, each of which is a style."),
             "mask": base.socket("MASK", "Paints the white region only."),
             "model": base.MODEL_INPUT,
-            "presets": base.text("Names of presets, with commas. With none, and no style, all are shown."),
+            "presets": base.text(
+                "Names of presets or saved styles, with commas. With none, and no style, all are shown."
+            ),
             "vary": base.combo((NOTHING, *SHEET_SETTINGS), "The setting to try."),
-            "values": base.text("Its values, with spaces, such as 0 0.5 1. Empty gives the usual ones."),
+            "values": base.text("Its values, such as 0, 0.5, 1. Empty gives the usual ones."),
             "way": base.combo(SHEET_WAYS, "auto paints the styles that have a picture, and stylizes the others."),
+            "effort": base.combo(
+                DECLARED["effort"].choices, "For brush. A draft has the final composition and colors."
+            ),
         }
 
     def run(
@@ -48,14 +58,33 @@ class WCTSheet(Node):
         vary: str = NOTHING,
         values: str = "",
         way: str = "auto",
+        effort: str = "draft",
     ) -> tuple[Tensor]:
         model, pixels, mask = model_in(model), Pixels(pixels_in(image).tensor[:1]), mask_in(mask)
         engine = model.engine(pixels)
         given = style.split(1) if isinstance(style, Tensor) else [style] if style else []
-        names = [choice("preset", each, tuple(preset_names())) for each in presets.replace(",", " ").split()]
-        names = names if names or given else list(preset_names())
-        styles: list[StyleLike] = [*(model.style(each, engine) for each in given), *map(preset_path, names)]
-        listed = [each.strip(",") for each in values.split()] if vary != NOTHING else []
-        choices = Choices(styles, None if vary == NOTHING else vary, listed, way, {})
+        every = offered_styles() if way == BRUSH.name else preset_names()
+        names = list(_named(presets)) or ([] if given else list(every))
+        styles: list[StyleLike] = [_labelled(model.style(each, engine), n) for n, each in enumerate(given, 1)]
+        styles += [preset_path(name) if name in preset_names() else WCTLoadStyle().run(name)[0] for name in names]
+        setting, listed = (None, []) if vary == NOTHING else (vary, values.split())
+        choices = Choices(styles, setting, listed, way, {"effort": effort} if way == BRUSH.name else {}, True)
         sheet = choices.sheet(pixels, None, None if mask is None else mask[:1], model.model, engine)
         return (image_out(from_image(sheet)),)
+
+
+def _named(text: str) -> Iterator[str]:
+    """A saved style's name may hold spaces, and presets may be parted by those alone."""
+    known = {key.casefold(): name for name in [*offered_styles()][::-1] for key in (name.removesuffix(SUFFIX), name)}
+    known |= {name: name for name in preset_names()}
+    for entry in (each.strip().casefold() for each in text.split(",")):
+        for word in [entry] if entry in known else entry.split():
+            if word not in known:
+                raise WCTError(
+                    f"There is no preset or saved style {word!r}. Choose from: {', '.join(offered_styles())}."
+                )
+            yield known[word]
+
+
+def _labelled(style: Style, number: int) -> Style:
+    return replace(style, name=f"picture {number}") if style.name == "style" else style

@@ -21,6 +21,7 @@ CATEGORY = "WCT/steps"
 
 class WCTEncode(Node):
     TITLE, CATEGORY = "Encode", CATEGORY
+    SEARCH_ALIASES = "vgg features", "relu"
     DESCRIPTION = "Turns a picture into features at one level. Deeper levels hold larger shapes and strokes."
     OUTPUTS = ((FEATURES, "features", "For Whiten, or as the style of a Color node."),)
 
@@ -58,6 +59,7 @@ class WCTEncode(Node):
 
 class WCTWhiten(Node):
     TITLE, CATEGORY = "Whiten", CATEGORY
+    SEARCH_ALIASES = "zca", "pca", "cholesky", "whitening"
     DESCRIPTION = "Removes the picture's own style: afterwards its features have zero mean and are uncorrelated."
     OUTPUTS = ((FEATURES, "features", "For Color. Decode them to see what whitening leaves."),)
 
@@ -78,6 +80,7 @@ class WCTWhiten(Node):
 
 class WCTColor(Node):
     TITLE, CATEGORY = "Color", CATEGORY
+    SEARCH_ALIASES = "colouring", "coloring", "covariance"
     DESCRIPTION = "Gives whitened features the mean and covariance of a style."
     OUTPUTS = ((FEATURES, "features", "For Decode, Match, Descend or Score."),)
 
@@ -129,6 +132,7 @@ class WCTDescend(Node):
 
 class WCTDecode(Node):
     TITLE, CATEGORY = "Decode", CATEGORY
+    SEARCH_ALIASES = "reconstruct", "invert features"
     DESCRIPTION = "Turns features of any level into a picture of the original size."
     OUTPUTS = (("IMAGE", "image", "The picture."),)
 

@@ -14,9 +14,9 @@ from ..wct_core.pipeline.ways.paint import PaintLoop
 from ..wct_core.steps.pixels import Pixels, check_pairing
 from ..wct_core.styles.style import Style
 from . import base
-from .base import FEATURES, STYLE, Inputs, Node
+from .base import FEATURES, Inputs, Node
 from .steps import CATEGORY
-from .wires import FeatureWire, ModelWire, image_out, model_in, pixels_in
+from .wires import FeatureWire, ModelWire, image_out, mask_in, model_in, pixels_in
 
 STEPS = 8
 
@@ -30,7 +30,7 @@ class WCTMatch(Node):
     def required(cls) -> Inputs:
         return {
             "features": base.socket(FEATURES, f"From Color, at level {FINEST_LEVEL} or deeper."),
-            "style": base.socket(STYLE, "The style whose pieces are used, from Load Style or Analyze Style."),
+            "style": base.socket(base.STYLE_OR_IMAGE, "The style whose pieces are used, or a picture to take it from."),
             **base.widgets("abstraction"),
         }
 
@@ -39,9 +39,11 @@ class WCTMatch(Node):
         content = base.socket("IMAGE", "The photo, if the features are those of an earlier Match's picture.")
         return {"content": content, **base.widgets("style_scale", "seed")}
 
-    def run(self, features: FeatureWire, style: Style, content: Tensor | None = None, **values: Any) -> tuple[Tensor]:
+    def run(
+        self, features: FeatureWire, style: Style | Tensor, content: Tensor | None = None, **values: Any
+    ) -> tuple[Tensor]:
         own, pixels, engine = features.features, features.pixels, features.engine()
-        style = with_pictures(features.model.style(style, engine), own.model, engine.quiet())
+        style = with_pictures(features.model.style(style, engine, originals=True), own.model, engine.quiet())
         loop, photos = (
             PaintLoop(own.model, style, Settings(**values)),
             None if content is None else _beside(pixels, content),
@@ -71,15 +73,22 @@ class WCTRefine(Node):
 
     @classmethod
     def optional(cls) -> Inputs:
-        return {"model": base.MODEL_INPUT}
+        return {"model": base.MODEL_INPUT, "mask": base.socket("MASK", "Measures and changes the white region only.")}
 
     def run(
-        self, image: Tensor, content: Tensor, style: Style | Tensor, steps: int = STEPS, model: ModelWire | None = None
+        self,
+        image: Tensor,
+        content: Tensor,
+        style: Style | Tensor,
+        steps: int = STEPS,
+        model: ModelWire | None = None,
+        mask: Tensor | None = None,
     ) -> dict[str, Any]:
         model, pixels = model_in(model), pixels_in(image)
         engine, steps = model.engine(pixels), Settings(refine=steps).refine
         photos, target = _beside(pixels, content), model.style(style, engine)
-        result, before, after = refine_pictures(pixels, photos, target, model.model, steps, engine)
+        region = None if (mask := mask_in(mask)) is None else pixels.mask(mask, engine)
+        result, before, after = refine_pictures(pixels, photos, target, model.model, steps, region, engine)
         text = f"loss before {before:10.4g}\nloss after  {after:10.4g}"
         return {"ui": {"text": [text]}, "result": (image_out(result), before, after)}
 

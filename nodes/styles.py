@@ -1,17 +1,19 @@
 """Making, loading, blending and saving styles."""
 
-import itertools
 import math
 import re
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
-from ..wct_core.api.inputs import style_of
+from ..wct_core.api.pipelines import style_once
 from ..wct_core.basics.checks import MAX_SIDE, integer
 from ..wct_core.basics.errors import WCTError
-from ..wct_core.basics.storage import read_bytes, write_bytes
+from ..wct_core.basics.storage import read_bytes, write_beside
 from ..wct_core.styles.files import SUFFIX, preset_names, preset_path, read_style, style_bytes
+from ..wct_core.styles.names import Named
 from ..wct_core.styles.style import Style, analyse, blend
 from . import base, host
 from .base import STYLE, Inputs, Node
@@ -24,6 +26,12 @@ SLOTS = 4
 _FILE_NAME = re.compile(r'(?!\.|(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^<>:"/\\|?*\x00-\x1f\ud800-\udfff]{1,100}', re.I)
 
 
+def offered_styles() -> dict[str, Path]:
+    """The presets that have a picture, the user's own styles, and then the presets that hold statistics only."""
+    presets = {name: preset_path(name) for name in preset_names()}
+    return {name: path for name, path in presets.items() if path.suffix != SUFFIX} | host.current().styles() | presets
+
+
 class WCTLoadStyle(Node):
     TITLE, CATEGORY = "Load Style", CATEGORY
     DESCRIPTION = "A ready-made style, or a style file from models/wct/styles."
@@ -33,7 +41,7 @@ class WCTLoadStyle(Node):
     def required(cls) -> Inputs:
         return {
             "style": base.combo(
-                [*preset_names(), *host.current().styles()],
+                list(offered_styles()),
                 "A preset, or a style file. Those with a picture paint best.",
                 DEFAULT_PRESET,
             )
@@ -47,20 +55,12 @@ class WCTLoadStyle(Node):
     def run(self, style: str = DEFAULT_PRESET) -> tuple[Style]:
         path = host.current().styles().get(style) or preset_path(style)
         if path.suffix.lower() == SUFFIX:
-            return (read_style(path),)
+            return (replace(read_style(path), name=path.stem),)
         model = model_in(None)
-        return (style_of(path, model.model, model.engine(), originals=True),)
+        return (style_once(Named.of(path), model.model, model.engine(), originals=True),)
 
 
-def _pooled(rows: list[dict[str, Any]]) -> list[Style]:
-    """One style from pictures of any sizes."""
-    model, max_size = model_in(rows[0].get("model")), integer("max_size", rows[0].get("max_size", 0), 0, MAX_SIDE)
-    engine = model.engine(pixels_in(rows[0]["image"]))
-    pictures = ((pixels_in(row["image"]).shrunk(max_size, engine), mask_in(row.get("mask"))) for row in rows)
-    return [analyse(pictures, model.model, engine, "style", False, True)]
-
-
-@base.taking_lists(_pooled)
+@base.taking_lists("pooled")
 class WCTAnalyzeStyle(Node):
     TITLE, CATEGORY = "Analyze Style", CATEGORY
     DESCRIPTION = "Measures a picture at every level, once. A batch or a list is pooled into one style."
@@ -83,7 +83,14 @@ class WCTAnalyzeStyle(Node):
     def run(
         self, image: Tensor, mask: Tensor | None = None, model: ModelWire | None = None, max_size: int = 0
     ) -> tuple[Style]:
-        return (_pooled([{"image": image, "mask": mask, "model": model, "max_size": max_size}])[0],)
+        return (self.pooled([{"image": image, "mask": mask, "model": model, "max_size": max_size}])[0],)
+
+    def pooled(self, rows: list[dict[str, Any]]) -> list[Style]:
+        """One style from pictures of any sizes."""
+        model, max_size = model_in(rows[0].get("model")), integer("max_size", rows[0].get("max_size", 0), 0, MAX_SIDE)
+        engine = model.engine(pixels_in(rows[0]["image"]))
+        pictures = ((pixels_in(row["image"]).shrunk(max_size, engine), mask_in(row.get("mask"))) for row in rows)
+        return [analyse(pictures, model.model, engine, "style", False, True)]
 
 
 class WCTBlendStyles(Node):
@@ -144,8 +151,5 @@ class WCTSaveStyle(Node):
             raise WCTError(refusal)
         name = name.strip().removesuffix(SUFFIX)
         data, folder = style_bytes(style), host.current().style_folder()
-        paths = (folder / f"{name}{f'-{n}' if n > 1 else ''}{SUFFIX}" for n in itertools.count(1))
-        path = next(path for path in paths if not path.exists() or read_bytes(path) == data)
-        if not path.exists():
-            write_bytes(path, data)
+        path = write_beside(folder / f"{name}{SUFFIX}", data, lambda other: read_bytes(other) == data)
         return {"ui": {"text": [f"Saved as {path.name}"]}, "result": ()}

@@ -8,14 +8,16 @@ from typing import cast
 
 from torch import Tensor
 
-from ..wct_core.api.inputs import mask_of, style_of
+from ..wct_core.api.inputs import mask_of
+from ..wct_core.api.pipelines import style_once
 from ..wct_core.basics.errors import WCTError
 from ..wct_core.engine.engine import Engine
-from ..wct_core.images.picture import as_float
+from ..wct_core.images.picture import Picture, as_float
 from ..wct_core.model.model import Model
 from ..wct_core.model.sources import load_model
 from ..wct_core.steps.features import Features, Whitening
 from ..wct_core.steps.pixels import Pixels
+from ..wct_core.styles.names import Named
 from ..wct_core.styles.style import Style
 from ..wct_core.transform.moments import Moments
 from . import host
@@ -36,7 +38,7 @@ class ModelWire:
 
     def style(self, style: Style | Tensor, engine: Engine, originals: bool = False) -> Style:
         """A batch of pictures is pooled."""
-        return style_of(style_in(style), self.model, engine.quiet(), originals=originals)
+        return style_once(Named.of(style_in(style)), self.model, engine.quiet(), originals=originals)
 
 
 def style_in(style: Style | Tensor) -> Style | Tensor:
@@ -89,6 +91,18 @@ class FeatureWire:
                 "Nothing of the style is left: it is all transparent or masked out. Check its Encode's mask."
             )
         return other.moments
+
+
+@dataclass(frozen=True)
+class PhotoWire:
+    """WCT_PHOTO: a file's `name` within its folder, and its `picture` with all but the pixels, which have no rows."""
+
+    name: str
+    picture: Picture
+
+    @staticmethod
+    def of(name: str, picture: Picture) -> PhotoWire:
+        return PhotoWire(name, replace(picture, pixels=picture.pixels[:, :0].clone()))
 
 
 def pixels_in(image: Tensor, name: str = "image") -> Pixels:

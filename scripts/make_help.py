@@ -10,9 +10,12 @@ ADVICE = {
     "WCTBrush": f"Connect a photo, and a Load Style or a painting. Try things out with `effort` at draft. {MANY}",
     "WCTPaint": f"Connect a photo, and a Load Style or a painting. For a face, connect its mask to `faithful`. {MANY}",
     "WCTStylize": f"Connect a photo, and a Load Style or a second picture. One style serves a whole batch. {MANY}",
-    "WCTSheet": "Each label holds the options that give its cell. With every preset, it takes a minute on a CPU.",
+    "WCTSheet": "With `way` on brush, it shows your saved styles too. Every style takes a few seconds on a CPU.",
     "WCTSelect": "Connect it to `mask` or `faithful` of Brush, Paint or Stylize. The template `portrait` shows both.",
     "WCTPropagate": "Paint a frame in any way, and connect it to `keys`. The template `keyframes` shows how.",
+    "WCTEvenSides": "Put it before Create Video. Frames whose sides are even pass as they are.",
+    "WCTLoadFolder": "New and changed files are seen at each run. A bad file is named, and the others go on.",
+    "WCTSaveFolder": "If a name is taken by another picture, a number is added. Where a photo was taken is left out.",
     "WCTColorLatent": "Use it before a sampler, or between two. It is tested on tensors only, not with a real VAE.",
     "WCTTexture": "The same seed and size always give the same texture.",
     "WCTLoadModel": "Put a model folder in `models/wct/` and refresh. A style needs its picture to fit another model.",
@@ -23,7 +26,7 @@ ADVICE = {
     "WCTDecode": "Whitened features are shown with their own mean and a uniform spread, which the decoder can draw.",
     "WCTMatch": "Chain rows at levels 4, 3 and 2, and connect the photo to `content` on all but the first.",
     "WCTRefine": "A few steps join the pieces of a painting. Many give the look of optimisation, and dull the strokes.",
-    "WCTLoadStyle": "Files from Save Style or `wct style` carry their picture, so they work with any model.",
+    "WCTLoadStyle": "Enlarge the node to see the grid; the arrow keys move in it. Styles with a picture fit any model.",
     "WCTAnalyzeStyle": "The result is cached, so changing anything downstream does not analyse the picture again.",
     "WCTBlendStyles": "A weight of 0 leaves a style out. A blend that is blended again counts as its parts.",
     "WCTSaveStyle": "If the name is taken by another style, a number is added.",
@@ -45,8 +48,8 @@ def page(name: str) -> str:
         "| Input | Default | Meaning |",
         "|---|---|---|",
     ]
-    for group, inputs in node.INPUT_TYPES().items():
-        for input, (_, options) in inputs.items():
+    for group in ("required", "optional"):
+        for input, (_, options) in node.INPUT_TYPES()[group].items():
             default = options.get("default", group)
             lines.append(f"| `{input}` | {'empty' if default == '' else str(default).lower()} | {options['tooltip']} |")
     if node.OUTPUTS:

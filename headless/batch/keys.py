@@ -27,7 +27,7 @@ FIRST_UNSAID = {
 }  # fmt: skip
 UNSAID = FIRST_UNSAID | {
     "abstraction": 0.3, "opacity": 1, "color_amount": 1, "refine": 1, "style_scale": 1, "motion": False, "feather": 0,
-    "invert_mask": False,
+    "invert_mask": False, "wrap": "none",
 }  # fmt: skip
 
 
@@ -45,12 +45,13 @@ def look_key(look: Look, folders: Sequence[MaskFolder], options: Options) -> str
     """Motion, and what `folders` of masks hold for each photo, are in the sources' keys."""
     model, reference = load_model(look.model), look.reference
     held = reference.key if isinstance(reference, HeldPicture) else None
-    files = {
+    files: dict[str, Any] = {
         "styles": [style.files for style in look.styles],
         "masks": {name: _told(mask) for name, mask in look.masks.items()},
         "regions": [(_told(mask), style and style.files, own) for mask, style, own in look.regions],
         "statistics": [reference, masks_of(reference, folders)] if isinstance(reference, Path) else held,
     }
+    files |= {} if look.onto is None else {"onto": _told(look.onto)}
     settings = {name: value for name, value in _said(look).items() if name != "motion"}
     weights = digest(model.network.state_dict()), asdict(model.architecture)
     return result_key(options, [settings, weights, look.weights, files])

@@ -9,7 +9,7 @@ from ...wct_core.basics.identity import unchanged
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.masks import MaskFolder
-from ...wct_core.looks.look import Look
+from ...wct_core.looks.look import STILLS_ONLY, Look
 from ...wct_core.looks.written import look_text
 from ...wct_core.motion.carry import MOST_AHEAD
 from ...wct_core.pipeline.clips import measured_frames, pooled_over
@@ -37,6 +37,12 @@ def paint_looks(
     pictures, first = [each for each in sources if not is_video(each.path)], next(iter(looks.values()))
     if (options.start or options.duration) and pictures == sources:
         raise WCTError("--start and --duration choose a part of a video, and there is none. Name one, or add --videos.")
+    if first.onto is not None and pictures != sources:
+        raise WCTError(STILLS_ONLY)
+    if first.onto is not None and len(sources) > 1 and not first.onto.is_dir():
+        raise WCTError(
+            f"{first.onto} is one result, and there are {len(sources)} photos. Name the folder of their results."
+        )
     read = Reader(options.max_size, options.max_pixels, recent=(MOST_AHEAD + 2) * first.settings.motion)
     statistics, sample = first.settings.statistics, []
     if statistics != "frame" and len(pictures) > 1:  # a video or a single picture is its own clip
@@ -45,7 +51,7 @@ def paint_looks(
     with unchanged([*reads, *(Path(each.path) for each in sample)]):
         for subfolder, look in looks.items():
             pipeline = pipeline_of(look, engine, options.max_pixels, options.max_size)
-            folders = [mask for mask in pipeline.masks if isinstance(mask, MaskFolder)]
+            folders = [mask for mask in (*pipeline.masks, pipeline.onto) if isinstance(mask, MaskFolder)]
             if sample:
                 pipeline = pipeline.steadied(pooled_over(_firsts(sample, pipeline, read), engine))
             pipelines.append(pipeline)

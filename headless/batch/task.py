@@ -18,6 +18,7 @@ from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import read_picture
 from ...wct_core.pipeline.clips import Clip, painted_batch, shots_of, stretches
 from ...wct_core.pipeline.stages import Pipeline
+from ...wct_core.pipeline.wrapping import advise_on
 from ...wct_core.steps.pixels import Pixels
 from .jobs import Footage, Product, Source, Variant, VideoTask
 from .reader import Reader
@@ -98,6 +99,7 @@ class LookTask(VideoTask):
                 pixels = self._frame(*place, index, engine.quiet())
             else:
                 pipeline = self.pipeline(source, index)
+                advise_on(picture.metadata, pipeline.settings, engine)
                 if len(picture.pixels) > 1:
                     pipeline = replace(pipeline, settings=pipeline.settings.for_animation())
                 pixels = painted_batch(pipeline, Pixels(picture.pixels), engine)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...nodes.folders import AS_PHOTO
 from ...nodes.host import hosted_by
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.identity import unchanged
@@ -24,7 +25,7 @@ from ..workflow.advice import command_instead
 from ..workflow.changes import apply, listing, restyled
 from ..workflow.check import LOADING, content_node, ends, picture_outputs, problems
 from ..workflow.graph import Graph, GraphNode, Link
-from ..workflow.read import read_workflow
+from ..workflow.read import moved, read_workflow
 from ..workflow.sandbox import Sandbox
 from ..workflow.task import Several, WorkflowTask
 from .common import batch_of, engine_of, style_folder
@@ -40,7 +41,7 @@ def main(arguments: argparse.Namespace) -> int:
         engine,
     )
     with hosted_by(sandbox):
-        graph = read_workflow(arguments.workflow)
+        graph = read_workflow(moved(arguments.workflow))
         apply(graph, arguments.changes)
         if not arguments.list and (advice := command_instead(graph, arguments.style, batch_of(arguments))):
             raise WCTError(f"Cannot run {arguments.workflow}. {advice}")
@@ -62,16 +63,24 @@ def main(arguments: argparse.Namespace) -> int:
     folders = unique_names(list(map(style_folder, arguments.style))) if len(graphs) > 1 else [""]
     files = [dict(_files(each, each.nodes[content.id], sandbox)) for each in graphs]
     protected = [arguments.workflow, *sandbox.given.values(), *(path for own in files for path in own.values())]
-    sources, passed_over = find_sources(arguments.inputs, arguments.output, arguments.format, ".png")
+    sources, passed_over = find_sources(arguments.inputs, arguments.output, arguments.format, _suffix(graphs[0]))
+    if content.kind == "WCTLoadFolder":
+        own = graphs[0].nodes[content.id].inputs
+        max_size, skip, limit = (
+            own[name] if isinstance(own.get(name), int) else 0 for name in ("max_size", "skip", "limit")
+        )
+        sources, arguments.max_size = sources[skip:][: limit or None], arguments.max_size or max_size or None
+        if not sources:
+            raise WCTError(f"{content} skips {skip} photos, which leaves none. Add --set {content.id}.skip=0.")
     tasks = []
     with unchanged(protected):
-        for each, own, folder, style in zip(graphs, files, folders, arguments.style or [""], strict=True):
-            variants = _variants(each, content.id, own, folder, style, arguments)
+        for each, read, folder, style in zip(graphs, files, folders, arguments.style or [""], strict=True):
+            variants = _variants(each, content.id, read, folder, style, arguments)
             tasks.append(WorkflowTask(each, each.nodes[content.id], sandbox, variants))
             if not arguments.dry_run:
                 tasks[-1].prepare(engine)
-    read = Reader(arguments.max_size, arguments.max_pixels)
-    return run_batch(Several(tasks), read, sources, passed_over, protected, engine, batch_of(arguments))
+    reader = Reader(arguments.max_size, arguments.max_pixels)
+    return run_batch(Several(tasks), reader, sources, passed_over, protected, engine, batch_of(arguments))
 
 
 def _variants(
@@ -79,7 +88,8 @@ def _variants(
 ) -> list[Variant]:
     """One for each picture output, in the subfolder `within`."""
     _check_mask(graph, graph.nodes[content], arguments.workflow)
-    graph.nodes[content].set("image", "")
+    if graph.nodes[content].kind == "LoadImage":
+        graph.nodes[content].set("image", "")
     facts = [content, {id: [node.kind, node.inputs] for id, node in graph.nodes.items()}]
     names = [_folder(graph.nodes[id]) for id in picture_outputs(graph)]
     # Release 1.0.0 did not record which of two outputs of one name a result came from.
@@ -97,6 +107,13 @@ def _variants(
         )
         for id, folder in zip(picture_outputs(graph), unique_names(names), strict=True)
     ]
+
+
+def _suffix(graph: Graph) -> str | None:
+    """That of the results, or None for the photos' own."""
+    node = graph.nodes[picture_outputs(graph)[0]]
+    kind = node.inputs["format"] if node.kind == "WCTSaveFolder" else "png"
+    return None if kind == AS_PHOTO or not isinstance(kind, str) else f".{kind}"
 
 
 def _check_mask(graph: Graph, content: GraphNode, workflow: Path) -> None:
@@ -128,6 +145,6 @@ def _files(graph: Graph, content: GraphNode, sandbox: Sandbox) -> Iterator[tuple
 
 def _folder(node: GraphNode) -> str:
     """A Save Image's subfolder: the last part of its prefix, with nothing left that could lead elsewhere."""
-    prefix = node.inputs.get("filename_prefix")
+    prefix = node.inputs.get("filename_prefix", node.inputs.get("folder"))
     name = os.path.basename(prefix.replace("\\", "/")) if isinstance(prefix, str) else ""
     return re.sub(r"[^\w-]+", "_", name or f"node-{node.id}").strip("_")[:60] or "output"

@@ -14,9 +14,12 @@ FOLDER_LOADERS = ("LoadImageDataSetFromFolder", "LoadImageSetFromFolderNode")
 
 def command_instead(graph: Graph, styles: list[str], options: Options) -> str:
     """A sentence with the command that does this graph's job, if it is such a graph."""
+    if any(node.kind == "WCTPropagate" for node in graph.nodes.values()):
+        return "It spreads keyframes over a clip. `wct propagate CLIP --key 0=PICTURE -o OUTPUT` does that."
     painters = [node for node in graph.nodes.values() if node.kind in (f"WCT{name.title()}" for name in WAYS)]
     kinds = {graph.nodes[id].kind for id in graph.upstream(node.id for node in painters[:1])}
-    if kinds.isdisjoint(VIDEO_LOADERS + FOLDER_LOADERS):
+    shared = any(node.inputs.get("motion") or node.inputs.get("statistics", "frame") != "frame" for node in painters)
+    if kinds.isdisjoint(VIDEO_LOADERS + FOLDER_LOADERS) and not (shared and "WCTLoadFolder" in kinds):
         return ""
     node, filmed = painters[0], not kinds.isdisjoint(VIDEO_LOADERS)
     command, link = node.kind.removeprefix("WCT").lower(), node.inputs.get("style")
@@ -34,7 +37,8 @@ def command_instead(graph: Graph, styles: list[str], options: Options) -> str:
     words = [*map(str, options.inputs), "--style", *(styles or [style]), *as_flags(changed)]
     lacking = [f"its {name}" for name in node.links() if name not in ("image", "style")] + list(map(str, painters[1:]))
     but = f", but for {' and '.join(lacking)}" if lacking else ""
+    at_once = " all at once, for motion or shared statistics" * ("WCTLoadFolder" in kinds)
     return (
-        f"Only ComfyUI can load {'a video' if filmed else 'a folder'} in a graph. This does the job{but}, and takes "
-        f"the same options for files:\n  {typed(['wct', command, *words, '-o', str(options.output)])}"
+        f"Only ComfyUI can load {'a video' if filmed else 'a folder'} in a graph{at_once}. This does the job{but}, "
+        f"and takes the same options for files:\n  {typed(['wct', command, *words, '-o', str(options.output)])}"
     )

@@ -11,9 +11,10 @@ from .editor import fits
 from .graph import CLASSES, Declared, Graph, GraphNode, Link, declared
 from .sandbox import sandbox
 
-SAVING, PREVIEWING = ("SaveImage",), ("PreviewImage", "MaskPreview")
+SAVING, PREVIEWING = ("SaveImage", "WCTSaveFolder"), ("PreviewImage", "MaskPreview")
 LOADING = ("LoadImage", "LoadImageMask")
-_SIDE_INPUTS = ("style", "mask", "alpha", "faithful", "statistics_from")
+CONTENT = {"LoadImage": "image", "WCTLoadFolder": "folder"}  # the nodes that can get the inputs, and what those replace
+_SIDE_INPUTS = ("style", "mask", "alpha", "faithful", "statistics_from", "onto", "keys")
 
 
 def picture_outputs(graph: Graph) -> list[str]:
@@ -33,17 +34,17 @@ def ends(graph: Graph) -> list[str]:
 
 
 def content_node(graph: Graph, name: str | None) -> GraphNode:
-    """The named Load Image; else the one titled Content; else the only one that is more than a style or a mask."""
+    """The named loader; else the one titled Content; else the only one that is more than a style or a mask."""
     if name:
         node = graph.find(name)
-        if node.kind != "LoadImage" or node.id not in graph.upstream(ends(graph)):
+        if node.kind not in CONTENT or node.id not in graph.upstream(ends(graph)):
             raise WCTError(f"--content names {node}, which is not a Load Image that leads to an output.")
         return node
     used, direct = (
         graph.upstream(ends(graph)),
         graph.upstream(picture_outputs(graph), lambda name: not name.startswith(_SIDE_INPUTS)),
     )
-    loaders = [node for node in graph.nodes.values() if node.kind == "LoadImage" and node.id in used]
+    loaders = [node for node in graph.nodes.values() if node.kind in CONTENT and node.id in used]
     for found in (
         [n for n in loaders if n.title.strip().casefold() == "content"],
         [n for n in loaders if n.id in direct],
@@ -69,6 +70,9 @@ def problems(graph: Graph, content: GraphNode | None) -> Iterator[str]:
             yield _foreign(node)
         elif node.links():
             warnings.warn(f"{node} is left out: only ComfyUI can run it, and no saved picture needs it.", stacklevel=2)
+    for node in (node for node in graph.nodes.values() if node.kind == "WCTLoadFolder" and node.id in used):
+        if content and node is not content:
+            yield f"{node} does not get the inputs. For a folder of styles, use Load Style and --style FOLDER."
     if not saves:
         yield "Nothing is saved. Add a Save Image node."
     try:
@@ -78,7 +82,7 @@ def problems(graph: Graph, content: GraphNode | None) -> Iterator[str]:
     for node in (node for node in graph.nodes.values() if node.id in used):
         for name, spec in declared(node.kind).items():
             try:
-                _check_input(graph, node, name, spec, node is content)
+                _check_input(graph, node, name, spec, node is content and name == CONTENT[node.kind])
             except WCTError as error:
                 yield f"{node}, input {name}: {error}"
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from PIL import Image
 
+from ...nodes.host import HOME
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.storage import unreadable
 from ...wct_core.images.formats import is_video, kind_of
@@ -18,7 +19,16 @@ from .editor import from_editor
 from .graph import Graph, GraphNode, Link, as_id, check_count
 
 MAX_BYTES = 8 << 20
+TEMPLATES = HOME.resolve() / "workflows"
 _ADVICE = "Export it again from ComfyUI."
+
+
+def moved(path: Path) -> Path:
+    """A template keeps its old path for scripts, though it now has a number, or lies in workflows/more."""
+    if os.path.lexists(path) or path.parent.resolve() not in (TEMPLATES, TEMPLATES / "api"):
+        return path
+    named = (each for each in TEMPLATES.rglob("*.json") if each.name.lstrip("0123456789-") == path.name)
+    return next((each for each in named if (each.parent.name == "api") == (path.parent.name == "api")), path)
 
 
 def read_workflow(path: Path) -> Graph:

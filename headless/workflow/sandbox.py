@@ -2,12 +2,12 @@
 
 import itertools
 import os
-import re
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from ...nodes import host
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.storage import confined
 from ...wct_core.engine.devices import choose_dtype
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture
@@ -76,15 +76,13 @@ class Sandbox(host.Host):
             raise WCTError(f"{name} is a folder, and Load Image takes one picture. Name a picture in it.")
         if name in self.trusted and os.path.isfile(name):
             return Path(os.path.abspath(name))
-        relative = PureWindowsPath(re.sub(r" \[(input|output|temp)\]$", "", name))  # reads either kind of slash
-        if relative.anchor or ".." in relative.parts or "\0" in name:
-            raise WCTError(f"{name!r} lies outside the input folder. Put the picture there, or name it with --set.")
         for folder in (self.inputs, host.EXAMPLES):
-            if os.path.isfile(path := folder.joinpath(*relative.parts)):
-                if not path.resolve().is_relative_to(folder.resolve()):
-                    raise WCTError(
-                        f"{name!r} is a link that leads outside the input folder. Name its target with --set."
-                    )
+            if not (path := confined(folder, host.without_place(name))):
+                raise WCTError(
+                    f"{name!r} lies outside the input folder, or is a link that leads outside it. Put the picture "
+                    "there, or name it with --set."
+                )
+            if os.path.isfile(path):
                 return path
         raise WCTError(f"The picture {name!r} is not in {self.inputs}. Put it there, or use --input-dir or --set.")
 

@@ -3,16 +3,17 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 
 from ...nodes.host import hosted_by
+from ...nodes.wires import PhotoWire
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
-from ...wct_core.images.picture import Picture, as_integers
+from ...wct_core.images.picture import Picture, as_float, as_integers
 from ...wct_core.looks.settings import Settings
 from ..batch.jobs import Product, Source, Task, Variant
 from .check import ends, literal, picture_outputs
@@ -22,6 +23,10 @@ from .stock import mask_to_image
 
 Values = dict[str, tuple[Any, ...]]
 ALPHA_NOTE = "The workflow drops its transparency, as in ComfyUI. A Join Image with Alpha node would keep it."
+_IN_PLACE: dict[str, Callable[..., Any]] = {  # the batch does their reading and writing
+    "WCTLoadFolder": lambda image: (as_float(image.pixels), PhotoWire.of("", image)),
+    "WCTSaveFolder": lambda images, **_: (images,),
+}
 
 
 @dataclass
@@ -52,7 +57,8 @@ class WorkflowTask(Task):
 
     def __call__(self, picture: Picture, source: Source, wanted: Sequence[int], engine: Engine) -> Iterator[Product]:
         values = self._execute(self._split()[1], dict(self.prepare(engine)), engine, picture)
-        self.content.set("image", os.path.basename(source.path))
+        if self.content.kind == "LoadImage":
+            self.content.set("image", os.path.basename(source.path))
         documents = {"prompt": self.graph.as_api(), "workflow": self.graph.document}
         texts = {key: json.dumps(document) for key, document in documents.items() if document}
         scores = {
@@ -82,7 +88,7 @@ class WorkflowTask(Task):
                     if picture and len(picture.pixels) > 1 and inputs.get("statistics", "frame") == "frame":
                         animated = Settings(motion=bool(inputs.get("motion"))).for_animation()
                         inputs |= {"statistics": animated.statistics} if "statistics" in declared(node.kind) else {}
-                    result = CLASSES[node.kind]().run(**inputs)
+                    result = _IN_PLACE.get(node.kind, CLASSES[node.kind]().run)(**inputs)
                 except WCTError as error:
                     raise WCTError(f"{node}: {error}") from error
                 values[id] = result["result"] if isinstance(result, dict) else result

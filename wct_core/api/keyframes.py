@@ -76,6 +76,7 @@ def propagated(
     for span in engine.progress.each(job.spans, share=1):
         for frame, share in job.frames(read, span, engine):
             lacking.append(share)
+            engine.show(Pixels(frame).rgb(engine))
             yield frame
     if advice := further_keys(lacking, job.shots, keys):
         warnings.warn(advice, stacklevel=2)

@@ -21,6 +21,7 @@ from ..looks.ways import BRUSH, PAINT, STYLIZE, Way, offered_by
 from ..looks.written import look_text
 from ..model.sources import ModelLike
 from ..pipeline.clips import painted_batch
+from ..pipeline.wrapping import advise_on
 from ..steps.pixels import Pixels
 from .inputs import PictureLike, RegionLike, StyleLike, like, picture_of
 from .looks import looks_of
@@ -49,6 +50,7 @@ def _function_of(way: Way, summary: str) -> WayFunction:
         style_mask: PictureLike | None = None,
         regions: Sequence[RegionLike] = (),
         faithful: PictureLike | None = None,
+        onto: PictureLike | None = None,
         model: ModelLike = DEFAULT_MODEL,
         device: Device = "auto",
         precision: str = "auto",
@@ -69,14 +71,18 @@ def _function_of(way: Way, summary: str) -> WayFunction:
         """
         if faithful is not None and not way.pieces:
             raise WCTError(f"{way.name} takes no faithful mask. Leave it out, or use brush or paint.")
+        if onto is not None and not way.pieces:
+            raise WCTError(f"{way.name} cannot repaint a part. Leave onto out, or use brush or paint.")
         masks: dict[str, Any] = {"mask": mask, "style_mask": style_mask, "regions": regions, "faithful": faithful}
+        if look is None and style is None and not regions and isinstance(onto, str | os.PathLike | Image.Image):
+            look = onto
         styles, kept = [] if style is None else [style], None if look is None else read_look(look)
-        [chosen] = looks_of(way, styles, settings, kept, **masks, model=model)
+        [chosen] = looks_of(way, styles, settings, kept, **masks, onto=onto, model=model)
         return _painted(content, chosen, Engine.on(device, precision, max_memory, progress))
 
     # The settings show in the signature, for `help` and editors.
     signature, keyword = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
-    *named, _ = (each for each in signature.parameters.values() if way.pieces or each.name != "faithful")
+    *named, _ = (each for each in signature.parameters.values() if way.pieces or each.name not in ("faithful", "onto"))
     named += [inspect.Parameter(name, keyword, default=each.default) for name, each in offered_by(way.name).items()]
     vars(function)["__signature__"] = signature.replace(parameters=named)
     function.__name__ = function.__qualname__ = way.name
@@ -84,7 +90,9 @@ def _function_of(way: Way, summary: str) -> WayFunction:
     return cast(WayFunction, function)
 
 
-_FAITHFUL = "\nWhere the mask `faithful` is white, the painting keeps to the photo."
+_FAITHFUL = """
+Where the mask `faithful` is white, the painting keeps to the photo. With `onto`, an earlier result, only the part of
+that within `mask` is painted again, and what comes back has its size."""
 brush = _function_of(BRUSH, f"Repaints all of `content`, its subject too, in the strokes of `style`.{_FAITHFUL}")
 paint = _function_of(PAINT, f"Paints `content` with pieces of `style`, and puts the photo's edges back.{_FAITHFUL}")
 stylize = _function_of(STYLIZE, "Gives `content` the palette and the grain of `style`.")
@@ -96,6 +104,7 @@ def _painted(content: PictureLike, look: Look, engine: Engine) -> Image.Image | 
         raise WCTError(
             f"{content} has {len(picture.pixels)} frames. Use `wct {look.way.name}`, or pass the frames as a tensor."
         )
+    advise_on(picture.metadata, look.settings, engine)
     result = painted_batch(for_photo(pipeline_of(look, engine), content), Pixels(picture.pixels), engine)
     if isinstance(content, Tensor | np.ndarray):
         return like(result, content)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,37 +20,50 @@ from ..insight.comparison import CELL_SIDE, score_pair
 from ..looks.look import Look, picture_in
 from ..looks.settings import DECLARED, Settings, parsed
 from ..looks.ways import BRUSH, PAINT, SHEET_SETTINGS, SHEET_WAYS, STYLIZE, WAYS, Way, offered_by
-from ..looks.words import as_flags, typed
+from ..looks.words import as_flags, as_text, typed
 from ..model.model import Model
 from ..pipeline.regions import Region
 from ..pipeline.stages import Pipeline
 from ..steps.canvas import working_size
 from ..steps.pixels import Pixels
 from ..styles.files import PRESETS
+from ..styles.names import Named
 from ..styles.style import Style
 from ..transform.methods import METHODS
-from .inputs import PictureLike, StyleLike, mask_of, style_of
-from .pipelines import for_photo, pipeline_of
+from .inputs import PictureLike, StyleLike, mask_of
+from .pipelines import for_photo, pipeline_of, style_once
 
 COLUMNS, MOST_CELLS = 4, 240
+USUAL = {
+    "stroke_size": (0.5, 1, 2, 4),
+    "style_scale": (0.5, 1, 2, 4),
+    "refine": (0, 1, 4, 16),
+    "seed": (0, 1, 2, 3),
+    "grain": (0, 0.5, 1, 2),
+    "feather": (0, 2, 5, 10),
+}
 Cell = tuple[Image.Image, str]
 
 
 @dataclass(frozen=True)
 class Choices:
-    """A row for each style, with a cell for each of the `values` of the setting `vary`."""
+    """A row for each style, with a cell for each of the `values` of the setting `vary`.
+
+    A label is the command that gives its cell, or with `plain_labels`, only the style's name and the value.
+    """
 
     styles: Sequence[StyleLike]
     vary: str | None
     values: Sequence[Any]
     way: str
     settings: Mapping[str, Any]
+    plain_labels: bool = False
 
     def sheet(
         self, pixels: Pixels, name: object, mask: PictureLike | None, model: Model, engine: Engine
     ) -> Image.Image:
         """A large photo is painted as its preview, which it looks like. `name` chooses from a folder of masks."""
-        variations, cells = self._variations(), []
+        variations, cells = self._variations(model), []
         ways, quiet = self._ways(variations[0]), engine.quiet()
         if not 0 < len(self.styles) * len(variations) <= MOST_CELLS:
             raise WCTError(
@@ -65,7 +79,7 @@ class Choices:
             if isinstance(each, str | os.PathLike)
         }
         for given in engine.progress.each(self.styles, share=1):
-            style = style_of(given, model, quiet)
+            style = style_once(Named.of(given), model, quiet)
             way = ways[0] if style.sources else ways[-1]
             named = isinstance(given, str | os.PathLike) and Path(given).parent != PRESETS
             label = str(given) if named else style.name
@@ -75,11 +89,17 @@ class Choices:
                 look = Look.of(way, [chosen], values, mask=where, reference=reference, model=model)
                 said = {key: each for key, each in values.items() if key == self.vary or each != DECLARED[key].default}
                 text = f"{typed([way.name, '--style', label])}\n{typed(as_flags(files | said))}"
-                pipeline = for_photo(pipeline_of(look, engine), name)
+                if self.plain_labels:
+                    varied = f"\n{self.vary} {as_text(values[self.vary])}" if self.vary else ""
+                    text = f"{label}{'' if style.sources else ' (statistics only)'}{varied}"
+                with warnings.catch_warnings():
+                    if self.plain_labels:  # which say so
+                        warnings.filterwarnings("ignore", "The style .* has no picture")
+                    pipeline = for_photo(pipeline_of(look, engine), name)
                 cells.append(_cell(pipeline, pixels if whole else preview, text, engine))
         return sheet(cells, len(variations) if len(variations) > 1 and len(self.styles) > 1 else COLUMNS)
 
-    def _variations(self) -> list[dict[str, Any]]:
+    def _variations(self, model: Model) -> list[dict[str, Any]]:
         own = {
             name: value for name, value in self.settings.items() if name != "statistics" or picture_in(value) is None
         }
@@ -90,7 +110,7 @@ class Choices:
             if len(self.values):
                 raise WCTError("There are values, but no setting to give them to. Name one with vary.")
             return [fixed]
-        values = self.values if len(self.values) else _usual(self.vary)
+        values = list(_apart(self.vary, self.values)) or _usual(self.vary, model)
         return [fixed | {self.vary: parsed(self.vary, value)} for value in values]
 
     def _ways(self, names: Mapping[str, Any]) -> list[Way]:
@@ -104,13 +124,28 @@ class Choices:
         raise WCTError(f"These settings do not go together: {', and '.join(lacking)}. Leave one out.")
 
 
-def _usual(name: str) -> Sequence[Any]:
-    setting = DECLARED[name]
+def _apart(name: str, values: Sequence[Any]) -> Iterator[Any]:
+    """Commas part values too, unless each value is a list."""
+    for value in values:
+        if not isinstance(value, str):
+            yield value
+        elif DECLARED[name].default is None:
+            yield from filter(None, [value.strip(",")])
+        elif len(values) > 1 and "," in value.strip(","):
+            raise WCTError(f"{value!r} may be one value of {name} or two. Write decimals with a point, such as 0.5.")
+        else:
+            yield from filter(None, value.split(","))
+
+
+def _usual(name: str, model: Model) -> Sequence[Any]:
+    setting, levels = DECLARED[name], model.levels
     if setting.choices or isinstance(setting.default, bool):
         return setting.choices or (False, True)
-    if setting.range == (0, 1) and setting.default is not None:
-        return 0.25, 0.5, 0.75, 1
-    raise WCTError(f"There are no values for {name}. List some after it.")
+    if name == "levels":
+        return [levels[first:] for first in range(len(levels))]
+    if name == "level_strengths":
+        return [tuple(float(level != without) for level in levels) for without in levels]
+    return USUAL.get(name, (0.25, 0.5, 0.75, 1))
 
 
 def _cell(pipeline: Pipeline, pixels: Pixels, label: str, engine: Engine) -> Cell:

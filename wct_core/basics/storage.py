@@ -2,14 +2,15 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import sys
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, reduce
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO
 
 from .errors import WCTError
@@ -90,6 +91,24 @@ def seal(path: Path, data: bytes | None = None) -> None:
 def write_bytes(path: Path, data: bytes) -> None:
     stage_bytes(path, data)
     publish(path)
+
+
+def write_beside(path: Path, data: bytes, is_same: Callable[[Path], bool]) -> Path:
+    """Replaces nothing: where the name is taken, a number is added, unless the file there `is_same` already."""
+    paths = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in itertools.count(1))
+    path = next(each for each in paths if not os.path.lexists(each) or (each.is_file() and is_same(each)))
+    if not path.exists():
+        write_bytes(path, data)
+    return path
+
+
+def confined(root: Path, name: str) -> Path | None:
+    """The path below `root` that a stranger's workflow names, with either kind of slash. None if it leads outside."""
+    relative = PureWindowsPath(name)
+    if relative.anchor or ".." in relative.parts or "\0" in name:
+        return None
+    path = root.joinpath(*relative.parts)
+    return path if Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)) else None
 
 
 def is_sealed(path: Path) -> bool:

@@ -36,13 +36,18 @@ def _warn(text: str) -> None:
     warnings.warn(text, stacklevel=2)
 
 
+def _ignore(picture: Field) -> None:
+    pass
+
+
 @dataclass
 class Engine:
     """Where and how the work runs.
 
     `budget` bounds the bytes of features and tiles; the pictures themselves come on top. `progress` moves on
     with each tile. Large stored fields wait on the `offload` device, if there is one. If `rough`, the moments of large
-    fields are taken from every third row. `note` hears what the user should know about the picture at hand.
+    fields are taken from every third row. `note` hears what the user should know about the picture at hand, and `show`
+    is offered that picture as it grows: RGB of any size, which costs nothing unless it is read.
     """
 
     device: torch.device
@@ -52,6 +57,7 @@ class Engine:
     offload: torch.device | None = None
     rough: bool = False
     note: Callable[[str], object] = _warn
+    show: Callable[[Field], object] = _ignore
     squeezed: list[int] = dataclasses.field(default_factory=list)  # smaller budgets, shared with its copies
 
     @staticmethod
@@ -120,6 +126,19 @@ class Engine:
             self._check_finite(total)
 
         self.guarded(attempt)
+
+    def bounds(self, mask: Field) -> Window | None:
+        """The least window that holds all of a mask which is above 0."""
+        rows, columns = (torch.zeros(side, device=self.device) for side in mask.size)
+
+        def attempt() -> None:
+            for (_, top, bottom, left, right), tile in self._tiles(mask):
+                rows[top:bottom] += tile.sum((0, 1, 3))
+                columns[left:right] += tile.sum((0, 1, 2))
+
+        self.guarded(attempt)
+        down, across = (each.cpu().nonzero()[:, 0].tolist() for each in (rows, columns))
+        return Window(slice(None), down[0], down[-1] + 1, across[0], across[-1] + 1) if down else None
 
     def moments(self, field: Field, weights: Field | None = None, pool: bool = False) -> Moments:
         """Each frame's moments, or all frames' if `pool`, on the CPU. `weights` has one channel and the same size."""

@@ -31,6 +31,10 @@ class Window(NamedTuple):
     left: int
     right: int
 
+    @property
+    def size(self) -> Size:
+        return self.bottom - self.top, self.right - self.left
+
     def cut(self, tensor: Tensor) -> Tensor:
         """This window of a tensor [B, C, H, W]."""
         return self.of(tensor)[..., self.top : self.bottom, self.left : self.right]

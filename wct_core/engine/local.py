@@ -74,20 +74,6 @@ def bands(picture: Field) -> Field:
     return Local(split, picture, channels=channels, reach=(1 << OCTAVES) - 1, footprint=channels + 9)
 
 
-class _Cropped(Field):
-    def __init__(self, source: Field, size: Size) -> None:
-        super().__init__(source.batch, source.channels, size, source.footprint, source.reach)
-        self.source = source
-
-    def read(self, window: Window) -> Tensor:
-        return self.source.read(window)
-
-
-def cropped(source: Field, size: Size) -> Field:
-    """The top left of a field."""
-    return _Cropped(source, size)
-
-
 class _Stretched(Field):
     def __init__(self, source: Field, factor: int, size: Size, smooth: bool) -> None:
         footprint = source.footprint / factor**2 + source.channels

@@ -1,9 +1,12 @@
 """Other colour spaces to sRGB. Arrays are [H, W, C], uint8 or uint16, and keep their dtype."""
 
+import io
 from functools import cache, lru_cache
 
 import numpy as np
-from PIL import ImageCms
+from PIL import Image, ImageCms
+
+from .formats import has_codecs
 
 _ROWS = 128
 _SPACES = {b"GRAY": (1, "gray"), b"RGB ": (3, "rgb"), b"CMYK": (4, "cmyk")}
@@ -40,6 +43,8 @@ def by_profile(colour: np.ndarray, profile: bytes) -> np.ndarray:
 
 
 def _transformed(colour: np.ndarray, profile: bytes) -> np.ndarray:
+    if not has_codecs():
+        return _by_pillow(colour, profile)
     import imagecodecs
 
     values = np.ascontiguousarray(colour[..., 0] if colour.shape[-1] == 1 else colour)
@@ -48,6 +53,16 @@ def _transformed(colour: np.ndarray, profile: bytes) -> np.ndarray:
         return np.asarray(imagecodecs.cms_transform(values, profile, srgb_profile(), **spaces))  # type: ignore[arg-type]
     except imagecodecs.CmsError as error:
         raise UnusableProfile from error
+
+
+def _by_pillow(colour: np.ndarray, profile: bytes) -> np.ndarray:
+    mode = {1: "L", 3: "RGB", 4: "CMYK"}[colour.shape[-1]]
+    image = Image.frombytes(mode, colour.shape[1::-1], (colour >> 8 * (colour.itemsize - 1)).astype(np.uint8).tobytes())
+    try:
+        image = ImageCms.profileToProfile(image, io.BytesIO(profile), io.BytesIO(srgb_profile()), outputMode="RGB")  # type: ignore[assignment]
+    except ImageCms.PyCMSError as error:
+        raise UnusableProfile from error
+    return np.array(image, colour.dtype) * colour.dtype.type(257 ** (colour.itemsize - 1))  # type: ignore[no-any-return]
 
 
 @lru_cache(maxsize=8)

@@ -63,6 +63,14 @@ def walk(
     return descend(folder, ())
 
 
+def subfolders(folder: Path, depth: int) -> Iterator[str]:
+    """Their relative names, in natural order, down to this depth."""
+    names = next(os.walk(folder), ("", []))[1] if depth else []
+    for name in sorted((name for name in names if not _is_clutter(name)), key=natural):
+        yield name
+        yield from (f"{name}/{inner}" for inner in subfolders(folder / name, depth - 1))
+
+
 def with_contents(paths: Iterable[Path]) -> list[Path]:
     """These, and the pictures and videos in those that are folders."""
     return [each for path in paths for each in (path, *(dict(walk(path)) if os.path.isdir(path) else ()))]

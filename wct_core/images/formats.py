@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import PurePath
 
 from ..basics.errors import WCTError
@@ -31,6 +32,7 @@ FORMATS = (
 BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
 NAMES = ", ".join(each.suffixes[0][1:] for each in FORMATS)
 DEFAULT_QUALITY = 95
+SHALLOW = "It has 16 bits, of which 8 were used. With imagecodecs and tifffile installed, all are."
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,11 @@ _SIGNATURES = {
     "OpenEXR": rb"v/1\x01",
     "JPEG XL": rb"\xff\n|....JXL ",
 }
+
+
+def has_codecs() -> bool:
+    """A stock ComfyUI lacks these, and installing them could replace its NumPy. Pillow then does the work in 8 bits."""
+    return all(map(find_spec, ("imagecodecs", "tifffile")))
 
 
 def kind_of(head: bytes) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from ..basics.checks import SELECTIONS
@@ -20,11 +21,13 @@ def as_mask(picture: Picture) -> Tensor:
 
     Label maps, whether coloured or of just 0 and 1, are stretched so that their brightest label is 1.
     """
-    pixels = as_float(picture.pixels)
-    mask, alpha = pixels[..., :3].amax(-1), pixels[..., 3] if pixels.shape[-1] == 4 else None
+    pixels = picture.pixels if picture.pixels.dtype == torch.uint8 else as_float(picture.pixels)  # bytes are quicker
+    red, green, blue, *rest = pixels.unbind(-1)
+    brightest, darkest = red.maximum(green).maximum(blue), red.minimum(green).minimum(blue)
+    mask, alpha = as_float(brightest), as_float(rest[0]) if rest else None
     if alpha is not None and alpha.min() < 1 and mask.min() == mask.max():
         return alpha
-    if 0 < mask.max() < 1.5 / 255 or (pixels[..., :3].amin(-1) < mask - 0.1).any():
+    if 0 < mask.max() < 1.5 / 255 or as_float((brightest - darkest).max()) > 0.1:
         mask = mask / mask.max()
     return mask if alpha is None else mask * alpha
 
@@ -54,10 +57,12 @@ class MaskFolder:
 
     A clip's may be a video too, or a subfolder of frames. If none has its name, numbered pictures are its frames.
     A `folder` that is itself a video is the mask of every clip.
+
+    It `holds` masks, or else other pictures that are found in that way.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = Path(os.path.abspath(folder))
+    def __init__(self, folder: Path, holds: str = "mask") -> None:
+        self.folder, self.holds = Path(os.path.abspath(folder)), holds
         self._stills, self._moving, self._frames = (dict[Any, list[Path]]() for _ in range(3))
         found = list(walk(self.folder)) if self.folder.is_dir() else []
         if self.folder.is_dir() and not any(kind in ("", VIDEO) for _, kind in found):
@@ -79,9 +84,10 @@ class MaskFolder:
         frames = self._frames.get(self.folder, [])
         whole = [self.folder] if self.folder.is_file() else frames * (len(frames) > 1)
         if not isinstance(photo, str | os.PathLike):
-            if not whole:
+            if not whole or self.holds != "mask":
                 raise WCTError(
-                    f"The masks in {self.folder} go with photos by name. Pass the photo's path, or one mask."
+                    f"The {self.holds}s in {self.folder} go with photos by name. Pass the photo's path, or one "
+                    f"{self.holds}."
                 )
             return whole
         path, clip = Path(os.path.abspath(photo)), clip or is_video(str(photo))
@@ -94,7 +100,7 @@ class MaskFolder:
             raise WCTError(
                 f"The mask {self.folder} is a video, and {photo} is not. Give a picture, or a folder of them."
             )
-        found = f"several masks ({', '.join(each.name for each in best)})" if best else "no mask"
+        found = f"several {self.holds}s ({', '.join(each.name for each in best)})" if best else f"no {self.holds}"
         raise WCTError(f"{photo} has {found} in {self.folder}. Put one there, named {path.stem}.png.")
 
     def _nearest(self, path: Path, masks: dict[str, list[Path]]) -> list[Path]:

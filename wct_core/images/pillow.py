@@ -1,4 +1,4 @@
-"""Every format but TIFF, through Pillow. It lacks 16-bit colour, so libpng gives the samples of such a PNG."""
+"""Files through Pillow. It lacks 16-bit colour, so libpng gives the samples of such a PNG, and TIFF is apart."""
 
 import contextlib
 import importlib
@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
+from .formats import SHALLOW, has_codecs
 from .metadata import Metadata
 from .samples import Decoded, Samples, SizeCheck
 
@@ -57,15 +58,21 @@ def decode(file: BinaryIO, kind: str, check: SizeCheck) -> Decoded:
             numbers = [main]
         for number in numbers:
             image.seek(number)
-            if kind == "PNG" and head[24] == 16 and count == 1:
+            deep = head[24] == 16 if kind == "PNG" else kind == "TIFF" and "RGB" in image.mode and _is_deep(image)
+            if deep and count == 1 and has_codecs():
                 samples = _deep_png(image, file)
             else:
+                decoded.notes += [SHALLOW] * (deep and not has_codecs() and not image.mode.startswith("I"))
                 samples = _jpeg_samples(image, file) if kind == "JPEG" else samples_of(image)
             samples.code_points = code_points
             decoded.add(samples, image.info.get("duration", 100))
             if number == numbers[0]:
                 decoded.metadata = Metadata.of(image.getexif, image.info)
     return decoded
+
+
+def _is_deep(tiff: Image.Image) -> bool:
+    return bool(np.max(tiff.getexif().get(ExifTags.Base.BitsPerSample, 8)) > 8)
 
 
 def _code_points(image: Image.Image, kind: str, head: bytes) -> tuple[int, int] | None:

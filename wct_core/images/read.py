@@ -16,7 +16,7 @@ from ..basics.checks import MAX_PIXELS
 from ..basics.errors import WCTError
 from ..basics.storage import unreadable
 from . import pillow, tiff
-from .formats import FORMATS, NAMES, OTHER_KINDS, PLAYLIST, RAW, VIDEO, kind_of
+from .formats import FORMATS, NAMES, OTHER_KINDS, PLAYLIST, RAW, VIDEO, has_codecs, kind_of
 from .metadata import Metadata
 from .picture import Picture, as_float, as_integers, to_image
 from .samples import Decoded, SizeCheck, Unsupported
@@ -97,7 +97,7 @@ def _decoded(file: BinaryIO, name: Path, check: SizeCheck) -> Decoded:
         raise Unsupported(ADVICE.get(kind, f"a {kind} file, which is unsupported. Save it as one of: {NAMES}"))
     if kind == "HEIF" and not pillow.heif_available():
         raise WCTError(f"Cannot read {name}. {pillow.HEIC_ADVICE}")
-    return tiff.decode(file, check) if kind == "TIFF" else pillow.decode(file, kind, check)
+    return tiff.decode(file, check) if kind == "TIFF" and has_codecs() else pillow.decode(file, kind, check)
 
 
 def _picture(decoded: Decoded) -> Picture:

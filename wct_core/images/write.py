@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from PIL import Image, PngImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin
 
 from ..basics.errors import WCTError
 from ..basics.storage import write_bytes
 from . import tiff
 from .colours import srgb_profile
-from .formats import DEFAULT_QUALITY, Format, format_of
-from .metadata import IPTC_RESOURCE
+from .formats import DEFAULT_QUALITY, Format, format_of, has_codecs
+from .metadata import IPTC_RESOURCE, Metadata
 from .picture import Picture, from_image, to_image
 from .pillow import HEIC_ADVICE, heif_available
 
@@ -35,9 +35,9 @@ def encoded(picture: Picture, path: Path, quality: int = DEFAULT_QUALITY) -> tup
     if kind.name == "HEIF" and not heif_available():
         raise WCTError(f"Cannot write {path}. {HEIC_ADVICE}")
     try:
-        if kind.name == "TIFF":
+        if kind.name == "TIFF" and has_codecs():
             return tiff.encode(picture), []
-        if picture.pixels.dtype == torch.uint16 and kind.name == "PNG" and frames == 1:
+        if picture.pixels.dtype == torch.uint16 and kind.name == "PNG" and frames == 1 and has_codecs():
             return _deep_png(picture, kind), []
         return _through_pillow(picture, kind, quality)
     except (OSError, ValueError, KeyError, RuntimeError, struct.error) as error:
@@ -55,6 +55,7 @@ def _through_pillow(picture: Picture, kind: Format, quality: int) -> tuple[bytes
         "JPEG": {"subsampling": 0 if quality >= 90 else 2, "extra": _iptc_segment(picture.metadata.iptc_block())},
         "PNG": {"compress_level": 2, "pnginfo": _png_texts(picture)},
         "GIF": {"disposal": 2, "comment": picture.metadata.comment().encode(errors="replace")},
+        "TIFF": {"exif": _with_xmp(picture.metadata)} if kind.name == "TIFF" else {},
         "WEBP": {"exact": True},
         "AVIF": {"speed": 8},
     }
@@ -68,6 +69,11 @@ def _through_pillow(picture: Picture, kind: Format, quality: int) -> tuple[bytes
     buffer = io.BytesIO()
     images[0].save(buffer, kind.name, **options)
     return buffer.getvalue(), notes
+
+
+def _with_xmp(metadata: Metadata) -> bytes:
+    (exif := metadata.exif())[ExifTags.Base.XMLPacket] = metadata.xmp_packet()
+    return exif.tobytes()
 
 
 def _timing(picture: Picture, kind: Format) -> dict[str, Any]:

@@ -20,6 +20,7 @@ _NAMESPACES = {
     "exif": "http://ns.adobe.com/exif/1.0/",
     "exifEX": "http://cipa.jp/exif/1.0/",
     "aux": "http://ns.adobe.com/exif/1.0/aux/",
+    "GPano": "http://ns.google.com/photos/1.0/panorama/",
     "wct": "urn:comfy-wct:1/",
 }
 _KEPT = {
@@ -32,6 +33,11 @@ _KEPT = {
     "exif": "DateTimeOriginal ExposureTime FNumber FocalLength ISOSpeedRatings ExposureBiasValue",
     "exifEX": "LensMake LensModel PhotographicSensitivity",
     "aux": "Lens LensInfo",
+    "GPano": "UsePanoramaViewer ProjectionType CaptureSoftware StitchingSoftware FirstPhotoDate LastPhotoDate "
+    "SourcePhotosCount ExposureLockUsed PoseHeadingDegrees PosePitchDegrees PoseRollDegrees InitialViewHeadingDegrees "
+    "InitialViewPitchDegrees InitialViewRollDegrees InitialHorizontalFOVDegrees InitialVerticalFOVDegrees "
+    "InitialCameraDolly FullPanoWidthPixels FullPanoHeightPixels CroppedAreaImageWidthPixels "
+    "CroppedAreaImageHeightPixels CroppedAreaLeftPixels CroppedAreaTopPixels",
 }
 _CONTAINERS = {"dc:subject": "rdf:Bag", "dc:creator": "rdf:Seq"}  # the other dc: properties are alternatives
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -60,6 +66,14 @@ def kept(data: bytes | str) -> tuple[tuple[bytes, ...], dict[str, str]]:
     tags = (_full(f"{prefix}:{name}") for prefix, names in _KEPT.items() for name in names.split())
     ours = {name.lower(): found.get(_full(f"wct:{name}"), Element("none")).text or "" for name in ("Settings", "Look")}
     return tuple(ElementTree.tostring(found[tag]).strip() for tag in tags if tag in found), ours
+
+
+def goes_round(properties: Sequence[bytes]) -> bool:
+    """Whether they are those of a panorama that is as wide as the full circle."""
+    texts = {each.tag: (each.text or "").strip() for each in map(ElementTree.fromstring, properties)}
+    names = "ProjectionType", "FullPanoWidthPixels", "CroppedAreaImageWidthPixels"
+    projection, circle, width = (texts.get(_full(f"GPano:{name}")) for name in names)
+    return bool(projection) and width in (circle, None)
 
 
 def packet(properties: Sequence[bytes], others: Sequence[tuple[str, str]]) -> bytes:

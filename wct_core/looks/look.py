@@ -21,6 +21,8 @@ from .settings import DECLARED, STATISTICS, Settings
 from .ways import Way, offered_by, settings_for
 from .words import as_flags, typed
 
+STILLS_ONLY = "onto is for still pictures. For a clip, repaint one frame, and spread it with propagate."
+
 
 class Within(NamedTuple):
     """A mask with a style of its own, or else None for the main one, and the settings that differ in it."""
@@ -35,7 +37,8 @@ class Look:
     """The blend of `styles`, taken from within `style_mask` and applied within `mask`, and then the `regions`.
 
     `reference` is a picture that is measured in place of each photo. Masks and pictures are as the user gave them,
-    except that a word is a `Selection`. `kept_in` is the look file or the result that it came from.
+    except that a word is a `Selection`. `kept_in` is the look file or the result that it came from. `onto` is an
+    earlier result, of which only what the masks cover is painted again.
     """
 
     way: Way
@@ -50,6 +53,7 @@ class Look:
     model: ModelLike = DEFAULT_MODEL
     video_motion: bool = True
     kept_in: Any = None
+    onto: Any = None
 
     @staticmethod
     def of(
@@ -74,6 +78,10 @@ class Look:
             raise WCTError("No style was given. Name a picture or a preset, such as starry-night.")
         if not styles and (look.mask is not None or look.style_mask is not None):
             raise WCTError("A mask and a style mask belong to the main style. Add that, or leave them out.")
+        if look.onto is not None and styles and look.mask is None:
+            raise WCTError("onto repaints a part of a result, and no mask says which. Add a mask, or leave onto out.")
+        if look.onto is not None and settings.motion:
+            raise WCTError(STILLS_ONLY)
         if settings.invert_mask and look.mask is None:
             warnings.warn("invert_mask does nothing, since there is no mask.", stacklevel=2)
         return look
@@ -90,7 +98,8 @@ class Look:
 
     @property
     def mask_paths(self) -> list[Path]:
-        return _paths([*self.masks.values(), *(region.mask for region in self.regions)])
+        """With `onto`, which may be a folder as they may."""
+        return _paths([*self.masks.values(), *(region.mask for region in self.regions), self.onto])
 
     @property
     def reads(self) -> list[Path]:
@@ -103,7 +112,8 @@ class Look:
         """As a command line without its input and output. `more` are further options, or None."""
         words = ["--style", *(style.name for style in self.styles)] if self.styles else []
         words += ["--blend", *(f"{each:.10g}" for each in self.weights)] if self.weights else []
-        files = self.masks | ({} if self.reference is None else {"statistics": self.reference})
+        pictures = {"statistics": self.reference, "onto": self.onto}
+        files = self.masks | {name: each for name, each in pictures.items() if each is not None}
         model = None if self.model_name == DEFAULT_MODEL else self.model_name
         words += as_flags({name: bare(file) for name, file in files.items()} | {"model": model} | more)
         for mask, style, own in self.regions:

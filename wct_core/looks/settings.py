@@ -131,6 +131,9 @@ class Settings:
         "Softens the edges of masks, over about this percentage of the picture's shorter side."
     )
     invert_mask: bool = _advanced(False)("Paints where the mask is black instead.")
+    wrap: str = _advanced("none", choices=("none", "x", "y", "both"))(
+        "Opposite edges meet without a seam: x for a 360-degree panorama, and both for a texture that tiles."
+    )
 
     def __post_init__(self) -> None:
         for name, setting in DECLARED.items():
@@ -144,6 +147,11 @@ class Settings:
     def share(self) -> float:
         """How much of a painting at the `applied_strength` shows over the photo."""
         return self.opacity * min(1, self.strength / LEAST_STRENGTH)
+
+    @property
+    def shows_photo(self) -> bool:
+        """Whether an amount asks for some of the photo's own colours."""
+        return self.keep_colors or min(self.strength, self.opacity, self.color_amount) < 1
 
     def for_animation(self) -> Settings:
         """Frames that each had their own statistics would flicker."""

@@ -7,13 +7,15 @@ from typing import Any
 from ..basics.errors import WCTError
 from .settings import DECLARED, Setting, Settings
 
-_SHARED = "strength opacity color_amount stroke_size style_scale keep_colors motion seed statistics feather invert_mask"
+_SHARED = (
+    "strength opacity color_amount stroke_size style_scale keep_colors motion seed statistics feather invert_mask wrap"
+)
 
 
 @dataclass(frozen=True)
 class Way:
-    """`loop` is its class in pipeline/ways/`name`.py. A way that lays `pieces` needs the style's pictures, and takes a
-    faithful mask.
+    """`loop` is its class in pipeline/ways/`name`.py. A way that lays `pieces` needs the style's pictures, takes a
+    faithful mask, and can repaint a part.
     """
 
     name: str
@@ -58,7 +60,8 @@ def offered_by(command: str) -> dict[str, Setting]:
 
 
 SHEET_WAYS = ("auto", *WAYS)
-SHEET_SETTINGS = tuple({name: 0 for way in WAYS for name in offered_by(way) if name not in ("motion", "statistics")})
+_UNSEEN = "motion", "statistics", "wrap"  # in one picture
+SHEET_SETTINGS = tuple({name: 0 for way in WAYS for name in offered_by(way) if name not in _UNSEEN})
 
 
 def settings_for(command: str, values: Mapping[str, Any]) -> Settings:

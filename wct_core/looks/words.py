@@ -12,11 +12,16 @@ def as_flags(values: Mapping[str, Any]) -> list[str]:
     """The words of a command line that give these settings."""
     words = []
     for name, value in values.items():
-        text = ",".join(f"{each:.10g}" for each in value) if isinstance(value, tuple) else value
         flag = f"--{name.replace('_', '-')}"
         if value is not None and value is not False:
-            words += [flag] if value is True else [flag, f"{text:.10g}" if isinstance(text, float) else str(text)]
+            words += [flag] if value is True else [flag, as_text(value)]
     return words
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(as_text, value))
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def typed(words: Sequence[str]) -> str:

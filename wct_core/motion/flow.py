@@ -24,7 +24,9 @@ def opencv() -> Any:
     except ImportError:
         # The newest OpenCV would replace NumPy 1, which the host or its other nodes may need.
         command = typed([sys.executable, "-m", "pip", "install", "opencv-python-headless", f"numpy=={np.__version__}"])
-        raise WCTError(f"motion needs OpenCV. This installs it, and leaves NumPy as it is: {command}") from None
+        raise WCTError(
+            f"Following motion needs OpenCV. This installs it, and leaves NumPy as it is: {command}"
+        ) from None
 
 
 def blurred(x: np.ndarray, sigma: float) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -24,6 +24,7 @@ from ..steps.canvas import composite, working_size
 from ..steps.features import check_frame
 from ..steps.pixels import Pixels
 from .stages import Pipeline, Statistics
+from .wrapping import Wrap
 
 SHOT_SAMPLE, CLIP_SAMPLE = 4, 12  # frames that pooled statistics are measured on
 LONGEST_STRETCH, HANDOVER = 96, 12  # frames
@@ -71,6 +72,11 @@ class Clip:
 
     def frames(self, stretch: range, engine: Engine) -> Iterator[Tensor]:
         """Each frame [1, H, W, 3 or 4], as `Pipeline` gives it."""
+        for frame in self._frames(stretch, replace(engine, show=lambda _: None)):
+            engine.show(Pixels(frame).rgb(engine))
+            yield frame
+
+    def _frames(self, stretch: range, engine: Engine) -> Iterator[Tensor]:
         shot, quiet = next(each for each in self.shots if stretch.start in each), engine.quiet()
         statistics, held = self._statistics(shot, quiet), dict[int, Pixels]()
 
@@ -80,14 +86,24 @@ class Clip:
         def coat(number: int, pixels: Pixels) -> Coat:
             layers = []
             for painted, _ in pipeline(number).layers(pixels, quiet):
-                quiet.draw(painted, layer := torch.empty(1, *pixels.size, 3))
+                painted = wrap(pixels).padded(painted)
+                quiet.draw(painted, layer := torch.empty(1, *painted.size, 3))
                 layers.append(layer[0].numpy())
-            return Coat.of(frame_of(pixels), layers)
+            return Coat.of(seen(pixels), layers)
+
+        def wrap(pixels: Pixels) -> Wrap:
+            return self.pipeline(stretch.start).wrap(pixels.size)
+
+        def seen(pixels: Pixels) -> Frame:
+            """Paint that leaves a wrapped frame on one side must come back on the other."""
+            if (padded := wrap(pixels).padded(pixels.rgb(quiet))).size != pixels.size:
+                pixels = Pixels(padded.read_all().movedim(1, -1))
+            return frame_of(pixels)
 
         def holding() -> Iterator[Frame]:
             for number, pixels in zip(stretch, self.read(stretch), strict=True):
                 held[number] = pixels
-                yield frame_of(pixels)
+                yield seen(pixels)
 
         numbers = engine.progress.each(stretch, share=1)
         if not self.pipeline(stretch.start).settings.motion:
@@ -97,14 +113,15 @@ class Clip:
         if stretch.stop in shot:
             smalls = []
             for last in self.read(range(stretch.stop - HANDOVER, stretch.stop + 1)):
-                smalls.append(frame_of(last).small)
+                smalls.append(seen(last).small)
             ending = backwards(coat(stretch.stop, last), smalls)[:-1]
         run = carried(holding(), len(stretch), lambda n: coat(stretch[n], held[stretch[n]]), ending)
         for number, layers in zip(numbers, run, strict=True):
             pixels = held.pop(number)
             fields = [Stored(torch.from_numpy(layer).permute(2, 0, 1)[None], engine.device) for layer in layers]
+            joined = [wrap(pixels).joined(each, quiet) for each in fields]
             masks = [mask for _, mask in pipeline(number).showing(pixels, quiet)]
-            yield pixels.repainted(composite(pixels.rgb(quiet), list(zip(fields, masks, strict=True))), quiet)
+            yield pixels.repainted(composite(pixels.rgb(quiet), list(zip(joined, masks, strict=True))), quiet)
 
     def _statistics(self, shot: range, engine: Engine) -> Statistics:
         """Those of the shot, unless the setting asks for the whole clip's or for one frame's."""

@@ -28,10 +28,14 @@ def quilted(picture: Tensor, size: Size) -> Tensor:
     for length in size:
         count = min(len(picture) - length, length)
         start, past = picture[:count], picture[length : length + count]
-        cut = _cheapest((start - past).square().sum(-1).T.numpy())
-        weight = ((torch.arange(count)[:, None] - cut) / FEATHER + 0.5).clamp(0, 1)
-        picture = torch.cat([past.lerp(start, weight[..., None]), picture[count:length]]).transpose(0, 1)
+        picture = torch.cat([past.lerp(start, cut_through(start - past)), picture[count:length]]).transpose(0, 1)
     return picture.contiguous()
+
+
+def cut_through(difference: Tensor) -> Tensor:
+    """[H, W, 1]: 0 above and 1 below the path from side to side on which a difference [H, W, C] is least."""
+    cut = _cheapest(difference.square().sum(-1).T.numpy())
+    return ((torch.arange(len(difference))[:, None] - cut) / FEATHER + 0.5).clamp(0, 1)[..., None]
 
 
 def _cheapest(costs: np.ndarray) -> Tensor:

@@ -10,19 +10,22 @@ from typing import Any
 from torch import Tensor
 
 from ..engine.engine import Engine
-from ..engine.fields import Field, Pointwise, clamped, product
+from ..engine.fields import Field, Pointwise, Size, clamped, product
 from ..looks.settings import MIN_STROKE_SIZE, Settings
 from ..looks.ways import Way
 from ..model.model import Model
-from ..steps.canvas import PREVIEW_PIXELS, Canvas, composite
+from ..steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite, working_size
 from ..steps.features import Whitening, check_frame
+from ..steps.part import Part
 from ..steps.pixels import Pixels, check_pairing
 from ..styles.style import Style
 from ..transform.limits import cast
 from ..transform.moments import Moments
 from .finish import graded, keep_colours, mixed
-from .regions import Area, Region
+from .onto import beneath, draw_onto
+from .regions import Area, Region, mask_at
 from .ways.loop import Loop, loop_of
+from .wrapping import Wrap
 
 PHOTO_PIXELS = 1 << 18  # photo mode keeps only broad colour and light, which a small painting has too
 GPU_BATCH = 8  # megapixels painted together
@@ -39,7 +42,7 @@ Statistics = Mapping[int, Sequence[Whitening]]  # by the number of a region
 @dataclass(frozen=True, eq=False)
 class Pipeline:
     """Paints pictures in one way. Later regions cover earlier ones. `reference` holds the colours of a picture that
-    was measured in place of each.
+    was measured in place of each. `onto` [B, H, W, C] is an earlier result, which shows where no region does.
     """
 
     way: Way
@@ -47,14 +50,19 @@ class Pipeline:
     regions: Sequence[Region]
     settings: Settings
     reference: Moments | None = None
+    onto: Any = None  # until `for_photo`, it may stand for one
 
     def __post_init__(self) -> None:
         for level, _ in self.settings.steps(self.model.levels):
             self.model.check_level(level)
 
     def __call__(self, pixels: Pixels, engine: Engine) -> Tensor:
-        """The painted pictures [B, H, W, 3 or 4], with the input's dtype, device and alpha. `motion` is not heeded."""
+        """The painted pictures [B, H, W, 3 or 4], with the input's dtype, device and alpha. `motion` is not heeded.
+
+        With `onto`, they have its size and its alpha.
+        """
         self.check(len(pixels))
+        pixels, result = (pixels, pixels.blank()) if self.onto is None else beneath(Pixels(self.onto), pixels, engine)
         batches = loop_of(self.way).BATCHES
         room = PREVIEW_PIXELS * (1 if engine.device.type == "cpu" else GPU_BATCH) * batches
         together = max(1, min(room // math.prod(pixels.size), engine.budget // MOMENTS_BYTES, MOST_TOGETHER))
@@ -67,11 +75,13 @@ class Pipeline:
             together = len(pixels)
         elif statistics == "pooled":
             pipeline = self.steadied(self.measured(pixels, engine))
-        result = pixels.blank()
         for start in engine.progress.each(range(0, len(pixels), together), share=1):
             frames = slice(start, start + together)
             group, own = Pixels(pixels.tensor[frames]), pipeline.frames(frames)
-            engine.draw(composite(group.rgb(engine), own.layers(group, engine)), result[frames, ..., :3])
+            if own.onto is None:
+                engine.draw(composite(group.rgb(engine), own.layers(group, engine)), result[frames, ..., :3])
+            else:
+                draw_onto(Pixels(own.onto), own.layers(group, engine), result[frames, ..., :3], engine)
         return result
 
     def check(self, count: int) -> None:
@@ -82,7 +92,8 @@ class Pipeline:
                 check_pairing(count, len(mask), "masks")
 
     def frames(self, frames: slice) -> Pipeline:
-        return replace(self, regions=[region.frames(frames) for region in self.regions])
+        regions = [region.frames(frames) for region in self.regions]
+        return replace(self, regions=regions, onto=mask_at(self.onto, frames))
 
     def masked(self, change: Callable[[Any], Any]) -> Pipeline:
         return replace(self, regions=[region.masked(change) for region in self.regions])
@@ -123,7 +134,8 @@ class Pipeline:
         for number, region in reversed(list(enumerate(self.regions))):
             own = region.area.fitted(pixels, self.settings, engine)
             settings = region.area.within(self.settings)
-            if any(self._share(each) for each in (settings, *(inset.within(settings) for inset in region.insets))):
+            shares = map(self._share, (settings, *(inset.within(settings) for inset in region.insets)))
+            if any(shares) or self.onto is not None:  # there, the photo itself is a change
                 found.append((number, product(own, uncovered) if own else uncovered))
             if own is None:
                 break
@@ -136,9 +148,13 @@ class Pipeline:
         return moves * settings.share
 
     def _canvas(self, region: Region, pixels: Pixels, mask: Field | None, engine: Engine) -> Canvas:
-        canvas = Canvas.of(pixels, mask, self._stroke_size(region.style, math.prod(pixels.size)), engine)
+        counted = mask if self.onto is None else None  # a part takes the whole picture's palette
+        canvas = Canvas.of(pixels, counted, self._stroke_size(region.style, math.prod(pixels.size)), engine)
         faithful = Area(region.faithful).fitted(pixels, self.settings, engine)
         return replace(canvas, faithful=faithful, together=self.settings.statistics == "pooled")
+
+    def wrap(self, size: Size) -> Wrap:
+        return Wrap.of(self.settings.wrap, size, working_size(size, self.settings.stroke_size))
 
     def _stroke_size(self, style: Style, area: int) -> float:
         settings = self.settings
@@ -156,18 +172,27 @@ class Pipeline:
         return loop_of(self.way)(self.model, region.style, settings, region.steady)
 
     def _layer(self, region: Region, pixels: Pixels, mask: Field | None, engine: Engine) -> Field:
-        canvas, painted = self._canvas(region, pixels, mask, engine), dict[float, Field]()
+        wrap, drafts = self.wrap(pixels.size), dict[float, tuple[Draft, Field]]()
+        canvas, photo = wrap.canvas(self._canvas(region, pixels, mask, engine), engine), wrap.padded(pixels.rgb(engine))
+        if self.onto is not None and mask:
+            earlier = Pixels(self.onto).rgb(engine)
+            canvas = replace(canvas, part=Part.of(wrap.padded(earlier), wrap.padded(mask), canvas.working.size, engine))
+            if not canvas.part:
+                return earlier
+        photo = part.cut(photo) if (part := canvas.part) else photo
 
         def finished(settings: Settings) -> Field:
             if not (share := self._share(settings)):
                 return pixels.rgb(engine)
             loop = self._loop(region, settings)
-            if (strength := loop.settings.strength) not in painted:
+            if (strength := loop.settings.strength) not in drafts:
                 draft = loop(canvas, engine)
-                painted[strength] = graded(draft.picture, canvas, engine) if settings.photo else draft.enlarged(engine)
-            amount = 0 if settings.keep_colors else settings.color_amount
-            picture = painted[strength] if amount == 1 else keep_colours(painted[strength], canvas, amount, engine)
-            return picture if share == 1 else mixed(pixels.rgb(engine), picture, share)
+                whole = graded(draft.picture, canvas, engine) if settings.photo else draft.enlarged(engine)
+                drafts[strength] = draft, whole
+            (draft, picture), amount = drafts[strength], 0 if settings.keep_colors else settings.color_amount
+            picture = picture if amount == 1 else keep_colours(picture, draft, amount, engine)
+            picture = picture if share == 1 else mixed(photo, picture, share)
+            return wrap.joined(part.joined(picture, settings.shows_photo, engine) if part else picture, engine)
 
         settings = region.area.within(self.settings)
         layer = finished(settings)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import torch
 
@@ -15,6 +15,7 @@ from ..engine.local import Local, softened
 from ..transform.moments import Moments
 from ..transform.spectral import mean_variance
 from ..transform.transfer import Affine
+from .part import Part
 from .pixels import Pixels
 
 PREVIEW_PIXELS = 1 << 20
@@ -34,7 +35,7 @@ class Canvas:
     """`full` and `working` are RGB in 0..1. `mask` says where to paint, and `weights`, at the working size, which
     pixels the statistics count. `colours` are the moments of those pixels. `faithful`, at the full size like `mask`,
     says where to keep to the photo. A `delicate` picture is computed in float32, whatever the engine's precision.
-    If its frames go `together`, their features have one set of moments.
+    If its frames go `together`, their features have one set of moments. With a `part`, that alone is painted.
     """
 
     full: Field
@@ -45,6 +46,7 @@ class Canvas:
     faithful: Field | None = None
     delicate: bool = False
     together: bool = False
+    part: Part | None = None
 
     @staticmethod
     def of(pixels: Pixels, mask: Field | None, stroke_size: float, engine: Engine) -> Canvas:
@@ -79,10 +81,13 @@ class Canvas:
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    """A picture painted on `canvas`, at the working size and not yet clamped."""
+    """A picture painted on `canvas`, at the working size and not yet clamped. If it is a part, the `whole` would have
+    about these colours.
+    """
 
     picture: Field
     canvas: Canvas
+    whole: Moments | None = field(default=None, kw_only=True)
 
     def as_canvas(self, engine: Engine) -> Canvas:
         """The canvas with this painted on it, to be painted on again."""

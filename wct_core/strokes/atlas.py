@@ -11,7 +11,8 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Stored, beside, pooled, product
-from ..engine.local import bands, blurred, cropped, stretched
+from ..engine.local import bands, blurred, stretched
+from ..engine.places import cropped
 from ..styles.style import Pool
 from ..transform.transfer import Affine
 from . import tuning

@@ -28,7 +28,8 @@ LEAST_VARIANCE = 1e-3  # of a level in all, by which its loss is divided
 @dataclass(frozen=True, eq=False)
 class Aim:
     """The `columns` that a picture should have, at STRIDE. At its own size: the `sketch` whose broad colours it keeps,
-    what those count for (`tone`), and the `weights` with which its pixels count in its moments.
+    what those count for (`tone`), and the `weights` with which its pixels count in its moments. Those of a picture
+    that `is_part` of a painting count for nothing.
     """
 
     stock: Stock
@@ -36,6 +37,7 @@ class Aim:
     sketch: Field
     tone: Field
     weights: Field | None
+    is_part: bool
 
     def gradient(self, picture: Field, engine: Engine) -> Tensor:
         """Float32 [1, 3, h, w], in no particular unit."""
@@ -58,7 +60,8 @@ class Aim:
         features, gauge, area = tape.levels[level], self.stock.gauges[level], (stride(level) / STRIDE) ** 2
         weights, dtype = self.weights and pooled(self.weights, stride(level)), engine.dtype if level else torch.float32
         matrix, offset = _towards(gauge, *engine.rough_moments(features, weights, tuning.SAMPLES))
-        push = linear(features, matrix * (tuning.MOMENTS * area), offset * (tuning.MOMENTS * area), dtype)
+        share = 0 if self.is_part else tuning.MOMENTS * area
+        push = linear(features, matrix * share, offset * share, dtype)
         if not level:
             return push
         step = max(stride(level), STRIDE)

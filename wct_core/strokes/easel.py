@@ -74,7 +74,8 @@ class Easel:
         own = Pointwise(lambda _, plain, moved: plain.lerp(moved, tuning.MOVED), *self._own)
         maps = (self._at(each, STRIDE) for each in (self.guide.care, self.guide.hold))
         columns = keep(Pointwise(anchored, matched, _fine(own, matched, tuning.TAKEN_BANDS), *maps))
-        return Aim(self._stock, columns, self._small, Pointwise(tone, self._at(self.guide.hold, 1)), self._weights(1))
+        tones, weights = Pointwise(tone, self._at(self.guide.hold, 1)), self._weights(self.sketch, 1)
+        return Aim(self._stock, columns, self._small, tones, weights, bool(self.sketch.whole))
 
     @cached_property
     def _stock(self) -> Stock:
@@ -91,10 +92,18 @@ class Easel:
         return columns, self.engine.store(self._moved(columns))
 
     def _moved(self, columns: Field) -> Field:
-        return self._stock.moved(columns, self._weights(STRIDE), self.engine)
+        """A part's own moments say nothing of the painting's, so those of the whole sketch stand in."""
+        weights = self._weights(self.sketch.whole or self.sketch, STRIDE)
+        return self._stock.moved(columns, self._whole or columns, weights, self.engine)
 
-    def _weights(self, stride: int) -> Field | None:
-        weights = self.sketch.canvas.weights_at(stride * self.coat.reduction)
+    @cached_property
+    def _whole(self) -> Field | None:
+        if not (whole := self.sketch.whole):
+            return None
+        return self._stock.columns_of(self.engine.keep(pooled(whole.picture, self.coat.reduction)), self.engine)
+
+    def _weights(self, sketch: Sketch, stride: int) -> Field | None:
+        weights = sketch.canvas.weights_at(stride * self.coat.reduction)
         return weights and self.engine.keep(weights)
 
     def _at(self, source: Field, stride: int) -> Field:

@@ -53,7 +53,10 @@ def finished(matches: Matches, sketch: Sketch, atlas: Atlas, abstraction: float,
 def with_contrast(split: Field, gains: tuple[float, float], sketch: Sketch, atlas: Atlas, engine: Engine) -> Field:
     """The picture of these `bands`, each whitened and coloured like the style's, within the least and most `gains`."""
     mixed, (least, most) = engine.store(split), gains
-    own, wanted = _each(engine.moments(mixed, sketch.canvas.weights)), _each(sketch.bands)
+    part = sketch.canvas.part
+    own, wanted = _each(engine.moments(mixed, part.free if part else sketch.canvas.weights)), _each(sketch.bands)
+    if part:  # it may be calmer or busier than the style, as it was before, and keeps its broad colours
+        wanted = Moments.joined([_each(engine.moments(bands(part.earlier), part.free))[:OCTAVES], own[OCTAVES]])
     matrix = power(transfer(own, wanted, "optimal", max_gain=torch.tensor([most])).matrix, 1, least)
     broad = atlas.limited(Affine.between(matrix[-1:], own.mean[-1:], wanted.mean[-1:]))
     weight = torch.cat([*matrix[:-1], broad.matrix[-1]], 1).float().to(engine.device)

@@ -27,13 +27,14 @@ from .atlas import GREY, Atlas
 class Sketch:
     """`canvas` holds the photo in the style's palette. At `traits.STRIDE`, `direction` is that for strokes, and
     `fidelity` how closely each place keeps to the photo: 0 is free, and from 1 on its edges stay. `bands`
-    are the moments that the painting's bands should have.
+    are the moments that the painting's bands should have. If it is a part, `whole` is all of the picture.
     """
 
     canvas: Canvas
     direction: Field
     fidelity: Field
     bands: Moments
+    whole: Sketch | None = None
 
     @staticmethod
     def of(canvas: Canvas, whitening: Whitening, atlas: Atlas, fidelity: Field, engine: Engine) -> Sketch:
@@ -47,6 +48,10 @@ class Sketch:
         bands = replace(bands, mean=bands.mean + F.pad(apart, (bands.mean.shape[1] - 3, 0)))
         recoloured = replace(canvas, working=_in_palette(Mapped(canvas.working, atlas.limited(move)), atlas, engine))
         return Sketch(recoloured, direction, engine.keep(fidelity), bands)
+
+    def of_part(self) -> Sketch:
+        """Only the box of its canvas's part, if that has one."""
+        return replace(self.canvas.part.cut(self), whole=self) if self.canvas.part else self
 
     @property
     def picture(self) -> Field:

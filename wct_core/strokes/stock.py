@@ -90,9 +90,11 @@ class Stock:
     def columns_of(self, picture: Field, engine: Engine) -> Field:
         return engine.keep(self.columns_in(self.tape(picture, engine)))
 
-    def moved(self, columns: Field, weights: Field | None, engine: Engine) -> Field:
-        """Whitened and coloured like the style's, by ZCA. A ridge keeps a faint gradient from becoming blotches."""
-        mean, covariance = engine.rough_moments(columns, weights, tuning.SAMPLES)
+    def moved(self, columns: Field, measured: Field, weights: Field | None, engine: Engine) -> Field:
+        """Whitened and coloured by the ZCA that gives the `measured` columns the style's moments. A ridge keeps a faint
+        gradient from becoming blotches.
+        """
+        mean, covariance = engine.rough_moments(measured, weights, tuning.SAMPLES)
         own, wanted = (tuning.RIDGE * each.mean() + LEAST_VARIANCE for each in (covariance.diagonal(), self.variances))
         matrix = inverse_root(covariance + own.expand_as(mean).diag()) * (self.variances + wanted).sqrt()
         return linear(columns, matrix, -mean @ matrix, torch.float32)

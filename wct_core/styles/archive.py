@@ -45,6 +45,13 @@ def opened_archive(path: Path, kind: str, versions: Versions, remedy: str) -> It
         raise WCTError(f"The {kind} file {path} is damaged ({error}). Make it again with {remedy}.") from None
 
 
+def tensor_names(path: Path) -> list[str]:
+    """From the header alone. A file that cannot be read has none."""
+    with contextlib.suppress(OSError, safetensors.SafetensorError), safetensors.safe_open(path, "pt") as file:
+        return list(file.keys())
+    return []
+
+
 def _checksum(header: Document, tensors: Tensors) -> str:
     total = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
     for _, tensor in sorted(tensors.items()):

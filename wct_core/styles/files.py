@@ -14,7 +14,7 @@ from ..basics.storage import write_bytes
 from ..basics.versions import Document, Versions
 from ..images.picture import from_image, to_image
 from ..transform.moments import Moments
-from .archive import Tensors, archived, opened_archive, within
+from .archive import Tensors, archived, opened_archive, tensor_names, within
 from .style import Pool, Style
 
 FORMAT, VERSIONS = "comfy-wct-style", Versions()
@@ -77,6 +77,11 @@ def _png(picture: Tensor) -> Tensor:
     buffer = io.BytesIO()
     to_image(picture).save(buffer, "PNG")
     return torch.frombuffer(bytearray(buffer.getvalue()), dtype=torch.uint8)
+
+
+def has_picture(path: Path) -> bool:
+    """Of a preset or a style file, without reading it all."""
+    return path.suffix.lower() != SUFFIX or "source0.picture0" in tensor_names(path)
 
 
 def read_style(path: Path) -> Style:

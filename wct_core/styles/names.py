@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import torch
+from torch import Tensor
 
 from ..basics.storage import exists, file_hash, hashed
 from ..basics.versions import Document
@@ -43,6 +47,14 @@ class Named:
     def sha256(self) -> str:
         """Of its file, or of the hashes of several."""
         return "".join(map(file_hash, self.files)) if len(self.files) < 2 else hashed(self.files)
+
+    @property
+    def contents(self) -> str:
+        """A hash that tells whether it was analysed before. Empty if it has none."""
+        if isinstance(self.value, Tensor):
+            data = self.value.detach().cpu().contiguous().flatten().view(torch.uint8).numpy()
+            return f"{self.value.shape} {self.value.dtype} {hashlib.sha256(data.data).hexdigest()}"
+        return self.sha256 if not self.origin and all(map(Path.is_file, self.files)) else ""
 
     @property
     def credit(self) -> Document:

@@ -27,22 +27,28 @@ class BrushLoop(PiecesLoop):
         guide = likeness.guided(guide, atlas, engine.quiet()) if likeness else guide
         sketch, picture, matches = self._sketch(canvas, atlas, guide.care, engine), None, None
         sketch = likeness.sketched(sketch, atlas, engine.quiet()) if likeness else sketch
+        if part := canvas.part:
+            sketch, guide, likeness = sketch.of_part(), part.cut(guide), part.cut(likeness)
         for coat in tuning.COATS[settings.effort]:
             easel = Easel(coat, strokes, sketch, guide, engine.quiet())
             picture = easel.primed(picture)
             for turn in engine.progress.each(range(coat.rounds), share=0.8 / coat.reduction**1.5):
+                picture = part.pinned(picture, coat.reduction, engine.quiet()) if part else picture
                 if coat.search:
                     matches = easel.matched(picture, matches, coat.search, (settings.seed + turn) & MAX_SEED)
                 assert matches
                 picture = easel.laid(picture, matches)
+                picture = part.pinned(picture, coat.reduction, engine.quiet()) if part else picture
                 if coat.steps:
                     picture = descended(picture, easel.aim(matches), coat.steps, coat.rate, engine)
             if likeness:
                 picture = likeness.wiped(picture, sketch.picture, coat.reduction, engine.quiet())
+            engine.show(picture)
         assert picture
         assert matches
         picture = with_contrast(bands(picture), tuning.BAND_GAINS, sketch, atlas, engine)
         picture = guide.unfaded(engine.store(picture), sketch.picture, atlas.breadth, engine.quiet())
+        picture = self._in_palette(picture, sketch, engine)
         if likeness:
             picture = likeness.restored(engine.store(picture), sketch.picture, engine.quiet())
         return self._draft(picture, canvas, sketch, strokes, matches, engine)

@@ -24,23 +24,27 @@ class PaintLoop(PiecesLoop):
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:
         model, settings, strokes = self.model, self.settings, self._strokes(canvas, replace(engine, rough=True))
         engine = replace(engine, budget=engine.budget // STORES, rough=True)
-        sketch = self._prepared(canvas, strokes, engine)
+        sketch, part = self._prepared(canvas, strokes, engine).of_part(), canvas.part
         scales = [scale_for(stride, model) for stride in tuning.PASSES]
         passes = list(zip(scales, strokes.indices(scales, engine.quiet()), strict=True))
-        photo, matches = encoded(sketch.canvas, scales, model, engine.quiet()), None
+        photo, matches, pieces = encoded(sketch.canvas, scales, model, engine.quiet()), None, None
+        # A part's own moments say nothing of the painting's.
+        whole = encoded(sketch.whole.canvas, scales, model, engine.quiet()) if sketch.whole else photo
         for scale, index in engine.progress.each(passes, share=0.9 / (1 + settings.refine / 4)):
-            wanted, so_far = self._moved(photo[scale], index), None
-            if matches:
-                painted = replace(canvas, working=Pieces(matches, strokes.atlas.pixels, canvas.working.size))
-                so_far = self._moved(encoded(painted, [scale], model, engine)[scale], index)
+            wanted, so_far = self._moved(photo[scale], index, whole[scale]), None
+            if pieces:
+                painted = replace(sketch.canvas, working=part.pinned(pieces, 1, engine.quiet()) if part else pieces)
+                features = encoded(painted, [scale], model, engine)[scale]
+                so_far = features.values if part else self._moved(features, index)
             how = pass_at(index.stride, settings.abstraction)
             matches = match(wanted, so_far, matches, sketch, index, how, settings.seed, engine)
+            engine.show(pieces := Pieces(matches, strokes.atlas.pixels, sketch.picture.size))
         assert matches
         picture = finished(matches, sketch, strokes.atlas, self.settings.abstraction, engine)
         if settings.refine:
             objective = Objective(photo[content_level(model), 1], self.style.moments)
             picture = refined(picture, objective, settings.refine, engine)
-        return self._draft(picture, canvas, sketch, strokes, matches, engine)
+        return self._draft(self._in_palette(picture, sketch, engine), canvas, sketch, strokes, matches, engine)
 
     def one_pass(self, given: Field, level: int, canvas: Canvas, photo: Canvas | None, engine: Engine) -> Draft:
         """Matches the `given` coloured features of `canvas`. With a `photo`, they are of the painting so far."""
@@ -59,7 +63,8 @@ class PaintLoop(PiecesLoop):
         fidelity = fidelity_of(canvas, strokes.atlas, self.settings.abstraction, engine.quiet())
         return self._sketch(canvas, strokes.atlas, fidelity, engine)
 
-    def _moved(self, features: Features, index: Index) -> Field:
+    def _moved(self, features: Features, index: Index, measured: Features | None = None) -> Field:
         """Whitened and coloured, with less gain than `stylize` allows: it would turn a faint gradient into blotches."""
-        whitening = Whitening(self.settings.method, features.moments, limits.contrast(features.canvas.colours) / 2)
+        measured = measured or features
+        whitening = Whitening(self.settings.method, measured.moments, limits.contrast(measured.canvas.colours) / 2)
         return colour(replace(features, last=whitening), index.moments, 1).values

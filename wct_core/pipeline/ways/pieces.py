@@ -1,11 +1,14 @@
 """What the ways that lay pieces of the style share: their beginning and their end."""
 
 import math
+from dataclasses import replace
 
+import torch
 from torch import Tensor
 
 from ...engine.engine import Engine
-from ...engine.fields import Field, Pointwise, Window
+from ...engine.fields import Field, Pointwise, Window, pooled, resized
+from ...engine.layers import Mapped
 from ...engine.local import blurred
 from ...steps.canvas import Canvas, Draft
 from ...steps.features import Whitening, encode, whiten
@@ -15,9 +18,12 @@ from ...strokes.search import Matches
 from ...strokes.sketch import Sketch
 from ...strokes.strokes import Strokes
 from ...transform import limits
+from ...transform.moments import Moments
+from ...transform.transfer import transfer
 from .loop import Loop
 
 STORES = 4  # about as many feature maps are alive at once
+BROAD, PALETTE_GAIN = 16, 1.5  # the pixels over which a palette is averaged, and the most that it may stretch a colour
 
 
 class PiecesLoop(Loop):
@@ -44,18 +50,32 @@ class PiecesLoop(Loop):
         [whitening] = self.steady or [self._whitening(photo, engine)]
         return Sketch.of(photo, whitening, atlas, fidelity, engine.quiet())
 
+    def _in_palette(self, picture: Field, sketch: Sketch, engine: Engine) -> Field:
+        """A part gets the colours of the earlier painting, unless an amount asks for some of the photo's."""
+        if not (sketch.whole and sketch.canvas.part) or self.settings.shows_photo:
+            return picture
+        both = sketch.whole.picture, sketch.canvas.part.whole
+        own, wanted = (_broad(each, sketch.whole.canvas, engine) for each in both)
+        return Mapped(picture, transfer(own, wanted, "optimal", max_gain=torch.tensor([PALETTE_GAIN])))
+
     def _draft(
         self, picture: Field, canvas: Canvas, sketch: Sketch, strokes: Strokes, matches: Matches, engine: Engine
     ) -> Draft:
-        strength = self.settings.strength
+        strength, canvas = self.settings.strength, canvas.part.cut(canvas) if canvas.part else canvas
+        if whole := _broad(sketch.whole.picture, sketch.whole.canvas, engine) if sketch.whole else None:
+            whole = replace(whole, mean=canvas.colours.mean.lerp(whole.mean, strength))
         contrast = float(limits.contrast(canvas.colours))
         if contrast < 1:  # a flat photo stays flat, as the end of a fade must
             picture = Pointwise(lambda _, flat, rgb: flat.lerp(rgb, contrast), sketch.picture, picture)
         if strength < 1:
             picture = _weakened(engine.store(picture), canvas.working, strength)
-        return PaintedDraft(
-            picture, canvas, sketch, strokes, matches, math.sqrt(strength) * contrast, self.settings.seed
-        )
+        amount = math.sqrt(strength) * contrast
+        return PaintedDraft(picture, canvas, sketch, strokes, matches, amount, self.settings.seed, whole=whole)
+
+
+def _broad(picture: Field, canvas: Canvas, engine: Engine) -> Moments:
+    small = pooled(picture, max(1, round(BROAD * max(picture.size) / max(canvas.working.size))))
+    return engine.quiet().moments(small, canvas.weights and resized(canvas.weights, small.size, smooth=True))
 
 
 def _weakened(painted: Field, photo: Field, strength: float) -> Field:

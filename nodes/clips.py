@@ -1,4 +1,4 @@
-"""Painted frames, spread over a clip."""
+"""Nodes for clips alone."""
 
 from itertools import islice
 from typing import Any
@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..wct_core.api.keyframes import keys_of, propagated
 from ..wct_core.basics.errors import WCTError
+from ..wct_core.motion.flow import opencv
 from ..wct_core.steps.pixels import Pixels
 from . import base
 from .base import Inputs, Node
@@ -37,6 +38,7 @@ class WCTPropagate(Node):
 
     def run(self, image: Any, keys: Any, frames: Any = "0", mask: Any = None, model: Any = None) -> tuple[Any]:
         """The host gives every input as a list, and a direct call need not."""
+        opencv()  # before any work
         batches, wire = _listed(image), model_in(_listed(model)[0])
         clip, painted = _singles(batches, "image"), _singles(_listed(keys), "keys")
         numbers = " ".join(map(str, _listed(frames))).replace(",", " ").split()
@@ -50,6 +52,21 @@ class WCTPropagate(Node):
         done = iter([image_out(frame) for frame in run])
         results = [torch.cat(list(islice(done, len(batch)))) for batch in batches]
         return (results if isinstance(image, list) else results[0],)
+
+
+class WCTEvenSides(Node):
+    TITLE, SEARCH_ALIASES = "Even Sides", ("h264", "divisible by 2")
+    DESCRIPTION = "Repeats the last row or column of frames with an odd side, which Save Video cannot write."
+    OUTPUTS = (("IMAGE", "image", "The frames, with an even width and height."),)
+
+    @classmethod
+    def required(cls) -> Inputs:
+        return {"image": base.socket("IMAGE", "The clip's frames.")}
+
+    def run(self, image: Tensor) -> tuple[Tensor]:
+        for axis in (1, 2):
+            image = torch.cat([image, image.narrow(axis, -1, 1)], axis) if image.shape[axis] % 2 else image
+        return (image,)
 
 
 def _listed(value: Any) -> list[Any]:

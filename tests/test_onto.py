@@ -1,0 +1,132 @@
+"""Repainting a part of an earlier result."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import distance, example, files, save, tensor
+from PIL import Image
+from torch.utils.flop_counter import FlopCounterMode
+
+from comfy_wct import NODE_CLASS_MAPPINGS, WCTError, brush, load_style, paint, stylize
+
+PHOTO, STYLE = example("coffee", (288, 192)), example("brushwork", (192, 192))
+each_way = pytest.mark.parametrize("way", [brush, paint])
+
+
+def square(top, left, side, size=(192, 288)):
+    mask = torch.zeros(1, *size)
+    mask[:, top : top + side, left : left + side] = 1
+    return mask
+
+
+MASK = square(30, 180, 72)
+INSIDE = MASK > 0
+
+
+@pytest.fixture(scope="module")
+def earlier():
+    return {way: way(PHOTO, STYLE) for way in (brush, paint)}
+
+
+@each_way
+@pytest.mark.parametrize("change", [{"seed": 3}, {"abstraction": 1}, {"faithful": MASK}, {"wrap": "both"}])
+def test_only_the_part_changes_and_it_keeps_the_palette(earlier, way, change):
+    old, new = earlier[way], way(PHOTO, STYLE, onto=earlier[way], mask=MASK, **change)
+    assert new[~INSIDE].equal(old[~INSIDE])
+    assert distance(new[INSIDE], old[INSIDE]) > 0.015
+    alone = way(PHOTO, STYLE, mask=MASK)
+    assert distance(*(x[INSIDE].mean(0) for x in (new, old))) < distance(*(x[INSIDE].mean(0) for x in (alone, old))) / 2
+
+
+@each_way
+def test_another_style_takes_the_palette_too_and_leaves_no_step(earlier, way):
+    old, other = earlier[way], STYLE.transpose(1, 2) * torch.tensor([1, 0.6, 0.2])
+    new, whole = way(PHOTO, other, onto=old, mask=MASK), way(PHOTO, other)
+    assert distance(*(x[INSIDE].mean(0) for x in (new, old))) < distance(*(x[INSIDE].mean(0) for x in (whole, old))) / 2
+    before, now = (x[0, 30:102].diff(dim=1).abs().mean((0, 2))[[179, 251]].mean() for x in (old, new))
+    assert now < 1.1 * before
+
+
+def test_an_amount_brings_the_photo_back(earlier):
+    old, core = earlier[brush], square(46, 196, 40) > 0
+    assert brush(PHOTO, STYLE, onto=old, mask=MASK, opacity=0)[INSIDE] == pytest.approx(PHOTO[INSIDE], abs=1e-6)
+    own = brush(PHOTO, STYLE, onto=old, mask=MASK, keep_colors=True)
+    hues = [(x - x.mean(-1, keepdim=True))[core] for x in (own, old, PHOTO)]
+    assert distance(hues[0], hues[2]) < distance(hues[1], hues[2]) / 2
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_mask_leaves_the_rest_exactly(seed):
+    rng = np.random.RandomState(seed)
+    size, dtype = [int(n) for n in rng.randint(1, 90, 2)], [torch.uint8, torch.uint16][seed % 2]
+    photo, old = (torch.from_numpy(rng.randint(256, size=(1, *size, n))).to(dtype) for n in (3, 3 + seed % 3 // 2))
+    mask = square(rng.randint(size[0]), rng.randint(size[1]), rng.randint(1, 40), size)
+    options = {"stroke_size": [1, 3, 0.5][seed % 3], "max_memory": "4M"}
+    new = [brush, paint][seed // 3](photo, STYLE[:, :64, :64], onto=old, mask=mask, **options)
+    assert new.dtype == dtype
+    assert new.int()[mask == 0].equal(old.int()[mask == 0])
+    assert new.int()[..., 3:].equal(old.int()[..., 3:])
+
+
+def test_a_small_part_is_a_small_share_of_the_arithmetic():
+    photo, style, counts = example("coffee", (640, 480)), load_style(STYLE), []
+    old = brush(photo, style)
+    for options in ({}, {"onto": old, "mask": square(200, 200, 60, (480, 640))}):
+        with FlopCounterMode(display=False) as counter:
+            brush(photo, style, **options)
+        counts.append(counter.get_total_flops())
+    assert counts[1] < counts[0] / 2
+
+
+def test_a_result_gives_its_look_and_its_size(wct, tmp_path):
+    photo, mask = save(PHOTO, tmp_path / "photo.png"), save(MASK, tmp_path / "mask.png")
+    wct("brush", photo, "--style", "night-swirls", "--effort", "draft", "--max-size", 144, "-o", tmp_path / "old.png")
+    part = photo, "--onto", tmp_path / "old.png", "--mask", mask, "--seed", 2
+    assert wct("brush", *part, "-o", tmp_path / "new.png").status == 0
+    wct("brush", *part, "--look", tmp_path / "old.png", "-o", tmp_path / "same.png")
+    wct("brush", *part, "--style", "night-swirls", "--effort", "draft", "-o", tmp_path / "typed.png")
+    old, new, *others = (tensor(Image.open(tmp_path / f"{name}.png")) for name in ("old", "new", "same", "typed"))
+    assert all(new.equal(each) for each in others)
+    assert (new[:, :, :88].equal(old[:, :, :88]), new.equal(old)) == (True, False)
+    assert "one of the inputs" in wct("brush", *part, "--overwrite", "-o", tmp_path / "old.png").err
+
+
+def test_a_folder_is_repainted_by_name_and_again_when_a_result_changes(wct, tmp_path, earlier):
+    for name in "ab":
+        save(PHOTO, tmp_path / f"in/{name}.jpg")
+        save(earlier[paint if name == "a" else brush], tmp_path / f"old/{name}.png")
+    options = "--style", "thick-oil", "--mask", save(MASK, tmp_path / "mask.png"), "--format", "png"
+    command = "paint", tmp_path / "in", *options, "-o", tmp_path / "new", "--onto"
+    assert "2 done" in wct(*command, tmp_path / "old").err
+    save(PHOTO, tmp_path / "old/b.png")
+    assert "1 done, 1 skipped" in wct(*command, tmp_path / "old").err
+    for name in files(tmp_path / "new"):
+        new, old = (tensor(Image.open(tmp_path / each / name)) for each in ("new", "old"))
+        assert new[~INSIDE].equal(old[~INSIDE])
+    assert "is one result" in wct(*command, tmp_path / "old/a.png").err
+
+
+def test_the_node_does_the_same(earlier):
+    inputs = {"onto": earlier[brush], "mask": MASK, "seed": 1, "opacity": 0.5}
+    [result] = NODE_CLASS_MAPPINGS["WCTBrush"]().run(image=PHOTO, style=STYLE, **inputs)
+    assert result.equal(brush(PHOTO, STYLE, **inputs))
+
+
+@pytest.mark.parametrize(
+    ("way", "options", "message"),
+    [
+        (brush, {"onto": PHOTO[:, :, :280], "mask": MASK}, "280x192.*288x192"),
+        (brush, {"onto": PHOTO}, "no mask says which"),
+        (brush, {"onto": PHOTO.repeat(2, 1, 1, 1), "mask": MASK}, "2 earlier results"),
+        (paint, {"onto": PHOTO, "mask": MASK, "motion": True}, "still pictures"),
+        (stylize, {"onto": PHOTO, "mask": MASK}, "use brush or paint"),
+    ],
+)
+def test_refusals(way, options, message):
+    with pytest.raises(WCTError, match=message):
+        way(PHOTO, "thick-oil", **options)
+
+
+def test_an_empty_mask_gets_a_note(earlier):
+    with pytest.warns(UserWarning, match="nothing was repainted"):
+        assert brush(PHOTO, STYLE, onto=earlier[brush], mask=0 * MASK).equal(earlier[brush])

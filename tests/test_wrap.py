@@ -1,0 +1,76 @@
+"""Tiles and panoramas."""
+
+import pytest
+import torch
+from helpers import example, likeness, save
+from PIL import Image
+
+from comfy_wct import brush, paint, stylize
+
+STYLE = example("brushwork", (192, 192))
+PANORAMA = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description xmlns:GPano="http://ns.google.com/photos/1.0/panorama/" GPano:ProjectionType="equirectangular"
+GPano:CroppedAreaImageWidthPixels="256" GPano:FullPanoWidthPixels="{}"/></rdf:RDF></x:xmpmeta>"""
+each_way = pytest.mark.parametrize("way", [brush, paint, stylize])
+
+
+def tile(height=224, width=256):
+    """A photo that fades, towards its edges, into its own middle."""
+    photo = example("cat", (width, height))
+    for axis in (1, 2):
+        share = (4 - 4 * torch.linspace(-1, 1, photo.shape[axis]).abs() - 0.3).clamp(0, 1)
+        photo = photo.roll(photo.shape[axis] // 2, axis).lerp(photo, share.view(-1, *[1] * (3 - axis)))
+    return photo
+
+
+def steps(picture, axis):
+    """Between each row or column and the one before it, beside the usual."""
+    each = (picture - picture.roll(1, axis)).abs().movedim(axis, 0).flatten(1).mean(1)
+    return each / each[1:].mean()
+
+
+@each_way
+@pytest.mark.parametrize("stroke_size", [1, 3], ids=["as painted", "enlarged"])
+def test_opposite_edges_meet_without_a_calm_or_mirrored_band(way, stroke_size):
+    photo = tile(224 * stroke_size, 256 * stroke_size)
+    result = way(photo, STYLE, wrap="both", stroke_size=stroke_size)
+    assert likeness(result, photo, 8) > 0.6
+    for axis in (1, 2):
+        found = steps(result, axis)
+        assert found[0] < 1.3
+        assert found[: 96 * stroke_size].view(8, -1).mean(1).min() > 0.7
+        start, end = (each.narrow(axis, 4, 16) for each in (result, result.flip(axis)))
+        assert (start - end).abs().mean() > 0.03
+
+
+@pytest.mark.parametrize(("wrap", "axis"), [("x", 2), ("y", 1)])
+def test_one_axis_wraps_alone(wrap, axis):
+    result = paint(tile(), STYLE, wrap=wrap)
+    assert steps(result, axis)[0] < 1.3 < steps(result, 3 - axis)[0]
+
+
+@each_way
+@pytest.mark.parametrize("size", [(1, 1), (3, 50), (40, 7)])
+def test_small_batches_with_masks_and_alpha(way, size):
+    photo = torch.cat([tile()[:, : size[0], : size[1]], torch.full((1, *size, 1), 0.5)], -1).repeat(2, 1, 1, 1)
+    mask = torch.ones(2, *size) * torch.tensor([0, 1]).view(2, 1, 1)
+    result = way(photo, STYLE[:, :64, :64], wrap="both", mask=mask, color_amount=0.5, opacity=0.9)
+    assert (result[0].equal(photo[0]), result[1].equal(photo[1]), result[..., 3].unique()) == (True, False, 0.5)
+
+
+def test_a_panorama_that_turns_stays_closed():
+    clip = torch.cat([tile(96, 192).roll(3 * n, 2) for n in range(8)])
+    assert steps(paint(clip, STYLE, motion=True, wrap="x")[4:], 2)[0] < 1.3
+    assert steps(paint(clip, STYLE, motion=True)[:1], 2)[0] > 1.3
+
+
+@pytest.mark.parametrize(
+    ("circle", "flags", "noted"), [(256, [], True), (256, ["--wrap", "x"], False), (999, [], False)]
+)
+def test_a_panorama_stays_one_and_a_full_one_gets_advice(wct, tmp_path, circle, flags, noted):
+    photo = save(tile(128), tmp_path / "round.jpg", xmp=PANORAMA.format(circle).encode())
+    result = wct("stylize", photo, "--style", "udnie", *flags, "-o", tmp_path / "out.jpg")
+    assert ("--wrap x" in result.err) == noted
+    kept = Image.open(tmp_path / "out.jpg").info["xmp"].decode()
+    assert "<GPano:ProjectionType>equirectangular<" in kept
+    assert f"<GPano:FullPanoWidthPixels>{circle}<" in kept

@@ -1,0 +1,100 @@
+"""A part of an earlier painting that is painted again: where it lies, and how its strokes join those around it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import reduce
+from typing import Any, TypeVar, cast
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..engine.engine import Engine
+from ..engine.fields import Field, Pointwise, Size, Stored, Window, beside, clamped, pooled, resized
+from ..engine.local import Local, blurred, grid, softened
+from ..engine.places import cropped, pasted
+
+T = TypeVar("T")
+GRID, CONTEXT = 32, 32  # working pixels: the coarsest stride of any way, and how much of the surroundings is seen
+STROKES = (1, 2, 4, 6)  # the steps of the blurs whose loss counts as strokes
+MOST_DRIFT = 0.05  # by which a part's colours go astray because it is painted alone.
+HEM = (0.5, 0.95)  # of the blurred mask, between which old strokes turn into new ones
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """`box` holds it and its surroundings, on a canvas of the working `size`. Within that box, `earlier` is the
+    painting as it was, and `free` the mask of what may change. `whole` is all of that painting, at its full size.
+    """
+
+    box: Window
+    size: Size
+    earlier: Field
+    free: Field
+    whole: Field
+
+    @staticmethod
+    def of(whole: Field, mask: Field, size: Size, engine: Engine) -> Part | None:
+        """None if the mask is empty."""
+        free = engine.keep(resized(mask, size, smooth=True))
+        if not (bounds := engine.bounds(free)):
+            return None
+        box = bounds.widened(CONTEXT, size).shrunk(GRID).grown(GRID).widened(0, size)
+        earlier, free = (engine.keep(cropped(each, box)) for each in (resized(whole, size), free))
+        return Part(box, size, earlier, free, whole)
+
+    def cut(self, value: T) -> T:
+        """A map of the canvas at any size, or a value that holds such maps, with only what lies in the box."""
+        if isinstance(value, Field):
+            return cast(T, cropped(value, self._box_on(value.size)))
+        if is_dataclass(value) and value is not self:
+            held: Any = value
+            return cast(T, replace(held, **{each.name: self.cut(getattr(held, each.name)) for each in fields(held)}))
+        return value
+
+    def _box_on(self, size: Size) -> Window:
+        for stride in (1, 2, 4, 8, 16, GRID):
+            if size == grid(self.size, stride):
+                return self.box.shrunk(stride)
+        (_, top, bottom, left, right), (down, across) = self.box, (a / b for a, b in zip(size, self.size, strict=True))
+        return Window(slice(None), int(top * down), round(bottom * down), int(left * across), round(right * across))
+
+    def pinned(self, picture: Field, reduction: int, engine: Engine) -> Field:
+        """A picture of the box, so many times smaller, with the earlier strokes around the part, for new ones to
+        continue. Its broad colours stay its own.
+        """
+
+        def pin(_: Window, own: Tensor, earlier: Tensor, free: Tensor) -> Tensor:
+            change = ((earlier - own) * (1 - free)).contiguous()
+            return own + (change - reduce(softened, STROKES, change)) * (1 - free)
+
+        maps = (pooled(each, reduction) for each in (self.earlier, self.free))
+        return engine.keep(Local(pin, picture, *maps, channels=3, reach=sum(STROKES), footprint=15))
+
+    def joined(self, patch: Field, apart: bool, engine: Engine) -> Field:
+        """The whole painting with the box's new picture in it, in the broad colours that surround that. One whose
+        colours are meant to be `apart` has those at the join alone.
+        """
+        patch, free = engine.store(clamped(patch)), self.free.read_all()
+        change = engine.keep(Pointwise(lambda _, a, b: a - b, self.earlier, resized(patch, self.box.size)))
+        outside = (1 - 4 * free).clamp(min=0)
+        near, weight = reduce(softened, STROKES, torch.cat([change.read_all() * outside, outside], 1)).split(3, 1)
+        drift = _spread(near * outside, weight * outside)
+        drift = drift.clamp(-MOST_DRIFT, MOST_DRIFT) if apart else drift
+        tone = drift.lerp(near / (weight + 1e-3), (3 * weight).clamp(max=1))
+        hem = blurred(self.free, 2).read_all() / (F.max_pool2d(free, 7, 1, 3) + 1e-6)
+        hem = ((hem - HEM[0]) / (HEM[1] - HEM[0])).clamp(0, 1)
+        both = resized(beside(Stored(tone, engine.device), Stored(hem, engine.device)), patch.size, smooth=True)
+        place = self._box_on(self.whole.size)
+        new = Pointwise(lambda _, old, own, x: old.lerp(own + x[:, :3], x[:, 3:]), self.cut(self.whole), patch, both)
+        return pasted(self.whole, new, (place.top, place.left))
+
+
+def _spread(sums: Tensor, weights: Tensor) -> Tensor:
+    """Their smooth quotient, carried into the places that have no weight."""
+    if max(sums.shape[2:]) == 1:
+        return sums / (weights + 1e-3)
+    smaller = (pooled(Stored(softened(each), each.device), 2).read_all() for each in (sums, weights))
+    broader = F.interpolate(_spread(*smaller), sums.shape[2:], mode="bilinear")
+    return (sums + 0.05 * broader) / (weights + 0.05)
