@@ -35,13 +35,13 @@ def thumbnail(query: Mapping[str, str]) -> Reply:
 
 @lru_cache(maxsize=512)
 def _drawn(file: Stamp) -> bytes:
-    """The middle of its picture, or else its texture. A run may be using the GPU."""
+    """The middle of its picture, close enough for strokes to show, or else its texture."""
     if (path := Path(file.path)).suffix.lower() != SUFFIX:
-        image = read_rgb(path, 4 * SIDE)
+        image = read_rgb(path, 6 * SIDE)
     elif (style := read_style(path)).sources:
         image = to_image(style.sources[0].pictures[0][..., :3])
     else:
-        image = texture(style, SIDE, SIDE, device="cpu")
-    middle = ImageOps.fit(image, (SIDE, SIDE), bleed=0.25 * (min(image.size) > 2 * SIDE))
+        image = texture(style, SIDE, SIDE, device="cpu")  # a run may be using the GPU
+    middle = ImageOps.fit(image, (SIDE, SIDE), bleed=max(0, 0.5 - SIDE / min(image.size)))
     middle.save(buffer := io.BytesIO(), "JPEG", quality=88)
     return buffer.getvalue()

@@ -6,6 +6,8 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
+from comfy_wct import brush
+
 EXAMPLES = Path(__file__).resolve().parents[1] / "samples"
 SIDE, OVERSAMPLING = 512, 3
 PALETTE = ("#14213d", "#1d4e89", "#00a6a6", "#f7ecd0", "#fcbf49", "#f77f00", "#c1272d")
@@ -76,4 +78,7 @@ if __name__ == "__main__":
     brushwork().save(EXAMPLES / "wct-brushwork.png", optimize=True)
     portrait_mask().convert("RGB").save(EXAMPLES / "wct-astronaut-mask.png", optimize=True)
     with_mask(Image.open(EXAMPLES / "wct-astronaut.png"), portrait_mask()).save(EXAMPLES / "wct-astronaut-masked.png")
+    patch, painting = Image.new("L", (600, 400)), brush(EXAMPLES / "wct-coffee.png", "thick-oil")
+    ImageDraw.Draw(patch).ellipse((440, 30, 580, 170), 255)
+    with_mask(painting, patch).save(EXAMPLES / "wct-coffee-painted.png", optimize=True)
     write_pan(Image.open(EXAMPLES / "wct-coffee.png"), EXAMPLES / "wct-coffee.mp4")

@@ -171,27 +171,22 @@ def whitening() -> None:
 
 
 def thumbnails() -> None:
-    contents = {
-        "masks": ASTRONAUT,
-        "paint": ASTRONAUT,
-        "portrait": ASTRONAUT,
-        "single-pass": CAT,
-        "blend-and-texture": CAT,
-        "see-the-mathematics": CAT,
+    """Those of the templates with a clip are painted as stills."""
+    commands: dict[str, list[object]] = {
+        "1-quick-start": [COFFEE],
+        "2-choose-a-style": [CAT, "--style", "bold-woodcut", "night-swirls", "stone-mosaic", "wet-watercolor"],
+        "3-portrait": [ASTRONAUT],
+        "4-folder": [CAT, COFFEE],
+        "5-repaint-a-part": [COFFEE, "--style", "stone-mosaic"],
+        "6-video": [COFFEE, "--style", "night-swirls"],
+        "7-keyframes": [COFFEE, "--style", "pen-hatching", "soft-pastel"],
+        "8-single-level": [COFFEE],
     }
-    commands = {
-        "video": ["brush", COFFEE, "--style", "thick-oil"],
-        "folder": ["brush", CAT, COFFEE, "--style", "wet-watercolor", "--statistics", "pooled"],
-    }
-    for workflow in sorted(ROOT.glob("workflows/*.json")):
+    for name, words in commands.items():
+        workflow = ROOT / "workflows" / f"{name}.json"
+        command: list[object] = ["brush"] if name[0] in "267" else ["run", workflow]
         with tempfile.TemporaryDirectory() as scratch:
-            main(
-                [
-                    *map(str, commands.get(workflow.stem, ["run", workflow, contents.get(workflow.stem, COFFEE)])),
-                    "-o",
-                    scratch,
-                ]
-            )
+            main([*map(str, [*command, *words]), "-o", scratch])
             results = [ImageOps.fit(Image.open(path), (400, 400)) for path in sorted(Path(scratch).rglob("*.png"))]
         for index, result in enumerate(results):  # several results share the square, in strips
             left = 400 * index // len(results)

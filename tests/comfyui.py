@@ -51,6 +51,11 @@ class Server:
         return [Image.open(io.BytesIO(file)) for file in files]
 
 
+def api(path):
+    """A workflow's twin in API format."""
+    return json.loads((path.parent / "api" / path.name).read_text("utf-8"))
+
+
 def until(probe, seconds):
     deadline = time.monotonic() + seconds
     while not (found := probe()):
@@ -83,7 +88,7 @@ def server(comfyui, base):
 
     try:
         until(ready, 240)
-        host.request("/settings", {"Comfy.TutorialCompleted": True, "Comfy.Minimap.Visible": False})
+        host.request("/settings", {"Comfy.TutorialCompleted": True})
         yield host
     finally:
         process.kill()
@@ -91,7 +96,7 @@ def server(comfyui, base):
 
 
 @contextlib.contextmanager
-def editor(host, width=1600, height=900):
+def editor(host, width=1600, height=1000):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

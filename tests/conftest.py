@@ -1,10 +1,13 @@
 import os
+from pathlib import Path
 from typing import NamedTuple
 
+import comfyui
 import hypothesis
 import pytest
 import torch
 from helpers import SHARED, example
+from stand_in_host import comfy  # noqa: F401, a fixture
 
 from comfy_wct.headless.cli import main
 
@@ -59,3 +62,12 @@ def pytest_runtest_makereport(item, call):
     if call.excinfo and getattr(call.excinfo.value, "winerror", None) == 1314:
         report.outcome, report.longrepr = "skipped", (str(item.path), 0, "needs the right to make links")
     return report
+
+
+@pytest.fixture(scope="session")
+def host(tmp_path_factory):
+    """A real ComfyUI."""
+    if "COMFYUI_DIR" not in os.environ:
+        pytest.skip("set COMFYUI_DIR to a ComfyUI checkout")
+    with comfyui.server(Path(os.environ["COMFYUI_DIR"]), tmp_path_factory.mktemp("comfyui")) as server:
+        yield server

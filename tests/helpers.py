@@ -16,6 +16,11 @@ from comfy_wct.wct_core.model.network import Network
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 EXAMPLES = ROOT / "samples"
+TEMPLATES = {  # by their names without a number
+    path.stem.lstrip("0123456789-"): path
+    for folder in ("workflows", "workflows/more")
+    for path in sorted((ROOT / folder).glob("*.json"))
+}
 WCT = [sys.executable, "-m", "comfy_wct"]
 EXACT = {"precision": "float32", "device": "cpu"}
 STEP = 1 / 255

@@ -174,8 +174,8 @@ def widgets():
     return {
         name: {
             key: [kind, *(options.get(limit) for limit in ("default", "min", "max"))]
-            for group in node.INPUT_TYPES().values()
-            for key, (kind, options) in group.items()
+            for group in ("required", "optional")
+            for key, (kind, options) in node.INPUT_TYPES()[group].items()
         }
         for name, node in comfy_wct.NODE_CLASS_MAPPINGS.items()
     }

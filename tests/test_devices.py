@@ -3,7 +3,7 @@
 import pretend
 import pytest
 import torch
-from helpers import EXACT, FLOAT16, decibels, example, likeness, noise
+from helpers import EXACT, FLOAT16, decibels, example, likeness, noise, save
 
 import comfy_wct
 from comfy_wct import NODE_CLASS_MAPPINGS, brush, paint, stylize
@@ -15,6 +15,7 @@ from comfy_wct.wct_core.strokes.brush_tuning import COATS
 
 PHOTO, STYLE = example("coffee", (224, 176)), example("brushwork", (96, 96))
 NO_NETWORK = "WCTLoadModel WCTLoadStyle WCTSaveStyle WCTWhiten WCTColor WCTColorLatent WCTViewFeatures WCTScore"
+NO_NETWORK += " WCTEvenSides WCTLoadFolder WCTSaveFolder"
 RAMP = torch.linspace(0, 1, 16).expand(1, 16, 16)
 
 
@@ -47,6 +48,8 @@ def test_every_function(gpu):
     blend = comfy_wct.blend_styles([STYLE, small], **on)
     assert likeness(paint(PHOTO, blend, stroke_size=2, faithful=RAMP, **on), PHOTO) > 0.6
     assert likeness(brush(PHOTO, blend, stroke_size=2, faithful=RAMP, mask=RAMP.mT, **on), PHOTO) > 0.6
+    part = brush(PHOTO, blend, onto=PHOTO.flip(3), mask=(RAMP > 0.7).float(), wrap="x", color_amount=0.5, **on)
+    assert part[:, :, :100].equal(PHOTO.flip(3)[:, :, :100])
     sitter = example("astronaut", (160, 160))
     assert likeness(brush(sitter, STYLE, faithful="subject", effort="draft", max_memory="16M", **on), sitter) > 0.6
     assert paint(rgba.repeat(2, 1, 1, 1), STYLE, statistics="pooled", keep_colors=True, strength=0.5, **on).std() > 0.1
@@ -84,6 +87,9 @@ def test_every_node(gpu, tmp_path):
         def folders(self):
             return [tmp_path]
 
+        def place(self, name):
+            return tmp_path
+
     def run(name, **inputs):
         return NODE_CLASS_MAPPINGS[name]().run(**inputs)
 
@@ -93,11 +99,17 @@ def test_every_node(gpu, tmp_path):
         [white] = run("WCTWhiten", features=run("WCTEncode", image=image, level=3)[0])
         [coloured] = run("WCTColor", features=white, style=style)
         wired = {"image": image, "content": image, "style": style, "style_1": style, "style_2": image, "mask": RAMP}
+        save(image, tmp_path / "in/photo.png")
+        images, photos = run("WCTLoadFolder", folder="in")["result"]
+        wired |= {"keys": image.flip(3), "images": images, "photos": photos, "format": ["png"]}
         wired |= {"width": 24, "height": 16, "steps": 1}
         wired |= {name: {"samples": noise(1, 4, 8, 8).to(gpu.kind)} for name in ("latent", "reference")}
         for name, kind in NODE_CLASS_MAPPINGS.items():
             declared = {key for group in kind.INPUT_TYPES().values() for key in group if name != "WCTLoadStyle"}
             inputs = wired | {"features": white if name == "WCTColor" else coloured}
+            inputs |= {"folder": "in" if name == "WCTLoadFolder" else ["out"]}
+            inputs |= {"onto": image.flip(3)} if name == "WCTPaint" else {"wrap": "both"}
+            inputs |= {"image": torch.cat([image, image.roll(12, 2)])} if name == "WCTPropagate" else {}
             before, result = (
                 gpu.convolutions,
                 run(name, **{key: each for key, each in inputs.items() if key in declared}),
@@ -105,6 +117,7 @@ def test_every_node(gpu, tmp_path):
             assert gpu.convolutions > before or name in NO_NETWORK, name
             outputs = result["result"] if isinstance(result, dict) else result
             for output, type in zip(outputs, kind.RETURN_TYPES, strict=True):
+                output = output[0] if isinstance(output, list) else output
                 assert type != "IMAGE" or (output.is_cpu and output.std() > 0.02), name
 
 

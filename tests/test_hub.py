@@ -70,7 +70,7 @@ def test_push_then_pull_then_use_everywhere(wct, pushed, photo, tmp_path, monkey
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     forget_loaded()
     assert NODE_CLASS_MAPPINGS["WCTLoadModel"]().run(hub="me/mine")[0].model.fingerprint == load_model().fingerprint
-    graph = json.loads((ROOT / "workflows/api/stylize.json").read_text("utf-8"))
+    graph = json.loads((ROOT / "workflows/more/api/stylize.json").read_text("utf-8"))
     graph["9"] = {"class_type": "WCTLoadModel", "inputs": {"model": "compact", "hub": "me/mine"}}
     graph["3"]["inputs"]["model"] = ["9", 0]
     (tmp_path / "graph.json").write_text(json.dumps(graph))

@@ -58,7 +58,7 @@ def test_a_closed_folder_is_named(tmp_path, monkeypatch):
 
 def test_no_memory_is_a_message(wct, tmp_path, monkeypatch):
     monkeypatch.setattr(Pixels, "rgb", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))
-    for command in (["stylize", CAT, "--style", "udnie"], ["run", ROOT / "workflows/paint.json", CAT]):
+    for command in (["stylize", CAT, "--style", "udnie"], ["run", ROOT / "workflows/more/paint.json", CAT]):
         assert "Out of memory" in wct(*command, "-o", tmp_path).err
 
 

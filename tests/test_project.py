@@ -89,7 +89,9 @@ def test_an_installed_copy_stylizes_offline_from_elsewhere(tmp_path, form):
         pytest.skip("needs a git checkout")
     source = f"git+{ROOT.as_uri()}"
     if form == "wheel":
-        shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "docs", "node_modules"))
+        shutil.copytree(
+            ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "docs", "node_modules")
+        )
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, tmp_path / "copy"], check=True)
         source = next(tmp_path.glob("*.whl"))
     subprocess.run([*pip, "install", "--no-deps", "--no-compile", "--target", tmp_path / "site", source], check=True)

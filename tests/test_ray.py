@@ -75,7 +75,7 @@ def scenario(folder):
             process.kill()
     Path.home().joinpath("ray_bootstrap_config.yaml").unlink()
     del os.environ["RAY_AUTH_TOKEN"]
-    workflow = ROOT / "workflows/single-level.json"
+    workflow = ROOT / "workflows/8-single-level.json"
     subprocess.run(
         [*WCT, "run", workflow, folder / "in", "--limit", "2", "--ray", "-o", folder / "ray-workflow"], check=True
     )
@@ -113,7 +113,7 @@ def test_two_nodes_and_a_killed_worker_give_the_same_results_record_and_resume(w
     (there, times), (here, expected) = (frames_of(tmp_path / name / "video.mp4") for name in ("ray", "here"))
     assert times == expected
     assert min(map(decibels, there, here)) > 35
-    wct("run", ROOT / "workflows/single-level.json", tmp_path / "in", "--limit", 2, "-o", tmp_path / "here-workflow")
+    wct("run", ROOT / "workflows/8-single-level.json", tmp_path / "in", "--limit", 2, "-o", tmp_path / "here-workflow")
     for there, here in ((tmp_path / "ray", tmp_path / "here"), (tmp_path / "ray-workflow", tmp_path / "here-workflow")):
         assert files(there) == files(here) != []
         for name in (each for each in files(here) if each.endswith(".png")):

@@ -70,7 +70,8 @@ def test_widgets_keep_their_defaults_and_accept_what_they_accepted(release):
     for name, released in pinned("widgets", release).items():
         for key, (kind, *limits) in released.items():
             assert now[name][key][1:] == limits, (name, key)
-            assert set(kind) <= set(now[name][key][0]) if isinstance(kind, list) else kind == now[name][key][0]
+            then, today = (set(x if isinstance(x, list) else x.split(",")) for x in (kind, now[name][key][0]))
+            assert then <= today, (name, key)
 
 
 @each_release

@@ -4,7 +4,21 @@ import json
 import shutil
 
 import pytest
-from helpers import EXAMPLES, ROOT, STEP, distance, example, files, gap, places, random_vgg, record, save, tensor
+from helpers import (
+    EXAMPLES,
+    ROOT,
+    STEP,
+    TEMPLATES,
+    distance,
+    example,
+    files,
+    gap,
+    places,
+    random_vgg,
+    record,
+    save,
+    tensor,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -15,9 +29,11 @@ from comfy_wct.headless.workflow.graph import declared
 from comfy_wct.headless.workflow.read import read_workflow
 from comfy_wct.wct_core.model.folder import save_model
 
-SHIPPED = [path for path in sorted((ROOT / "workflows").glob("*.json")) if path.stem not in ("video", "folder")]
+SHIPPED = [
+    path for path in TEMPLATES.values() if not any(word in path.stem for word in ("video", "keyframes", "repaint"))
+]
 EXPORTED = sorted((ROOT / "tests/workflows").glob("*.json"))
-QUICK, QUICK_API = ROOT / "workflows/stylize.json", ROOT / "workflows/api/stylize.json"
+QUICK, QUICK_API = ROOT / "workflows/more/stylize.json", ROOT / "workflows/more/api/stylize.json"
 
 
 @pytest.fixture
@@ -62,7 +78,7 @@ def test_we_flatten_as_the_editor_does(path):
 
 @pytest.mark.parametrize("path", SHIPPED + EXPORTED, ids=lambda path: path.stem)
 def test_every_workflow_runs(run, picture, tmp_path, path):
-    assert run(path).status == 0
+    assert run(path, *["--set", "3.presets=thick-oil udnie"] * ("choose" in path.stem)).status == 0
     assert all(tensor(Image.open(tmp_path / "out" / name)).std() > 0.05 for name in files(tmp_path / "out"))
     results = (tensor(Image.open(tmp_path / "out" / name).convert("RGB")) for name in files(tmp_path / "out"))
     photo = tensor(Image.open(picture))
@@ -92,7 +108,7 @@ def test_scores_are_recorded_and_the_style_is_encoded_once(run, picture, tmp_pat
     monkeypatch.setattr(
         NODE_CLASS_MAPPINGS["WCTEncode"], "run", lambda self, **inputs: calls.append(1) or encode(self, **inputs)
     )
-    assert run(ROOT / "workflows/single-level.json").status == 0
+    assert run(ROOT / "workflows/8-single-level.json").status == 0
     expected = score(picture, EXAMPLES / "wct-brushwork.png")["scores"]["zca"]["4"]
     assert [entry["scores"]["8"]["score"] for entry in record(tmp_path / "out")] == pytest.approx(
         [expected] * 2, rel=1e-3
@@ -265,7 +281,7 @@ def test_set_and_get_nodes_are_followed(run, picture, tmp_path):
         {"id": 502, "type": "GetNode", "widgets_values": ["look"]},
     ]
     assert run(document).status == 0
-    assert same(tmp_path / "out/cat.png", stylize(picture, "starry-night"))
+    assert same(tmp_path / "out/cat.png", stylize(picture, "night-swirls"))
     document["nodes"][-1]["widgets_values"] = ["other"]
     assert "no Set node gives" in run(document).err
 
@@ -276,12 +292,12 @@ def test_a_node_without_a_class_a_mask_preview_and_a_folder_for_a_picture(run, t
     assert run(graph).status == 0
     del graph["2"]["class_type"]
     assert "node 2 has no class_type" in run(graph).err
-    assert "is a folder" in run(ROOT / "workflows/cascade.json", "--set", f"Style.image={tmp_path}").err
+    assert "is a folder" in run(ROOT / "workflows/more/cascade.json", "--set", f"Style.image={tmp_path}").err
 
 
 def test_an_animation_is_pooled_as_by_stylize(wct, tmp_path):
     frames = [Image.open(EXAMPLES / f"wct-{name}.png").resize((48, 32)) for name in ("cat", "coffee")]
     frames[0].save(source := tmp_path / "in.png", save_all=True, append_images=frames[1:])
     wct("run", QUICK, source, "-o", tmp_path / "a.png")
-    wct("stylize", source, "--style", "starry-night", "-o", tmp_path / "b.png")
+    wct("stylize", source, "--style", "night-swirls", "-o", tmp_path / "b.png")
     assert same(tmp_path / "a.png", Image.open(tmp_path / "b.png"))

@@ -6,12 +6,10 @@ import shlex
 import pytest
 import torch
 from films import film, frames_of, pan
-from helpers import EXAMPLES, ROOT, STEP, distance, example, files, gap, save, tensor
+from helpers import EXAMPLES, ROOT, STEP, TEMPLATES, distance, example, files, gap, save, tensor
 from PIL import Image
 
-from comfy_wct import brush, load_style, paint, save_style, stylize
-
-TEMPLATES = ROOT / "workflows"
+from comfy_wct import brush, load_style, paint, save_style, select, stylize
 
 
 @pytest.fixture
@@ -24,7 +22,7 @@ def run(wct, photo, tmp_path):
     """Runs a template, after `edit` has had its nodes by id and its links, and gives the picture."""
 
     def go(name, *options, edit=None):
-        document = json.loads((TEMPLATES / f"{name}.json").read_text("utf-8"))
+        document = json.loads(TEMPLATES[name].read_text("utf-8"))
         if edit:
             edit({node["id"]: node for node in document["nodes"]}, document["links"])
         (tmp_path / "graph.json").write_text(json.dumps(document))
@@ -40,7 +38,7 @@ def disconnect_faithful(nodes, _):
 
 
 def test_every_line_of_the_list_can_be_typed_back(wct, run):
-    listed = wct("run", TEMPLATES / "stylize.json", "--list")
+    listed = wct("run", TEMPLATES["stylize"], "--list")
     assert listed.status == 0
     assert "node 1, LoadImage (Content): gets the inputs" in listed.out
     assert "node 2, WCTLoadStyle: a style" in listed.out
@@ -53,9 +51,7 @@ def test_set_reaches_a_whole_class_and_a_repeat_is_noted(wct, run, photo, tmp_pa
     expected = tensor(stylize(photo, EXAMPLES / "wct-brushwork.png", chain="cascade", level_strengths="1,.5,.5,.5"))
     assert gap(run("cascade", "--set", "WCT Color.strength=0.5", "--set", "42.strength=1"), expected) < 1.01 * STEP
     twice = "--set", "3.strength=0.5", "--set", "3.strength=0.8"
-    assert (
-        "3.strength=0.5 does nothing" in wct("run", TEMPLATES / "stylize.json", photo, *twice, "-o", tmp_path / "a").err
-    )
+    assert "3.strength=0.5 does nothing" in wct("run", TEMPLATES["stylize"], photo, *twice, "-o", tmp_path / "a").err
 
 
 @pytest.mark.parametrize(
@@ -66,7 +62,7 @@ def test_style_takes_any_kind_whichever_node_loaded_it(wct, photo, painting, tmp
     save(painting.flip(3), folder / "two.png")
     save_style(load_style(painting.flip(3)), tmp_path / "kept.safetensors")
     styles = {"one": picture, "udnie": "udnie", "kept": tmp_path / "kept.safetensors", "art": folder}
-    command = "run", TEMPLATES / f"{name}.json", photo, "-o", tmp_path / "out", "--style", *styles.values()
+    command = "run", TEMPLATES[name], photo, "-o", tmp_path / "out", "--style", *styles.values()
     assert wct(*command).status == 0
     assert files(tmp_path / "out") == sorted(f"{each}/cat.png" for each in styles)
     for each, style in styles.items():
@@ -85,24 +81,22 @@ def test_a_title_that_one_node_has_means_that_node_though_it_spells_a_class(run)
 
 
 def test_of_several_styles_one_must_be_named(wct, run, photo, tmp_path):
-    assert (
-        "--style-node: node 3"
-        in wct("run", TEMPLATES / "masks.json", photo, "--style", "udnie", "-o", tmp_path / "a").err
-    )
+    assert "--style-node: node 3" in wct("run", TEMPLATES["masks"], photo, "--style", "udnie", "-o", tmp_path / "a").err
     assert run("masks", "--style", "udnie", "--style-node", 6).equal(run("masks", "--set", "6.style=udnie"))
 
 
-def test_the_video_and_folder_templates_give_the_command_that_does_their_job(wct, photo, tmp_path):
-    video = film(tmp_path / "my clip.mp4", pan(3))
+def test_graphs_that_need_all_frames_at_once_give_the_command_that_does_their_job(wct, photo, tmp_path):
+    video, pooled = film(tmp_path / "my clip.mp4", pan(3)), ("--set", "3.statistics=pooled")
+    assert "wct propagate" in wct("run", TEMPLATES["keyframes"], video, "-o", tmp_path / "x").err
     for name, source, result in (("video", video, "video/my clip.mp4"), ("folder", photo, "folder/cat.png")):
-        refusal = wct("run", TEMPLATES / f"{name}.json", source, "-o", tmp_path / name)
+        refusal = wct("run", TEMPLATES[name], source, *pooled * (name == "folder"), "-o", tmp_path / name)
         assert refusal.status == 2
         command = shlex.split(refusal.err.splitlines()[-1])
         assert ("--motion" in command, "pooled" in command) == (name == "video", name == "folder")
         assert wct(*command[1:]).status == 0
         assert (tmp_path / result).exists()
-    assert "--style udnie" in wct("run", TEMPLATES / "video.json", video, "--style", "udnie", "-o", tmp_path / "x").err
-    assert "3.motion=true" in wct("run", TEMPLATES / "video.json", "--list").out
+    assert "--style udnie" in wct("run", TEMPLATES["video"], video, "--style", "udnie", "-o", tmp_path / "x").err
+    assert "3.motion=true" in wct("run", TEMPLATES["video"], "--list").out
     assert len(frames_of(tmp_path / "video/my clip.mp4")[0]) == 3
 
 
@@ -123,20 +117,37 @@ def test_tip_connect_a_painting_and_turn_a_dial(run, photo, name, call, dial):
     assert gap(run(name, "--set", f"3.{dial}=2", edit=second_loader), expected) < 1.01 * STEP
 
 
-def test_tip_paint_a_mask_or_disconnect_it(run, photo, tmp_path):
-    painted = torch.ones(1, 48, 64, 4)
-    painted[:, :, :32, 3] = 0  # the mask editor saves its strokes as transparency
-    save(painted, tmp_path / "painted.png")
-    mask = 1 - painted[..., 3]
-    expected = stylize(stylize(tensor(Image.open(photo)), "composition", mask=mask), "starry-night", mask=1 - mask)
-    assert gap(run("masks", "--set", "Mask.image=painted.png"), expected) < STEP
-    free = tensor(paint(photo, EXAMPLES / "wct-brushwork.png", abstraction=0.7))
+def test_tip_a_mask_follows_the_photo_or_is_disconnected(run, photo):
+    own = tensor(Image.open(photo))
+    mask = select(own, "subject")
+    expected = stylize(stylize(own, "painted-dots", mask=mask, strength=0.7), "night-swirls", mask=1 - mask)
+    assert gap(run("masks"), expected) < STEP
+    free = tensor(paint(photo, EXAMPLES / "wct-brushwork.png", abstraction=0.8))
     assert gap(run("paint", edit=disconnect_faithful), free) < 1.01 * STEP
     assert distance(run("paint"), free) > 0.01
 
 
+def test_tip_repaint_what_the_mask_editor_marks(run, tmp_path):
+    painted = torch.cat([example("cat", (64, 48)).flip(3), torch.ones(1, 48, 64, 1)], -1)
+    painted[:, :, :32, 3] = 0  # the mask editor saves its strokes as transparency
+    save(painted, tmp_path / "painted.png")
+    change = (run("repaint-a-part", "--set", "Painting.image=painted.png") - painted[..., :3]).abs()
+    assert (change[:, :, :28].mean() > 0.02, change[:, :, 32:].max()) == (True, 0)
+
+
+@pytest.mark.parametrize("change", ["10.level=2", "11.method=pca", "12.strength=0.2", "13.abstraction=1", "3.steps=20"])
+def test_tip_each_control_of_the_steps_matters(run, photo, change):
+    save(example("coffee", (192, 128)), photo)
+    assert distance(run("paint-in-steps", "--set", change), run("paint-in-steps")) > 0.03
+
+
+@pytest.mark.parametrize("path", ["cascade.json", "quick-start.json", "api/single-level.json", "api/masks.json"])
+def test_a_template_is_found_where_it_was_released(wct, path):
+    assert "gets the inputs" in wct("run", ROOT / "workflows" / path, "--list").out
+
+
 def test_tip_the_graphs_are_what_stylize_does(run, photo):
-    assert gap(run("single-pass"), tensor(stylize(photo, "great-wave"))) < 1.01 * STEP
+    assert gap(run("single-pass"), tensor(stylize(photo, "wet-watercolor"))) < 1.01 * STEP
 
 
 def test_a_value_for_a_widget_that_is_newer_than_the_workflow_is_saved_with_it(wct, run, photo, tmp_path):

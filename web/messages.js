@@ -1,5 +1,6 @@
 // Shows the nodes' notes and errors at once. The editor hides an error's text behind a button.
 const NOTE_LIFE = 12000;
+const ERROR_LIFE = 30000; // a message covers the Run button
 
 export function showMessages(app, api) {
   const { toast } = app.extensionManager;
@@ -8,7 +9,7 @@ export function showMessages(app, api) {
   function showError(id, type, text) {
     if (!type?.startsWith("WCT")) return;
     const summary = `${app.graph.getNodeById(id)?.title ?? type} (node ${id})`;
-    errors.push({ severity: "error", summary, detail: text.trim() });
+    errors.push({ severity: "error", summary, detail: text.trim(), life: ERROR_LIFE });
     toast.add(errors.at(-1));
   }
 

@@ -6,7 +6,7 @@ from torch import Tensor
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Stored, Window, beside, clamped, resized
 from ..images.picture import luma
-from ..steps.canvas import Canvas, Draft
+from ..steps.canvas import Canvas
 from ..steps.guided import local_maps, locally_mapped
 from ..transform.moments import Moments
 from ..transform.transfer import transfer
@@ -20,10 +20,12 @@ def mixed(picture: Field, painted: Field, share: float) -> Field:
     return Pointwise(lambda _, own, paint: own.lerp(paint, share), picture, clamped(painted))
 
 
-def keep_colours(painted: Field, draft: Draft, amount: float, engine: Engine) -> Field:
-    """At an `amount` of 0, the canvas's own colours and mean brightness, with the painting's light and shade."""
-    painted, canvas = engine.store(clamped(painted)), draft.canvas
-    whole = draft.whole or engine.moments(resized(painted, canvas.working.size, True), canvas.weights)
+def keep_colours(painted: Field, canvas: Canvas, whole: Moments | None, amount: float, engine: Engine) -> Field:
+    """At an `amount` of 0, the canvas's own colours and mean brightness, with the painting's light and shade.
+    If that is only a part, `whole` are the colours of all of it.
+    """
+    painted = engine.store(clamped(painted))
+    whole = whole or engine.moments(resized(painted, canvas.working.size, True), canvas.weights)
     shift = luma((canvas.colours.mean - whole.mean)[..., None, None]).float().to(engine.device)
 
     def relight(window: Window, own: Tensor, paint: Tensor) -> Tensor:

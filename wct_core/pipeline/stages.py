@@ -82,6 +82,8 @@ class Pipeline:
                 engine.draw(composite(group.rgb(engine), own.layers(group, engine)), result[frames, ..., :3])
             else:
                 draw_onto(Pixels(own.onto), own.layers(group, engine), result[frames, ..., :3], engine)
+            if self.way.pieces:  # the last that these show on the way is unfinished
+                engine.show(Pixels(result[frames]).rgb(engine))
         return result
 
     def check(self, count: int) -> None:
@@ -179,7 +181,7 @@ class Pipeline:
             canvas = replace(canvas, part=Part.of(wrap.padded(earlier), wrap.padded(mask), canvas.working.size, engine))
             if not canvas.part:
                 return earlier
-        photo = part.cut(photo) if (part := canvas.part) else photo
+        photo, own = (part.cut(photo), part.cut(canvas)) if (part := canvas.part) else (photo, canvas)
 
         def finished(settings: Settings) -> Field:
             if not (share := self._share(settings)):
@@ -190,7 +192,7 @@ class Pipeline:
                 whole = graded(draft.picture, canvas, engine) if settings.photo else draft.enlarged(engine)
                 drafts[strength] = draft, whole
             (draft, picture), amount = drafts[strength], 0 if settings.keep_colors else settings.color_amount
-            picture = picture if amount == 1 else keep_colours(picture, draft, amount, engine)
+            picture = picture if amount == 1 else keep_colours(picture, own, draft.whole, amount, engine)
             picture = picture if share == 1 else mixed(photo, picture, share)
             return wrap.joined(part.joined(picture, settings.shows_photo, engine) if part else picture, engine)
 

@@ -67,20 +67,21 @@ class Part:
 
         def pin(_: Window, own: Tensor, earlier: Tensor, free: Tensor) -> Tensor:
             change = ((earlier - own) * (1 - free)).contiguous()
-            return own + (change - reduce(softened, STROKES, change)) * (1 - free)
+            return own + (change - reduce(softened, steps, change)) * (1 - free)
 
+        steps = [step for step in STROKES if step * reduction <= max(STROKES)]
         maps = (pooled(each, reduction) for each in (self.earlier, self.free))
-        return engine.keep(Local(pin, picture, *maps, channels=3, reach=sum(STROKES), footprint=15))
+        return engine.keep(Local(pin, picture, *maps, channels=3, reach=sum(steps), footprint=15))
 
     def joined(self, patch: Field, apart: bool, engine: Engine) -> Field:
         """The whole painting with the box's new picture in it, in the broad colours that surround that. One whose
         colours are meant to be `apart` has those at the join alone.
         """
-        patch, free = engine.store(clamped(patch)), self.free.read_all()
+        patch, free = engine.store(clamped(patch)), self.free.read_all().clone(memory_format=torch.contiguous_format)
         change = engine.keep(Pointwise(lambda _, a, b: a - b, self.earlier, resized(patch, self.box.size)))
-        outside = (1 - 4 * free).clamp(min=0)
-        near, weight = reduce(softened, STROKES, torch.cat([change.read_all() * outside, outside], 1)).split(3, 1)
-        drift = _spread(near * outside, weight * outside)
+        rim = free * (4 - 4 * reduce(softened, STROKES, free)).clamp(0, 1)  # beyond it, the patch has pinned strokes
+        near, weight = reduce(softened, STROKES, torch.cat([change.read_all() * rim, rim], 1)).split(3, 1)
+        drift = _spread(near * rim, weight * rim)
         drift = drift.clamp(-MOST_DRIFT, MOST_DRIFT) if apart else drift
         tone = drift.lerp(near / (weight + 1e-3), (3 * weight).clamp(max=1))
         hem = blurred(self.free, 2).read_all() / (F.max_pool2d(free, 7, 1, 3) + 1e-6)

@@ -1,0 +1,130 @@
+"""Load Folder and Save Folder."""
+
+import shutil
+import sys
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from helpers import STEP, TEMPLATES, example, files, gap, posix_only, save, tensor
+from PIL import Image
+from stand_in_host import run
+
+from comfy_wct import NODE_CLASS_MAPPINGS, WCTError
+from comfy_wct.wct_core.images.picture import as_float
+from comfy_wct.wct_core.images.read import read_picture
+
+LOAD = NODE_CLASS_MAPPINGS["WCTLoadFolder"]
+NAMES = ["2.jpg", "10.tif", "day 2/é.png"]
+
+
+@pytest.fixture
+def shoot(comfy, tmp_path):
+    exif, home = Image.Exif(), tmp_path / "input/shoot"
+    exif.update({0x0112: 6, 0x8298: "Ada"})  # turned, and with a copyright
+    save(example("cat", (60, 40)), home / NAMES[0], exif=exif)
+    save(example("coffee", (50, 30)), home / NAMES[1])
+    save(example("cat", (32, 32))[..., [0, 1, 2, 0]], home / NAMES[2])
+    return home
+
+
+def saved(images, photos, folder="out", format="as the photo", **hidden):
+    return run("SaveFolder", images=images, photos=photos, folder=[folder], format=[format], **hidden)["ui"]
+
+
+def test_a_folder_is_painted_as_the_command_and_wct_run_paint_it(wct, shoot, tmp_path):
+    images, photos = run("LoadFolder", folder="shoot")["result"]
+    assert [each.shape[1:] for each in images] == [(60, 40, 3), (30, 50, 3), (32, 32, 4)]
+    [style] = run("LoadStyle", style="wet-watercolor")
+    reply = saved(run("Brush", image=images, style=[style])[0], photos, prompt=[{"1": {}}])
+    assert [(each["subfolder"], each["filename"]) for each in reply["images"]] == [
+        ("out", "2.jpg"),
+        ("out/day 2", "é.png"),
+    ]
+    wct("brush", shoot, "--style", "wet-watercolor", "-o", tmp_path / "command")
+    wct("run", TEMPLATES["folder"], shoot, "-o", tmp_path / "run")
+    for other in ("command", "run"):
+        assert files(tmp_path / other) == files(tmp_path / "output/out") == sorted(NAMES)
+        for name in NAMES:
+            ours, theirs = (read_picture(tmp_path / each / name) for each in ("output/out", other))
+            assert gap(as_float(ours.pixels), as_float(theirs.pixels)) < 1.01 * STEP
+            assert ours.metadata.main == theirs.metadata.main
+    assert Image.open(tmp_path / "output/out/2.jpg").getexif()[0x8298] == "Ada"
+    assert Image.open(tmp_path / "output/out/day 2/é.png").info["prompt"] == '{"1": {}}'
+
+
+def test_wct_run_heeds_the_widgets(wct, shoot, tmp_path):
+    changes = [word for each in ("1.skip=1", "1.limit=1", "1.max_size=25", "4.format=webp") for word in ("--set", each)]
+    assert wct("run", TEMPLATES["folder"], shoot, *changes, "-o", tmp_path / "run").status == 0
+    saved(*run("LoadFolder", folder="shoot", skip=1, limit=1, max_size=25)["result"], format="webp")
+    for folder in ("run", "output/out"):
+        assert (files(tmp_path / folder), Image.open(tmp_path / folder / "10.webp").size) == (["10.webp"], (25, 15))
+
+
+def test_new_files_are_seen_and_a_bad_one_is_named(comfy, shoot):
+    before = LOAD.IS_CHANGED("shoot")
+    assert LOAD.IS_CHANGED("shoot") == before
+    (shoot / "3.jpg").write_bytes((shoot / "2.jpg").read_bytes()[:300])
+    assert LOAD.IS_CHANGED("shoot") != before
+    reply = run("LoadFolder", folder="shoot")
+    assert [photo.name for photo in reply["result"][1]] == NAMES
+    assert "3.jpg" in reply["ui"]["text"][1]
+    assert "3.jpg" in comfy.sent[0][1]["text"]
+
+
+def test_nothing_is_replaced_and_nothing_is_saved_twice(shoot, tmp_path):
+    home = shutil.copytree(shoot, tmp_path / "output/shoot")
+    assert {"shoot", "shoot/day 2", "shoot [output]"} <= set(LOAD.INPUT_TYPES()["required"]["folder"][0])
+    images, photos = run("LoadFolder", folder="shoot [output]")["result"]
+    for workflow in (1, 2):
+        saved([1 - each for each in images], photos, "shoot", prompt=[workflow])
+    assert files(home) == sorted([*NAMES, "2-2.jpg", "10-2.tif", "day 2/é-2.png"])
+    assert all((home / name).read_bytes() == (shoot / name).read_bytes() for name in NAMES)
+
+
+@posix_only
+def test_only_the_hosts_folders_are_reached(shoot, tmp_path):
+    private = save(example("cat", (8, 8)), tmp_path / "private/me.png")
+    (tmp_path / "output").mkdir()
+    for link in ("input/link", "input/shoot/link", "output/link"):
+        (tmp_path / link).symlink_to(private.parent)
+    loaded = run("LoadFolder", folder="shoot")["result"]
+    assert [photo.name for photo in loaded[1]] == NAMES
+    for name in ("../private", "..\\private", str(private.parent), "C:private", "link", "shoot/../../private"):
+        for attempt in (lambda n: run("LoadFolder", folder=n), lambda n: saved(*loaded, n)):
+            with pytest.raises(WCTError, match="outside"):
+                attempt(name)
+    (tmp_path / "output/day 2").symlink_to(private.parent)
+    assert "outside" in saved(*loaded, "")["text"][1]
+    assert files(private.parent) == ["me.png"]
+
+
+def test_mistakes(shoot, monkeypatch):
+    images, photos = run("LoadFolder", folder="shoot")["result"]
+    with pytest.raises(WCTError, match="2 images for 3 photos"):
+        saved(images[:2], photos)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=60_000))
+    for inputs, message in (
+        ({"folder": "gone"}, "no folder"),
+        ({"skip": 3}, "Lower it"),
+        ({}, "room for 1 of these 3"),
+    ):
+        with pytest.raises(WCTError, match=message):
+            run("LoadFolder", **{"folder": "shoot"} | inputs)
+
+
+def test_a_stock_comfyui_gives_the_same_colours_without_our_codecs(comfy, shared, tmp_path, monkeypatch):
+    home = tmp_path / "input/formats"
+    home.mkdir(parents=True)
+    for pattern in ("*p3.jpg", "adobe*", "cmyk*", "grey*", "tiff*", "pngsuite/basn6a16.png"):
+        for path in (shared / "data/formats").glob(pattern):
+            shutil.copy(path, home)
+    expected = run("LoadFolder", folder="formats")["result"][0]
+    for name in ("imagecodecs", "tifffile"):
+        monkeypatch.setitem(sys.modules, name, None)
+    images, photos = run("LoadFolder", folder="formats")["result"]
+    assert len(images) >= 8
+    assert all(gap(*pair) < 1.01 * STEP for pair in zip(images, expected, strict=True))
+    assert any("16 bits, of which 8" in message["text"] for _, message, _ in comfy.sent)
+    saved(images, photos, format="tif")
+    assert gap(tensor(Image.open(tmp_path / "output/out/adobe_rgb.tif")), images[0]) == 0

@@ -1,0 +1,178 @@
+"""The editor of a real ComfyUI, which COMFYUI_DIR names, in a browser."""
+
+import itertools
+import json
+import shutil
+import subprocess
+
+import comfyui
+import pytest
+from comfyui import api, run_in_editor, until
+from films import film, pan
+from helpers import EXAMPLES, ROOT, TEMPLATES, example, files, gap, save, tensor
+
+from comfy_wct import load_style, save_style
+
+RELEASES = "04d1e37", "c33c177"
+MINIMAP = 1340, 730  # its top left corner
+
+
+@pytest.fixture(scope="module")
+def page(host):
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on PATH")
+    save(example("cat", (301, 201)).flip(2), host.base / "input/mine.png")
+    film(host.base / "input/mine.mp4", pan(4))
+    save_style(load_style(example("coffee", (128, 128))), host.base / "models/wct/styles/a & b.safetensors")
+    with comfyui.editor(host) as page:
+        yield page
+
+
+def load(page, workflow):
+    document = json.loads(TEMPLATES[workflow].read_text("utf-8")) if isinstance(workflow, str) else workflow
+    page.evaluate("async document => { await app.loadGraphData(document) }", document)
+    page.wait_for_timeout(500)
+
+
+def widget(id, name):
+    return f"app.graph.getNodeById({id}).widgets.find(each => each.name == '{name}')"
+
+
+def set_values(page, id, **values):
+    for name, value in values.items():
+        page.evaluate(f"value => {{ {widget(id, name)}.value = value }}", value)
+
+
+def boxes(page):
+    """Each node's left, top, right and bottom on the screen, with its title."""
+    return page.evaluate("""() => Object.fromEntries(app.graph.nodes.map(node => {
+        const [x, y, width, height] = node.getBounding(), { scale, offset } = app.canvas.ds;
+        return [node.id, [x, y, x + width, y + height].map((each, n) => (each + offset[n % 2]) * scale)];
+    }))""")
+
+
+def covered(page):
+    pairs = itertools.combinations(boxes(page).items(), 2)
+    return [(m, n) for (m, a), (n, b) in pairs if all(min(a[k + 2], b[k + 2]) - max(a[k], b[k]) > 2 for k in (0, 1))]
+
+
+def assert_queues(page, prompt):
+    queued = page.evaluate("async () => (await app.graphToPrompt()).output")
+    for id, node in prompt.items():  # nodes gain inputs
+        assert {name: queued[id]["inputs"].get(name) for name in node["inputs"]} == node["inputs"], id
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_each_template_runs_on_another_photo_and_covers_nothing(host, page, name):
+    load(page, name)
+    assert_queues(page, prompt := api(TEMPLATES[name]))
+    if prompt["1"]["class_type"] == "LoadVideo":
+        set_values(page, 1, file="mine.mp4")
+    elif name not in ("folder", "repaint-a-part"):
+        set_values(page, 1, image="mine.png")
+    if name == "choose-a-style":
+        set_values(page, 3, presets="thick-oil, a & b", vary="style_scale")
+    outputs = run_in_editor(page, host)
+    for id, output in outputs.items():
+        shown, text = f"{widget(id, 'wct_text')}?.element.textContent ?? ''", "\n".join(output.get("text", ()))
+        until(lambda shown=shown, text=text: page.evaluate(shown) == text, 30)
+    page.wait_for_timeout(1000)
+    left, top, right, bottom = boxes(page)["99"]
+    assert (covered(page), left > 60, top > 90, right < MINIMAP[0] or bottom < MINIMAP[1]) == ([], True, True, True)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_released_workflows_open_with_every_value_and_cover_nothing(host, page, release):
+    def shown(path):
+        return subprocess.check_output(["git", "show", f"{release}:workflows/{path}"], cwd=ROOT, text=True)
+
+    for name in (each for each in shown("").split() if each.endswith(".json")):
+        prompt = json.loads(shown(f"api/{name}"))
+        if {node["class_type"] for node in prompt.values()} <= host.json("/object_info").keys():
+            load(page, json.loads(shown(name)))
+            assert_queues(page, prompt)
+            ours = {id for id, node in prompt.items() if node["class_type"].startswith("WCT")}
+            assert not [pair for pair in covered(page) if set(pair) <= {*ours, "99"}], name
+
+
+def test_a_style_is_chosen_by_mouse_and_by_keyboard(page):
+    load(page, "quick-start")
+    grid, chosen = page.get_by_role("radiogroup", name="Styles"), f"{widget(2, 'style')}.value"
+    grid.get_by_text("night-swirls").click()
+    assert page.evaluate(chosen) == "night-swirls"
+    page.keyboard.press("ArrowRight")
+    assert page.evaluate(chosen) == "painted-dots"
+    grid.get_by_text("a & b").click()
+    assert page.evaluate(chosen) == "a & b.safetensors"
+    until(lambda: grid.locator("label:has(:checked) img").evaluate("image => image.naturalWidth"), 30)
+    assert grid.get_by_text("statistics only").count() == 12
+    assert page.evaluate("app.graph.serialize().nodes.find(node => node.id == 2).widgets_values") == [
+        "a & b.safetensors"
+    ]
+
+
+def test_widgets_unfold_and_the_picture_shows_on_the_node(host, page):
+    load(page, "quick-start")
+    (left, _, right, bottom), hidden = (
+        boxes(page)["3"],
+        f"!app.graph.getNodeById(3).isWidgetVisible({widget(3, 'wrap')})",
+    )
+    assert page.evaluate(hidden)
+    page.mouse.click((left + right) / 2, bottom - 20)
+    until(lambda: not page.evaluate(hidden) and boxes(page)["3"][3] > bottom + 90, 10)
+    page.evaluate("window.previews = 0; app.api.addEventListener('b_preview', () => window.previews++)")
+    set_values(page, 3, seed=77)
+    first = host.images(run_in_editor(page, host)["4"])[0]
+    until(lambda: page.evaluate("previews") == 5 and page.evaluate("app.graph.getNodeById(3).imgs?.length"), 30)
+    set_values(page, 3, opacity=0.5)
+    faded = host.images(run_in_editor(page, host)["4"])[0]
+    assert gap(tensor(faded), (tensor(first) + example("coffee")) / 2) < 0.01
+    assert page.evaluate("previews") == 5  # nothing was painted
+
+
+def test_a_folder_that_is_new_is_painted_and_its_bad_file_named(host, page):
+    load(page, "folder")
+    save(example("cat", (90, 60)), host.base / "input/trip/1.jpg")
+    set_values(page, 1, folder="trip")
+    set_values(page, 4, folder="trip")
+    run_in_editor(page, host)
+    save(example("coffee", (40, 70)), host.base / "input/trip/2.tif")
+    (host.base / "input/trip/3.jpg").write_text("no")
+    run_in_editor(page, host)
+    page.locator(".p-toast").get_by_text("3.jpg").wait_for(timeout=30_000)
+    assert files(host.base / "output/trip") == ["1.jpg", "2.tif"]
+
+
+def test_errors_are_seen_at_once(page):
+    load(page, "single-level")
+    set_values(page, 4, level=3)
+    page.evaluate("app.queuePrompt(0, 1)")
+    toast = page.locator(".p-toast")
+    toast.get_by_text("Set the style's Encode to level 4").wait_for(timeout=30_000)
+    assert toast.get_by_text("WCT Color (node 6)").is_visible()
+    page.keyboard.press("Escape")
+    set_values(page, 4, level=99)
+    page.evaluate("app.queuePrompt(0, 1)")
+    toast.get_by_text("WCT Encode (node 4)").wait_for(timeout=30_000)
+    page.keyboard.press("Escape")
+
+
+def test_the_score_outlives_an_undo_and_notes_are_shown(host, page):
+    load(page, "single-level")
+    text, shown = run_in_editor(page, host)["8"]["text"][0], f"{widget(8, 'wct_text')}.element.textContent"
+    page.mouse.click(800, 950)
+    page.evaluate(
+        "app.graph.getNodeById(6).mode = 4; app.extensionManager.workflow.activeWorkflow.changeTracker.checkState()"
+    )
+    page.evaluate("app.extensionManager.command.execute('Comfy.Undo')")
+    until(lambda: page.evaluate("app.graph.getNodeById(6).mode") == 0 and page.evaluate(shown) == text, 30)
+    page.evaluate("app.graph.getNodeById(6).mode = 4")
+    run_in_editor(page, host)
+    page.locator(".p-toast").get_by_text("Score has no style").wait_for(timeout=30_000)
+
+
+def test_a_png_from_wct_run_opens_in_the_editor(page, wct, tmp_path):
+    wct("run", TEMPLATES["stylize"], EXAMPLES / "wct-cat.png", "--set", "3.strength=0.35", "-o", tmp_path / "out.png")
+    page.set_input_files("#comfy-file-input", tmp_path / "out.png")
+    strength = "app.graph.getNodeById(3)?.widgets?.find(widget => widget.name == 'strength')?.value"
+    assert until(lambda: page.evaluate(strength) == 0.35, 30)
