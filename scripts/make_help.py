@@ -5,14 +5,14 @@ from pathlib import Path
 from comfy_wct import NODE_CLASS_MAPPINGS
 
 PAGES = Path(__file__).resolve().parents[1] / "web" / "docs"
-MANY = "The templates `video` and `folder` show how to paint those."
+MANY = "The templates `4-folder` and `6-video` paint many at once."
 ADVICE = {
     "WCTBrush": f"Connect a photo, and a Load Style or a painting. Try things out with `effort` at draft. {MANY}",
     "WCTPaint": f"Connect a photo, and a Load Style or a painting. For a face, connect its mask to `faithful`. {MANY}",
     "WCTStylize": f"Connect a photo, and a Load Style or a second picture. One style serves a whole batch. {MANY}",
     "WCTSheet": "With `way` on brush, it shows your saved styles too. Every style takes a few seconds on a CPU.",
-    "WCTSelect": "Connect it to `mask` or `faithful` of Brush, Paint or Stylize. The template `portrait` shows both.",
-    "WCTPropagate": "Paint a frame in any way, and connect it to `keys`. The template `keyframes` shows how.",
+    "WCTSelect": "Connect it to `mask` or `faithful` of Brush, Paint or Stylize. The template `3-portrait` shows both.",
+    "WCTPropagate": "Paint a frame in any way, and connect it to `keys`. The template `7-keyframes` shows how.",
     "WCTEvenSides": "Put it before Create Video. Frames whose sides are even pass as they are.",
     "WCTLoadFolder": "New and changed files are seen at each run. A bad file is named, and the others go on.",
     "WCTSaveFolder": "If a name is taken by another picture, a number is added. Where a photo was taken is left out.",
@@ -24,7 +24,7 @@ ADVICE = {
     "WCTColor": "The features must come from Whiten. The gain is capped, so flat pictures stay flat.",
     "WCTDescend": "Put it between one level's Color and the next level's Whiten, in place of Decode and Encode.",
     "WCTDecode": "Whitened features are shown with their own mean and a uniform spread, which the decoder can draw.",
-    "WCTMatch": "Chain rows at levels 4, 3 and 2, and connect the photo to `content` on all but the first.",
+    "WCTMatch": "One row does. For finer pieces, chain more at lower levels, with the photo as their `content`.",
     "WCTRefine": "A few steps join the pieces of a painting. Many give the look of optimisation, and dull the strokes.",
     "WCTLoadStyle": "Enlarge the node to see the grid; the arrow keys move in it. Styles with a picture fit any model.",
     "WCTAnalyzeStyle": "The result is cached, so changing anything downstream does not analyse the picture again.",

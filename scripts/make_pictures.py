@@ -124,6 +124,14 @@ def controls() -> None:
     )
 
 
+def finishing() -> None:
+    painted, patch = brush(COFFEE, "night-swirls"), Image.new("L", (600, 400))
+    ImageDraw.Draw(patch).ellipse((420, 20, 590, 220), 255)
+    changes: dict[str, dict[str, Any]] = {"seed 2": {"seed": 2}, "stone-mosaic": {"style": "stone-mosaic"}}
+    parts = [(brush(COFFEE, onto=painted, mask=patch, **each), f"top right: {name}") for name, each in changes.items()]
+    save("onto", [(painted, "night-swirls"), *parts], 3)
+
+
 def choosing() -> None:
     options: dict[str, Any] = {"vary": "abstraction", "values": [0, 0.3, 0.6]}
     choices(enlarged(CAT, 768), ["soft-pastel", "bold-woodcut"], **options).save(IMAGES / "sheet.jpg", quality=85)
@@ -200,6 +208,7 @@ if __name__ == "__main__":
     people()
     painting()
     controls()
+    finishing()
     choosing()
     motion()
     method(sys.argv[1] if sys.argv[1:] else None)
