@@ -29,7 +29,7 @@ from .base import PHOTO, Inputs, Node
 from .wires import PhotoWire, image_out, pixels_in
 
 CATEGORY = "WCT/folders"
-MOST_PHOTOS = 1 << 20
+MOST_PHOTOS, COPIES = 1 << 20, 3  # the photo, its painting, and that at a lower opacity
 AS_PHOTO = "as the photo"
 FORMATS = AS_PHOTO, "png", "jpg", "webp", "tif"
 BROWSERS_SHOW = "JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP"
@@ -81,7 +81,7 @@ class WCTLoadFolder(Node):
                 continue
             images.append(image_out(picture.pixels))
             photos.append(PhotoWire.of(path.relative_to(home).as_posix(), picture))
-            if (room := room - 2 * images[-1].nbytes) < 0 and len(images) > 1:
+            if (room := room - COPIES * images[-1].nbytes) < 0 and len(images) > 1:
                 raise WCTError(
                     f"ComfyUI holds every photo and its result in memory, which has room for {len(images) - 1} of "
                     f"these {len(paths)}. Set max_size or limit, or use `wct brush`, which takes any number."

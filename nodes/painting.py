@@ -115,9 +115,9 @@ class _Painter(Node):
         if rows[0].get("motion") and (len(rows) > 1 or len(rows[0]["image"]) > 1):
             opencv()  # before any work
             return _painted(self.WAY, rows)
-        if rows[0].get("onto") is not None:
-            return _painted(self.WAY, rows)
         opacity, whole = parsed("opacity", rows[0].get("opacity", 1)), [row | {"opacity": 1} for row in rows]
+        if rows[0].get("onto") is not None or not opacity:
+            return _painted(self.WAY, rows)
         results = host.current().recalled(self, whole, partial(_painted, self.WAY))
         return results if opacity == 1 else [_faded(*each, opacity) for each in zip(rows, results, strict=True)]
 

@@ -10,7 +10,7 @@ from ..wct_core.api.sheets import Choices
 from ..wct_core.basics.errors import WCTError
 from ..wct_core.images.picture import from_image
 from ..wct_core.looks.settings import DECLARED
-from ..wct_core.looks.ways import BRUSH, SHEET_SETTINGS, SHEET_WAYS
+from ..wct_core.looks.ways import SHEET_SETTINGS, SHEET_WAYS, offered_by
 from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.files import SUFFIX, preset_names, preset_path
 from ..wct_core.styles.style import Style
@@ -63,12 +63,13 @@ class WCTSheet(Node):
         model, pixels, mask = model_in(model), Pixels(pixels_in(image).tensor[:1]), mask_in(mask)
         engine = model.engine(pixels)
         given = style.split(1) if isinstance(style, Tensor) else [style] if style else []
-        every = offered_styles() if way == BRUSH.name else preset_names()
+        drafts = {"effort": effort} if "effort" in offered_by(way) else {}
+        every = offered_styles() if drafts else preset_names()  # stored workflows keep their cells
         names = list(_named(presets)) or ([] if given else list(every))
         styles: list[StyleLike] = [_labelled(model.style(each, engine), n) for n, each in enumerate(given, 1)]
         styles += [preset_path(name) if name in preset_names() else WCTLoadStyle().run(name)[0] for name in names]
         setting, listed = (None, []) if vary == NOTHING else (vary, values.split())
-        choices = Choices(styles, setting, listed, way, {"effort": effort} if way == BRUSH.name else {}, True)
+        choices = Choices(styles, setting, listed, way, drafts, plain_labels=True)
         sheet = choices.sheet(pixels, None, None if mask is None else mask[:1], model.model, engine)
         return (image_out(from_image(sheet)),)
 

@@ -1,4 +1,10 @@
-"""What is pinned of a release: calls whose pictures must not change, and its Python and command-line surface."""
+"""What is pinned of a release: calls whose pictures must not change, and its Python and command-line surface.
+
+Changing a number in strokes/tuning.py by a third fails a pin, except for DEEPEST_FRAME, LEAST_SHRINKING, REFINING_GAIN,
+a higher top of WRITING, a lower WORTHWHILE, and the first pass's `samples`. The `free` and `faithful` of that pass and
+of FINER have no effect. Of the single numbers in brush_tuning.py, lowering SLACK, FARTHEST, UNFADED, HUES, FAINTEST,
+FACE_CALM, FACE_FORMS or FEATURE_FORMS by a third goes unnoticed.
+"""
 
 import argparse
 import inspect
@@ -6,14 +12,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from helpers import EXACT, example
+from helpers import EXACT, EXAMPLES, example
 from PIL import Image
 
 import comfy_wct
 from comfy_wct.headless.arguments import parser
+from comfy_wct.wct_core.basics.checks import SELECTIONS
 
 RELEASED = Path(__file__).resolve().parent / "released"
 PHOTO, PAINTING = RELEASED / "photo.png", RELEASED / "painting.png"
+SITTER = EXAMPLES / "wct-astronaut.png"
 RAMP = torch.linspace(-0.5, 1.5, 24).clamp(0, 1).expand(16, 24)
 
 
@@ -93,11 +101,11 @@ PAINTINGS = {
 LATER_BATCH = "--style", "udnie", "--opacity", 0.8, "--statistics", PAINTING, "--precision", "float32"
 
 
-def seeded(photo, style, **options):
+def seeded(photo, style, way=comfy_wct.paint, **options):
     """The painting with each of four seeds, as they are asked for. Every seventh pixel keeps a pin small."""
     style = comfy_wct.load_style(style, **EXACT)
     for seed in (1, 2, 3, 4):
-        yield comfy_wct.paint(photo, style, seed=seed, **options, **EXACT)[-1:, 3::7, 3::7]
+        yield way(photo, style, seed=seed, **options, **EXACT)[-1:, 3::7, 3::7]
 
 
 def square(name):
@@ -136,6 +144,44 @@ SEEDED_PAINTINGS = {  # a pin holds the four, one below the other
     "pale-scan": pale_scan,
     "print-size": enlarged,
     "painted-motion": moving,
+}
+
+
+THIRD = RELEASED / "1.2.0"
+PATCH = torch.nn.functional.pad(torch.ones(6, 6), (7, 3, 3, 7))
+FACE = example("astronaut", (640, 640))[:, 40:264, 170:394]
+THIRD_PICTURES = {
+    "wrapped": stylized(wrap="both"),
+    "selections": lambda: torch.cat(
+        [torch.from_numpy(np.array(comfy_wct.select(SITTER, what, device="cpu")))[::4, ::4] for what in SELECTIONS], 1
+    ),
+}
+THIRD_BATCH = "--style", "thick-oil", "--effort", "draft", "--mask", "subject", "--wrap", "x", "--precision", "float32"
+
+
+def brushed(photo, style=None, **options):
+    return lambda: seeded(photo, square("brushwork") if style is None else style, comfy_wct.brush, **options)
+
+
+def propagated():
+    scene, paint = example("coffee", (252, 200)), example("brushwork", (252, 200))
+    frames, painted = (torch.cat([x[:, :, n : n + 220] for n in range(0, 32, 4)]) for x in (scene, (scene + paint) / 2))
+    return comfy_wct.propagate(frames, {0: painted[:1], 7: painted[7:].flip(3)}, **EXACT)[2:6, ::2, ::2].flatten(0, 1)
+
+
+THIRD_PAINTINGS = {"propagated": lambda: propagated().mul(255).round()}
+THIRD_SEEDED = {
+    "brushed": brushed(square("coffee")),
+    "brushed-draft": brushed(square("coffee"), square("astronaut"), effort="draft", abstraction=0.8, faithful=RAMP),
+    "brushed-fine": brushed(square("cat"), effort="fine", faces=0, skin=0, color_amount=0.6, strength=0.8),
+    "brushed-sitter": brushed(square("astronaut")),
+    "brushed-draft-face": brushed(FACE, square("astronaut").flip(3), effort="draft", abstraction=1, faces=1, skin=1),
+    "brushed-draft-dark-face": brushed(FACE.square() * 0.7, effort="draft", abstraction=0.9),
+    "brushed-large": brushed(example("astronaut", (400, 400)), stroke_size=1.5, wrap="x"),
+    "brushed-onto": brushed(square("coffee"), onto=square("coffee").flip(3), mask=PATCH),
+    "painted-onto": lambda: seeded(
+        square("cat"), square("brushwork"), onto=square("cat").flip(3), mask=PATCH, wrap="y"
+    ),
 }
 
 

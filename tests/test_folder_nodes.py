@@ -59,6 +59,10 @@ def test_wct_run_heeds_the_widgets(wct, shoot, tmp_path):
     saved(*run("LoadFolder", folder="shoot", skip=1, limit=1, max_size=25)["result"], format="webp")
     for folder in ("run", "output/out"):
         assert (files(tmp_path / folder), Image.open(tmp_path / folder / "10.webp").size) == (["10.webp"], (25, 15))
+    assert (
+        "1 done, 1 skipped"
+        in wct("run", TEMPLATES["folder"], shoot, *changes, "--set", "1.limit=2", "-o", tmp_path / "run").err
+    )
 
 
 def test_new_files_are_seen_and_a_bad_one_is_named(comfy, shoot):
@@ -103,7 +107,7 @@ def test_mistakes(shoot, monkeypatch):
     images, photos = run("LoadFolder", folder="shoot")["result"]
     with pytest.raises(WCTError, match="2 images for 3 photos"):
         saved(images[:2], photos)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=60_000))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=90_000))
     for inputs, message in (
         ({"folder": "gone"}, "no folder"),
         ({"skip": 3}, "Lower it"),
@@ -128,3 +132,20 @@ def test_a_stock_comfyui_gives_the_same_colours_without_our_codecs(comfy, shared
     assert any("16 bits, of which 8" in message["text"] for _, message, _ in comfy.sent)
     saved(images, photos, format="tif")
     assert gap(tensor(Image.open(tmp_path / "output/out/adobe_rgb.tif")), images[0]) == 0
+
+
+def test_without_our_codecs_no_awkward_picture_is_misread_or_called_damaged(shared, monkeypatch):
+    def read(path):
+        try:
+            return as_float(read_picture(path).pixels)
+        except WCTError as error:
+            return str(error)
+
+    paths = [path for path in (shared / "data/awkward").iterdir() if path.is_file()]
+    expected = list(map(read, paths))
+    monkeypatch.setitem(sys.modules, "tifffile", None)
+    for path, wanted in zip(paths, expected, strict=True):
+        found = read(path)
+        assert (
+            (found == wanted or "needs tifffile" in found) if isinstance(found, str) else gap(found, wanted) < 2 * STEP
+        )

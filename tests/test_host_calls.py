@@ -90,11 +90,11 @@ def test_a_clip_shows_each_frame_and_nothing_else(comfy, photo, painting):
 @pytest.mark.parametrize(("name", "way"), [("Brush", brush), ("Paint", paint), ("Stylize", stylize)])
 def test_a_new_opacity_repaints_nothing(comfy, photo, painting, name, way):
     node, mask = NODE_CLASS_MAPPINGS[f"WCT{name}"](), torch.linspace(0, 1, 150).expand(1, 101, 150)
-    inputs = {"image": [photo, photo.flip(2)], "style": [painting], "mask": [mask], "strength": [0.1]}
+    inputs = {"image": [photo, photo.flip(2)], "style": [painting], "mask": [mask], "strength": [0.1], "wrap": ["x"]}
     first, _ = work(lambda: node.run(**inputs, opacity=[1.0]))
     again, [faded] = work(lambda: node.run(**inputs, opacity=[0.4]))
     assert again < first / 50  # the preview is scaled
-    assert gap(faded[0], way(photo, painting, mask=mask, strength=0.1, opacity=0.4)) < STEP
+    assert gap(faded[0], way(photo, painting, mask=mask, strength=0.1, opacity=0.4, wrap="x")) < STEP
     for change in ({"seed": [1]}, {"image": [photo.flip(1), photo]}):
         assert not node.run(**inputs | change, opacity=[0.4])[0][0].equal(faded[0])
 

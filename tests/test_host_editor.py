@@ -14,7 +14,7 @@ from helpers import EXAMPLES, ROOT, TEMPLATES, example, files, gap, save, tensor
 from comfy_wct import load_style, save_style
 
 RELEASES = "04d1e37", "c33c177"
-MINIMAP = 1340, 730  # its top left corner
+MINIMAP = 1300, 730  # its top left corner
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,8 @@ def boxes(page):
     """Each node's left, top, right and bottom on the screen, with its title."""
     return page.evaluate("""() => Object.fromEntries(app.graph.nodes.map(node => {
         const [x, y, width, height] = node.getBounding(), { scale, offset } = app.canvas.ds;
-        return [node.id, [x, y, x + width, y + height].map((each, n) => (each + offset[n % 2]) * scale)];
+        const { left, top } = app.canvasEl.getBoundingClientRect(), sides = [x, y, x + width, y + height];
+        return [node.id, sides.map((each, n) => (each + offset[n % 2]) * scale + [left, top][n % 2])];
     }))""")
 
 

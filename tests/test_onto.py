@@ -47,6 +47,15 @@ def test_another_style_takes_the_palette_too_and_leaves_no_step(earlier, way):
     assert now < 1.1 * before
 
 
+@each_way
+def test_a_blot_goes_though_its_mask_is_tight_or_tiny(earlier, way):
+    for mask in (square(60, 220, 32), square(60, 220, 3)):
+        blotted = earlier[way].lerp(torch.tensor([1.0, 0, 1]), mask[..., None])
+        mended, clean = (way(PHOTO, STYLE, onto=each, mask=mask, seed=1) for each in (blotted, earlier[way]))
+        left, whole = (distance(*(x[mask > 0].mean(0) for x in (each, clean))) for each in (mended, blotted))
+        assert left < whole / 3
+
+
 def test_an_amount_brings_the_photo_back(earlier):
     old, core = earlier[brush], square(46, 196, 40) > 0
     assert brush(PHOTO, STYLE, onto=old, mask=MASK, opacity=0)[INSIDE] == pytest.approx(PHOTO[INSIDE], abs=1e-6)
@@ -84,10 +93,11 @@ def test_a_result_gives_its_look_and_its_size(wct, tmp_path):
     part = photo, "--onto", tmp_path / "old.png", "--mask", mask, "--seed", 2
     assert wct("brush", *part, "-o", tmp_path / "new.png").status == 0
     wct("brush", *part, "--look", tmp_path / "old.png", "-o", tmp_path / "same.png")
-    wct("brush", *part, "--style", "night-swirls", "--effort", "draft", "-o", tmp_path / "typed.png")
+    wct("brush", *part, "--style", "night-swirls", "-o", tmp_path / "typed.png")
     old, new, *others = (tensor(Image.open(tmp_path / f"{name}.png")) for name in ("old", "new", "same", "typed"))
     assert all(new.equal(each) for each in others)
     assert (new[:, :, :88].equal(old[:, :, :88]), new.equal(old)) == (True, False)
+    assert wct("brush", *part, "--within", mask, "opacity=0.5", "-o", tmp_path / "within.png").status == 0
     assert "one of the inputs" in wct("brush", *part, "--overwrite", "-o", tmp_path / "old.png").err
 
 

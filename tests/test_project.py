@@ -83,7 +83,7 @@ def test_links_in_the_docs_lead_somewhere():
 
 
 @pytest.mark.parametrize("form", ["wheel", "git"])
-def test_an_installed_copy_stylizes_offline_from_elsewhere(tmp_path, form):
+def test_an_installed_copy_paints_a_portrait_offline_from_elsewhere(tmp_path, form):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     if form == "git" and not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
@@ -100,11 +100,11 @@ def test_an_installed_copy_stylizes_offline_from_elsewhere(tmp_path, form):
         assert all(
             (installed / path.relative_to(ROOT)).exists() for layer in LAYERS for path in (ROOT / layer).rglob("*.py")
         )
-    (installed / "weights/styles/udnie.safetensors").rename(installed / "weights/styles/only-here.safetensors")
+    (installed / "weights/styles/thick-oil.webp").rename(installed / "weights/styles/only-here.webp")
     command = [
         shutil.which("wct", path=tmp_path / "site/bin"),
-        "stylize",
-        EXAMPLES / "wct-cat.png",
+        "brush",
+        EXAMPLES / "wct-astronaut.png",
         "--style",
         "only-here",
         "-o",
@@ -116,4 +116,4 @@ def test_an_installed_copy_stylizes_offline_from_elsewhere(tmp_path, form):
         env=os.environ | {"PYTHONPATH": str(tmp_path / "site"), "HF_HUB_OFFLINE": "1"},
         check=True,
     )
-    assert Image.open(tmp_path / "out.png").size == (451, 300)
+    assert Image.open(tmp_path / "out.png").size == (512, 512)

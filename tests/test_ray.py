@@ -79,6 +79,11 @@ def scenario(folder):
     subprocess.run(
         [*WCT, "run", workflow, folder / "in", "--limit", "2", "--ray", "-o", folder / "ray-workflow"], check=True
     )
+    subprocess.run([*WCT, *spreading(folder), "--ray", "-o", folder / "ray.mp4"], check=True)
+
+
+def spreading(folder):
+    return "propagate", folder / "short.mp4", "--key", f"0={folder}/first.png", f"20={folder}/later.png"
 
 
 def test_two_nodes_and_a_killed_worker_give_the_same_results_record_and_resume(wct, tmp_path):
@@ -90,6 +95,9 @@ def test_two_nodes_and_a_killed_worker_give_the_same_results_record_and_resume(w
         save(example("coffee", (400 + n, 300)), tmp_path / f"in/{n}.png")
     (tmp_path / "in/empty.jpg").touch()
     film(tmp_path / "in/video.mp4", torch.cat([pan(100, step=1), pan(10, "cat")]), sound="aac")  # three stretches
+    film(tmp_path / "short.mp4", clip := pan(24))
+    save(clip[:1].flip(3), tmp_path / "first.png")
+    save(1 - clip[20:21], tmp_path / "later.png")
     with tempfile.TemporaryDirectory() as short:  # Ray's socket paths have a length limit
         settings = {
             "HOME": short,
@@ -113,6 +121,9 @@ def test_two_nodes_and_a_killed_worker_give_the_same_results_record_and_resume(w
     (there, times), (here, expected) = (frames_of(tmp_path / name / "video.mp4") for name in ("ray", "here"))
     assert times == expected
     assert min(map(decibels, there, here)) > 35
+    wct(*spreading(tmp_path), "-o", tmp_path / "here.mp4")
+    there, here = (frames_of(tmp_path / f"{name}.mp4")[0] for name in ("ray", "here"))
+    assert (len(there), min(map(decibels, there, here)) > 35) == (24, True)
     wct("run", ROOT / "workflows/8-single-level.json", tmp_path / "in", "--limit", 2, "-o", tmp_path / "here-workflow")
     for there, here in ((tmp_path / "ray", tmp_path / "here"), (tmp_path / "ray-workflow", tmp_path / "here-workflow")):
         assert files(there) == files(here) != []

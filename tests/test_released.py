@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from helpers import STEP, distance, gap, save, tensor
+from helpers import EXACT, STEP, distance, gap, save, tensor
 from PIL import Image
 from released_cases import (
     LATER,
@@ -20,13 +20,18 @@ from released_cases import (
     PICTURES,
     RELEASED,
     SEEDED_PAINTINGS,
+    THIRD,
+    THIRD_BATCH,
+    THIRD_PAINTINGS,
+    THIRD_PICTURES,
+    THIRD_SEEDED,
     flags,
     inputs,
     signatures,
     widgets,
 )
 
-from comfy_wct import load_style, lut, stylize
+from comfy_wct import brush, load_style, lut, stylize
 from comfy_wct.headless.batch import record
 from comfy_wct.headless.batch.record import Record
 from comfy_wct.wct_core.basics.versions import Versions
@@ -34,7 +39,7 @@ from comfy_wct.wct_core.images.read import read_picture
 from comfy_wct.wct_core.model import config
 from comfy_wct.wct_core.styles import files
 
-each_release = pytest.mark.parametrize("release", [RELEASED, LATER], ids=["1.0.0", "1.1.0"])
+each_release = pytest.mark.parametrize("release", [RELEASED, LATER, THIRD], ids=["1.0.0", "1.1.0", "1.2.0"])
 
 
 def pinned(name, release=RELEASED):
@@ -102,6 +107,39 @@ def test_a_painting_keeps_its_pixels_with_some_seed(name):
     pins = tensor(Image.open(LATER / f"pictures/{name}.png")).chunk(4, 1)
     moved = ((now - pin).abs().amax(-1) > STEP for now, pin in zip(SEEDED_PAINTINGS[name](), pins, strict=True))
     assert any(each.float().mean() < 0.01 for each in moved)
+
+
+def third(name):
+    return tensor(Image.open(THIRD / f"pictures/{name}.png"))
+
+
+@pytest.mark.parametrize("name", THIRD_PICTURES)
+def test_wraps_and_selections_are_those_that_they_were(name):
+    assert gap(tensor(THIRD_PICTURES[name]()), third(name)) < 1.01 * STEP
+
+
+@pytest.mark.parametrize("name", THIRD_PAINTINGS)
+def test_a_keyframe_spreads_as_it_did(name):
+    if cv2.__version__ < "5":
+        pytest.skip("the pin holds the flow of OpenCV 5")
+    assert distance(tensor(THIRD_PAINTINGS[name]()), third(name)) < STEP / 2
+
+
+@pytest.mark.parametrize("name", THIRD_SEEDED)
+def test_a_brushed_painting_keeps_its_strokes_with_some_seed(name):
+    """The descent spreads another processor's rounding over the pixels, but far less than another seed changes."""
+    pins = third(name).chunk(4, 1)
+    most = distance(*pins[:2]) / (20 if "draft" in name else 6)  # a draft descends less
+    assert any(distance(now, pin) < most for now, pin in zip(THIRD_SEEDED[name](), pins, strict=True))
+
+
+def test_a_look_and_a_brushed_batch_keep_their_form(wct, tmp_path):
+    assert gap(tensor(stylize(PHOTO, look=THIRD / "kept.look", **EXACT)), third("look")) < 1.01 * STEP
+    shutil.copytree(THIRD / "batch", tmp_path, dirs_exist_ok=True)
+    assert "0 done, 1 skipped" in wct("brush", PHOTO, *THIRD_BATCH, "-o", tmp_path).err
+    with pytest.warns(UserWarning, match="Masks are no part"):
+        again = brush(PHOTO, look=tmp_path / "photo.png")
+    assert again == brush(PHOTO, "thick-oil", effort="draft", wrap="x")
 
 
 def test_later_files_keep_their_form(wct, tmp_path):

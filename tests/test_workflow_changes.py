@@ -141,9 +141,17 @@ def test_tip_each_control_of_the_steps_matters(run, photo, change):
     assert distance(run("paint-in-steps", "--set", change), run("paint-in-steps")) > 0.03
 
 
-@pytest.mark.parametrize("path", ["cascade.json", "quick-start.json", "api/single-level.json", "api/masks.json"])
-def test_a_template_is_found_where_it_was_released(wct, path):
-    assert "gets the inputs" in wct("run", ROOT / "workflows" / path, "--list").out
+@pytest.mark.parametrize(
+    ("path", "node"),
+    [
+        ("cascade", "WCTColor"),
+        ("quick-start", "WCTPaint"),
+        ("api/single-level", "WCTColor"),
+        ("api/masks", "ImageMask"),
+    ],
+)
+def test_a_template_is_found_as_it_was_released(wct, path, node):
+    assert node in wct("run", ROOT / f"workflows/{path}.json", "--list").out
 
 
 def test_tip_the_graphs_are_what_stylize_does(run, photo):

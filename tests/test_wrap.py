@@ -74,3 +74,10 @@ def test_a_panorama_stays_one_and_a_full_one_gets_advice(wct, tmp_path, circle, 
     kept = Image.open(tmp_path / "out.jpg").info["xmp"].decode()
     assert "<GPano:ProjectionType>equirectangular<" in kept
     assert f"<GPano:FullPanoWidthPixels>{circle}<" in kept
+
+
+def test_a_feather_goes_round():
+    photo, mask = tile(), torch.zeros(1, 224, 256)
+    mask[..., :80] = 1
+    change = (stylize(photo, STYLE, mask=mask, feather=15, wrap="x") - photo).abs().mean((0, 1, 3))
+    assert (change[-1] > change[0] / 2, change[128:200].max()) == (True, 0)

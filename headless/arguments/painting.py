@@ -34,9 +34,7 @@ def pictures(command: Parser, way: Way) -> None:
     group.add_argument("--mask", type=Path, help=MASK_HELP)
     if way.pieces:
         group.add_argument("--faithful", type=Path, metavar="MASK", help="keep to the photo where this is white")
-        help = (
-            "repaint only the --mask of this earlier result, or folder of results; without --style, it gives the look"
-        )
+        help = "repaint only the --mask of an earlier result, which gives the look too; or of a folder of results"
         group.add_argument("--onto", type=Path, metavar="RESULT", help=help)
     help = "other settings within a mask: strength, opacity, color_amount, feather, invert_mask, style; may be repeated"
     group.add_argument("--within", nargs="+", **REPEATED, dest="regions", metavar=("MASK", "SETTING=VALUE"), help=help)

@@ -36,20 +36,17 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _looks(arguments: argparse.Namespace) -> list[Look]:
-    onto = getattr(arguments, "onto", None)
-    kept_in = arguments.look or (onto if onto and not (arguments.style or arguments.regions or onto.is_dir()) else None)
     return looks_of(
         WAYS[arguments.command],
         arguments.style,
         {name: getattr(arguments, name) for name in offered_by(arguments.command) if name in arguments.typed},
-        kept_in and read_look(kept_in),
+        arguments.look and read_look(arguments.look),
         arguments.blend,
         regions=list(map(_region, arguments.regions)),
         leave_out=arguments.output,
         model=arguments.model,
-        kept_in=kept_in,
-        onto=onto,
-        **{name: getattr(arguments, name, None) for name in ("mask", "style_mask", "faithful")},
+        kept_in=arguments.look,
+        **{name: getattr(arguments, name, None) for name in ("mask", "style_mask", "faithful", "onto")},
     )
 
 

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ...nodes.folders import AS_PHOTO
 from ...nodes.host import hosted_by
@@ -90,7 +91,9 @@ def _variants(
     _check_mask(graph, graph.nodes[content], arguments.workflow)
     if graph.nodes[content].kind == "LoadImage":
         graph.nodes[content].set("image", "")
-    facts = [content, {id: [node.kind, node.inputs] for id, node in graph.nodes.items()}]
+    facts: list[Any] = [content, {id: [node.kind, node.inputs] for id, node in graph.nodes.items()}]
+    if graph.nodes[content].kind == "WCTLoadFolder":  # which photos it takes changes no result
+        facts[1][content] = ["WCTLoadFolder"]
     names = [_folder(graph.nodes[id]) for id in picture_outputs(graph)]
     # Release 1.0.0 did not record which of two outputs of one name a result came from.
     faded = any(node.kind == "WCTStylize" and fades(node.inputs.get("strength", 1)) for node in graph.nodes.values())

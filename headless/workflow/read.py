@@ -24,11 +24,12 @@ _ADVICE = "Export it again from ComfyUI."
 
 
 def moved(path: Path) -> Path:
-    """A template keeps its old path for scripts, though it now has a number, or lies in workflows/more."""
+    """Scripts still find a template of release 1.1.0 at its path. One that has changed since is kept in 1.1/."""
     if os.path.lexists(path) or path.parent.resolve() not in (TEMPLATES, TEMPLATES / "api"):
         return path
-    named = (each for each in TEMPLATES.rglob("*.json") if each.name.lstrip("0123456789-") == path.name)
-    return next((each for each in named if (each.parent.name == "api") == (path.parent.name == "api")), path)
+    form = path.parent.resolve().relative_to(TEMPLATES)
+    places = (each for home in ("1.1", "more", "") for each in (TEMPLATES / home / form).glob("*.json"))
+    return next((each for each in places if each.name.lstrip("0123456789-") == path.name), path)
 
 
 def read_workflow(path: Path) -> Graph:

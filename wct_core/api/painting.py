@@ -74,8 +74,6 @@ def _function_of(way: Way, summary: str) -> WayFunction:
         if onto is not None and not way.pieces:
             raise WCTError(f"{way.name} cannot repaint a part. Leave onto out, or use brush or paint.")
         masks: dict[str, Any] = {"mask": mask, "style_mask": style_mask, "regions": regions, "faithful": faithful}
-        if look is None and style is None and not regions and isinstance(onto, str | os.PathLike | Image.Image):
-            look = onto
         styles, kept = [] if style is None else [style], None if look is None else read_look(look)
         [chosen] = looks_of(way, styles, settings, kept, **masks, onto=onto, model=model)
         return _painted(content, chosen, Engine.on(device, precision, max_memory, progress))

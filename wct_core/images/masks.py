@@ -92,6 +92,8 @@ class MaskFolder:
             return whole
         path, clip = Path(os.path.abspath(photo)), clip or is_video(str(photo))
         best = self._nearest(path, self._stills) or (self._nearest(path, self._moving) if clip else [])
+        if self.holds != "mask":  # a result has its photo's very name, unless its format was changed
+            best = [each for each in best if each.name == path.name] or best
         if len(best) == 1:
             return self._frames.get(best[0], best)
         if clip and whole and not best:

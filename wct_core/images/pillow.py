@@ -10,11 +10,11 @@ from functools import cache
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageSequence
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from .formats import SHALLOW, has_codecs
 from .metadata import Metadata
-from .samples import Decoded, Samples, SizeCheck
+from .samples import Decoded, Samples, SizeCheck, Unsupported
 
 HEIC_ADVICE = "HEIC needs the heic extra: pip install '.[heic]' in the comfy-wct folder."
 _HEADER_BYTES = 1 << 16
@@ -53,12 +53,12 @@ def decode(file: BinaryIO, kind: str, check: SizeCheck) -> Decoded:
         loop = image.info.get("loop", 0 if kind == "AVIF" else None)
         decoded.plays = 1 if loop is None else loop + (kind == "GIF" and loop > 0)  # a GIF counts its repeats
         numbers = range(bool(image.info.get("default_image")), count) if count > 1 else [main]
-        if kind == "HEIF" and any(each.size != size for each in ImageSequence.Iterator(image)):
+        if kind in ("HEIF", "TIFF") and any(each.size != size for each in ImageSequence.Iterator(image)):
             decoded.keep_only(main, count)
             numbers = [main]
         for number in numbers:
             image.seek(number)
-            deep = head[24] == 16 if kind == "PNG" else kind == "TIFF" and "RGB" in image.mode and _is_deep(image)
+            deep = kind == "PNG" and head[24] == 16
             if deep and count == 1 and has_codecs():
                 samples = _deep_png(image, file)
             else:
@@ -71,8 +71,23 @@ def decode(file: BinaryIO, kind: str, check: SizeCheck) -> Decoded:
     return decoded
 
 
-def _is_deep(tiff: Image.Image) -> bool:
-    return bool(np.max(tiff.getexif().get(ExifTags.Base.BitsPerSample, 8)) > 8)
+def decode_tiff(file: BinaryIO, check: SizeCheck) -> Decoded:
+    """Only the plain kinds, since Pillow misreads some others in silence."""
+    with contextlib.suppress(UnidentifiedImageError), _unlimited():
+        image, names = Image.open(file, formats=["TIFF"]), ExifTags.Base
+        tags = image.getexif()
+        bits, apart = np.max(tags.get(names.BitsPerSample, 1)), tags.get(names.PlanarConfiguration) == 2
+        plain = bits <= 8 or (bits == 16 and not apart and tags.get(names.PhotometricInterpretation) in (1, 2))
+        if (
+            plain
+            and np.max(tags.get(names.SampleFormat, 1)) == 1
+            and not tags.keys() & {names.SubIFDs, names.DNGVersion}
+        ):
+            file.seek(0)
+            decoded = decode(file, "TIFF", check)
+            decoded.notes += [SHALLOW] * int(bits > 8 and "RGB" in image.mode)
+            return decoded
+    raise Unsupported("a kind of TIFF that needs tifffile and imagecodecs. Install those, or save it as 8-bit RGB")
 
 
 def _code_points(image: Image.Image, kind: str, head: bytes) -> tuple[int, int] | None:

@@ -97,7 +97,9 @@ def _decoded(file: BinaryIO, name: Path, check: SizeCheck) -> Decoded:
         raise Unsupported(ADVICE.get(kind, f"a {kind} file, which is unsupported. Save it as one of: {NAMES}"))
     if kind == "HEIF" and not pillow.heif_available():
         raise WCTError(f"Cannot read {name}. {pillow.HEIC_ADVICE}")
-    return tiff.decode(file, check) if kind == "TIFF" and has_codecs() else pillow.decode(file, kind, check)
+    if kind != "TIFF":
+        return pillow.decode(file, kind, check)
+    return tiff.decode(file, check) if has_codecs() else pillow.decode_tiff(file, check)
 
 
 def _picture(decoded: Decoded) -> Picture:

@@ -133,6 +133,8 @@ def _of_file(path: Path) -> Kept:
 def _of_result(metadata: Metadata, source: str) -> Kept:
     if metadata.settings.startswith("wct run "):
         raise WCTError(f"{source} was made by a workflow, which is its look. Give a PNG result to `wct run`.")
+    if metadata.settings.startswith(("wct propagate", "wct select")):
+        raise WCTError(f"{source} is from `wct {metadata.settings.split()[1]}`, which has no look. Name a painting.")
     if not metadata.look and not metadata.settings.startswith("wct "):
         raise WCTError(
             f"{source} holds no look. It was not painted by comfy-wct 1.1 or later, or its metadata is gone. Name an "

@@ -9,13 +9,13 @@ from typing import Any
 from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, resized, scaled
-from ..engine.local import blurred
 from ..images.masks import Selection
 from ..looks.settings import Settings, parsed
 from ..scene.selection import selected
 from ..steps.features import Whitening
 from ..steps.pixels import Pixels
 from ..styles.style import Style
+from .wrapping import Wrap
 
 OWN_SETTINGS = ("strength", "opacity", "color_amount", "feather", "invert_mask")
 BLUR_WIDTH = 17  # positions over which three octaves of blur take an edge from 10 % to 90 %, and a little more
@@ -57,7 +57,8 @@ class Area:
             scale = BLUR_WIDTH / (settings.feather / 100 * min(pixels.size))
             octaves = 3 if scale <= 1 else 2 if scale <= 2 else 1
             small = resized(mask, scaled(pixels.size, min(1, scale / 2 ** (3 - octaves))), smooth=True)
-            mask = resized(engine.quiet().store(blurred(small, octaves)), pixels.size, smooth=True)
+            soft = Wrap.of(settings.wrap, small.size, small.size).blurred(small, octaves)
+            mask = resized(engine.quiet().store(soft), pixels.size, smooth=True)
         return Pointwise(lambda _, tile: 1 - tile, mask) if settings.invert_mask else mask
 
 

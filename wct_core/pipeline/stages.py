@@ -175,17 +175,17 @@ class Pipeline:
 
     def _layer(self, region: Region, pixels: Pixels, mask: Field | None, engine: Engine) -> Field:
         wrap, drafts = self.wrap(pixels.size), dict[float, tuple[Draft, Field]]()
-        canvas, photo = wrap.canvas(self._canvas(region, pixels, mask, engine), engine), wrap.padded(pixels.rgb(engine))
+        canvas, photo = wrap.canvas(self._canvas(region, pixels, mask, engine), engine), pixels.rgb(engine)
         if self.onto is not None and mask:
             earlier = Pixels(self.onto).rgb(engine)
             canvas = replace(canvas, part=Part.of(wrap.padded(earlier), wrap.padded(mask), canvas.working.size, engine))
             if not canvas.part:
                 return earlier
-        photo, own = (part.cut(photo), part.cut(canvas)) if (part := canvas.part) else (photo, canvas)
+        own = part.cut(canvas) if (part := canvas.part) else canvas
 
         def finished(settings: Settings) -> Field:
             if not (share := self._share(settings)):
-                return pixels.rgb(engine)
+                return photo
             loop = self._loop(region, settings)
             if (strength := loop.settings.strength) not in drafts:
                 draft = loop(canvas, engine)
@@ -193,8 +193,10 @@ class Pipeline:
                 drafts[strength] = draft, whole
             (draft, picture), amount = drafts[strength], 0 if settings.keep_colors else settings.color_amount
             picture = picture if amount == 1 else keep_colours(picture, own, draft.whole, amount, engine)
-            picture = picture if share == 1 else mixed(photo, picture, share)
-            return wrap.joined(part.joined(picture, settings.shows_photo, engine) if part else picture, engine)
+            if part:
+                picture = mixed(part.cut(wrap.padded(photo)), picture, share)
+                return wrap.joined(part.joined(picture, settings.shows_photo, engine), engine)
+            return wrap.joined(picture, engine) if share == 1 else mixed(photo, wrap.joined(picture, engine), share)
 
         settings = region.area.within(self.settings)
         layer = finished(settings)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Size, Stored, clamped, resized
+from ..engine.local import blurred
 from ..engine.places import cropped, pasted
 from ..images.metadata import Metadata
 from ..images.xmp import goes_round
@@ -44,6 +45,10 @@ class Wrap:
             return picture
         (top, left), (down, across) = self._lengths(MARGIN), self._lengths(OVERLAP)
         return cropped(picture, (self.size[0] + 2 * top + down, self.size[1] + 2 * left + across), (-top, -left))
+
+    def blurred(self, mask: Field, octaves: int) -> Field:
+        """Round the edges too."""
+        return cropped(blurred(self.padded(mask), octaves), self.size, self._lengths(MARGIN))
 
     def canvas(self, own: Canvas, engine: Engine) -> Canvas:
         """Padded, and painted at the same scale."""

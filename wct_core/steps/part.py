@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Size, Stored, Window, beside, clamped, pooled, resized
-from ..engine.local import Local, blurred, grid, softened
+from ..engine.local import Local, grid, softened
 from ..engine.places import cropped, pasted
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ class Part:
         return Window(slice(None), int(top * down), round(bottom * down), int(left * across), round(right * across))
 
     def pinned(self, picture: Field, reduction: int, engine: Engine) -> Field:
-        """A picture of the box, so many times smaller, with the earlier strokes around the part, for new ones to
+        """A picture of the box, so many times smaller, with the earlier strokes around the part, for the search to
         continue. Its broad colours stay its own.
         """
 
@@ -77,14 +77,15 @@ class Part:
         """The whole painting with the box's new picture in it, in the broad colours that surround that. One whose
         colours are meant to be `apart` has those at the join alone.
         """
-        patch, free = engine.store(clamped(patch)), self.free.read_all().clone(memory_format=torch.contiguous_format)
+        patch, free = engine.store(clamped(patch)), self.free.read_all()
         change = engine.keep(Pointwise(lambda _, a, b: a - b, self.earlier, resized(patch, self.box.size)))
-        rim = free * (4 - 4 * reduce(softened, STROKES, free)).clamp(0, 1)  # beyond it, the patch has pinned strokes
-        near, weight = reduce(softened, STROKES, torch.cat([change.read_all() * rim, rim], 1)).split(3, 1)
-        drift = _spread(near * rim, weight * rim)
+        outside = (1 - 4 * free / free.max()).clamp(min=0)  # what lies within may be the very blot that is to go
+        near, weight = reduce(softened, STROKES, torch.cat([change.read_all() * outside, outside], 1)).split(3, 1)
+        drift = _spread(near * outside, weight * outside)
         drift = drift.clamp(-MOST_DRIFT, MOST_DRIFT) if apart else drift
         tone = drift.lerp(near / (weight + 1e-3), (3 * weight).clamp(max=1))
-        hem = blurred(self.free, 2).read_all() / (F.max_pool2d(free, 7, 1, 3) + 1e-6)
+        soft = reduce(softened, (1, 2), free).clone(memory_format=torch.contiguous_format)
+        hem = soft / (F.max_pool2d(soft, 15, 1, 7) + 1e-6)  # so that a thin or a grey mask counts in full
         hem = ((hem - HEM[0]) / (HEM[1] - HEM[0])).clamp(0, 1)
         both = resized(beside(Stored(tone, engine.device), Stored(hem, engine.device)), patch.size, smooth=True)
         place = self._box_on(self.whole.size)

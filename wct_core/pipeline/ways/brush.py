@@ -33,12 +33,11 @@ class BrushLoop(PiecesLoop):
             easel = Easel(coat, strokes, sketch, guide, engine.quiet())
             picture = easel.primed(picture)
             for turn in engine.progress.each(range(coat.rounds), share=0.8 / coat.reduction**1.5):
-                picture = part.pinned(picture, coat.reduction, engine.quiet()) if part else picture
                 if coat.search:
-                    matches = easel.matched(picture, matches, coat.search, (settings.seed + turn) & MAX_SEED)
+                    seen = part.pinned(picture, coat.reduction, engine.quiet()) if part else picture
+                    matches = easel.matched(seen, matches, coat.search, (settings.seed + turn) & MAX_SEED)
                 assert matches
                 picture = easel.laid(picture, matches)
-                picture = part.pinned(picture, coat.reduction, engine.quiet()) if part else picture
                 if coat.steps:
                     picture = descended(picture, easel.aim(matches), coat.steps, coat.rate, engine)
             if likeness:
