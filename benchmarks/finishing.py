@@ -1,6 +1,7 @@
 """What a repainted patch costs, and how large a seam is: `python benchmarks/finishing.py`."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from common import example, seconds, table
@@ -31,7 +32,7 @@ if __name__ == "__main__":
         photo, mask = tile((width, height)), np.zeros((height, width), np.float32)
         mask[height // 5 : 2 * height // 5, 3 * width // 5 : 4 * width // 5] = 1
         for way, name in ((brush, "brush"), (paint, "paint"), (stylize, "stylize")):
-            whole = partial(way, photo, STYLE)
+            whole: Any = partial(way, photo, STYLE)
             calls = [] if way is stylize else [whole, partial(whole, onto=whole(), mask=mask, seed=1)]
             times = [f"{seconds(call):.1f} s" for call in calls] or ["", ""]
             rows.append([f"`{name}`, {width}x{height}", *times, seam(whole()), seam(whole(wrap="both"))])
