@@ -67,7 +67,7 @@ def test_a_sheet_shows_every_preset_and_names_mistakes(cells):
     assert [label.split()[2] for _, label in cells] == list(preset_names())
     for options, words in [
         ({"vary": "colour"}, "no setting 'colour'"),
-        ({"vary": "seed"}, "no values for seed"),
+        ({"vary": "seed", "values": ["1,2", "3"]}, "one value of seed or two"),
         ({"vary": "strength", "values": [2]}, "strength is 2"),
         ({"vary": "abstraction", "grain": 0}, "do not go together"),
     ]:

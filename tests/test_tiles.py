@@ -13,6 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from comfy_wct import load_model, load_style, stylize
+from comfy_wct.wct_core.engine import cache
 from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.engine.fields import Window
 from comfy_wct.wct_core.engine.kernels import Kernel
@@ -78,6 +79,7 @@ def test_tiled_equals_untiled(halves, painting, options, masked, monkeypatch):
     calls, call = [], Kernel.__call__
     monkeypatch.setattr(Kernel, "__call__", lambda self, x, relu: calls.append(1) or call(self, x, relu))
     untiled, few = stylize(halves, painting, **options), len(calls)
+    cache._HELD.clear()  # the style is tiled too
     assert gap(stylize(halves, painting, max_memory="3M", **options), untiled) < STEP
     assert len(calls) - few > 2 * few
 
