@@ -56,7 +56,7 @@ def test_every_effort_has_the_same_composition_and_colours(style, normal, effort
     assert 0.75 < detail(other).std() / detail(normal).std() < 1.3
 
 
-@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+@pytest.mark.parametrize("precision", ["bfloat16", FLOAT16])
 def test_half_precision_changes_less_than_a_seed_does(style, normal, precision):
     half, reseeded = brush(PHOTO, style, precision=precision), brush(PHOTO, style, seed=1, **EXACT)
     assert distance(half, normal) < distance(reseeded, normal)

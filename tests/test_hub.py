@@ -12,7 +12,7 @@ import torch
 import torchvision
 from helpers import EXAMPLES, ROOT, gap, noise, save
 from hub import Hub
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download
 from PIL import Image
 
 from comfy_wct import NODE_CLASS_MAPPINGS, WCTError, load_model, stylize
@@ -30,7 +30,9 @@ def forget_loaded():
 
 def point_at(url, monkeypatch):
     monkeypatch.setattr(constants, "ENDPOINT", url)
-    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
+    for module in (constants, file_download):  # older releases keep a copy there
+        template = url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
 
 
 @pytest.fixture

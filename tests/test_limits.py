@@ -38,6 +38,7 @@ def test_floats_of_another_range_and_switches_of_another_type_are_refused(photo)
 
 
 def test_a_large_file_that_is_no_style_is_refused_from_its_header(tmp_path):
+    pytest.importorskip("safetensors", "0.6", "an older one does not know this dtype")
     header = b'{"x":{"dtype":"F6_E3M2","shape":[4],"data_offsets":[0,3]}}'  # torch could not load this tensor
     (tmp_path / "x.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + bytes(3))
     with pytest.raises(WCTError, match="not a WCT style"):
