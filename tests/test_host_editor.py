@@ -83,7 +83,7 @@ def test_each_template_runs_on_another_photo_and_covers_nothing(host, page, name
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_released_workflows_open_with_every_value_and_do_not_grow(host, page, release):
+def test_released_workflows_open_with_every_value_and_ours_cover_nothing(host, page, release):
     def shown(path):
         return subprocess.check_output(["git", "show", f"{release}:workflows/{path}"], cwd=ROOT, text=True)
 
@@ -92,9 +92,9 @@ def test_released_workflows_open_with_every_value_and_do_not_grow(host, page, re
         if {node["class_type"] for node in prompt.values()} <= host.json("/object_info").keys():
             load(page, json.loads(shown(name)))
             assert_queues(page, prompt)
-            for node in (each for each in json.loads(shown(name))["nodes"] if each["type"].startswith("WCT")):
-                height = page.evaluate(f"app.graph.getNodeById({node['id']}).size[1]")
-                assert height < node["size"][1] + 12, (name, node["type"])  # the gap between two nodes
+            ours = {id for id, node in prompt.items() if node["class_type"].startswith("WCT")}
+            places = boxes(page)  # nodes grow downwards
+            assert not [pair for pair in covered(page) if min(pair, key=lambda id: places[id][1]) in ours], name
 
 
 def test_a_style_is_chosen_by_mouse_and_by_keyboard(page):
