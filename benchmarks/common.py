@@ -22,7 +22,7 @@ def example(name: str, size: tuple[int, int] | None = None) -> Image.Image:
 
 def photo(width: int, height: int) -> Image.Image:
     """An example at any size, with sensor-like noise so that its files are as heavy as real ones."""
-    noise = np.random.RandomState(0).randint(0, 9, (256, 256, 3), np.uint8)
+    noise = np.random.RandomState(0).randint(0, 9, (256, 256, 3)).astype(np.uint8)
     pixels = np.array(example("coffee", (width, height))).clip(0, 247)
     pixels += np.tile(noise, (height // 256 + 1, width // 256 + 1, 1))[:height, :width]
     return Image.fromarray(pixels)

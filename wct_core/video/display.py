@@ -13,6 +13,7 @@ from itertools import chain, groupby
 from typing import Any
 
 import av
+import av.filter
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
 
