@@ -130,8 +130,8 @@ def test_tip_a_mask_follows_the_photo_or_is_disconnected(run, photo):
 def test_tip_repaint_what_the_mask_editor_marks(run, tmp_path):
     painted = torch.cat([example("cat", (64, 48)).flip(3), torch.ones(1, 48, 64, 1)], -1)
     painted[:, :, :32, 3] = 0  # the mask editor saves its strokes as transparency
-    save(painted, tmp_path / "painted.png")
-    change = (run("repaint-a-part", "--set", "Painting.image=painted.png") - painted[..., :3]).abs()
+    save(painted, tmp_path / "marked.png")
+    change = (run("repaint-a-part", "--set", "Painting.image=marked.png") - painted[..., :3]).abs()
     assert (change[:, :, :28].mean() > 0.02, change[:, :, 32:].max()) == (True, 0)
 
 
