@@ -24,7 +24,6 @@ from ..steps.canvas import composite, working_size
 from ..steps.features import check_frame
 from ..steps.pixels import Pixels
 from .stages import Pipeline, Statistics
-from .wrapping import Wrap
 
 SHOT_SAMPLE, CLIP_SAMPLE = 4, 12  # frames that pooled statistics are measured on
 LONGEST_STRETCH, HANDOVER = 96, 12  # frames
@@ -79,6 +78,7 @@ class Clip:
     def _frames(self, stretch: range, engine: Engine) -> Iterator[Tensor]:
         shot, quiet = next(each for each in self.shots if stretch.start in each), engine.quiet()
         statistics, held = self._statistics(shot, quiet), dict[int, Pixels]()
+        first = self.pipeline(stretch.start)  # once, since it may read a mask
 
         def pipeline(number: int) -> Pipeline:
             return self.pipeline(number).steadied(statistics) if statistics else self.pipeline(number)
@@ -86,17 +86,14 @@ class Clip:
         def coat(number: int, pixels: Pixels) -> Coat:
             layers = []
             for painted, _ in pipeline(number).layers(pixels, quiet):
-                painted = wrap(pixels).padded(painted)
+                painted = first.wrap(pixels.size).padded(painted)
                 quiet.draw(painted, layer := torch.empty(1, *painted.size, 3))
                 layers.append(layer[0].numpy())
             return Coat.of(seen(pixels), layers)
 
-        def wrap(pixels: Pixels) -> Wrap:
-            return self.pipeline(stretch.start).wrap(pixels.size)
-
         def seen(pixels: Pixels) -> Frame:
             """Paint that leaves a wrapped frame on one side must come back on the other."""
-            if (padded := wrap(pixels).padded(pixels.rgb(quiet))).size != pixels.size:
+            if (padded := first.wrap(pixels.size).padded(pixels.rgb(quiet))).size != pixels.size:
                 pixels = Pixels(padded.read_all().movedim(1, -1))
             return frame_of(pixels)
 
@@ -106,7 +103,7 @@ class Clip:
                 yield seen(pixels)
 
         numbers = engine.progress.each(stretch, share=1)
-        if not self.pipeline(stretch.start).settings.motion:
+        if not first.settings.motion:
             yield from (pipeline(n)(pixels, quiet) for n, pixels in zip(numbers, self.read(stretch), strict=True))
             return
         ending: Sequence[Coat] = ()
@@ -119,7 +116,7 @@ class Clip:
         for number, layers in zip(numbers, run, strict=True):
             pixels = held.pop(number)
             fields = [Stored(torch.from_numpy(layer).permute(2, 0, 1)[None], engine.device) for layer in layers]
-            joined = [wrap(pixels).joined(each, quiet) for each in fields]
+            joined = [first.wrap(pixels.size).joined(each, quiet) for each in fields]
             masks = [mask for _, mask in pipeline(number).showing(pixels, quiet)]
             yield pixels.repainted(composite(pixels.rgb(quiet), list(zip(joined, masks, strict=True))), quiet)
 
