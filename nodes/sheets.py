@@ -88,4 +88,6 @@ def _named(text: str) -> Iterator[str]:
 
 
 def _labelled(style: Style, number: int) -> Style:
-    return replace(style, name=f"picture {number}") if style.name == "style" else style
+    """It stays one object from run to run, since its index is kept by that."""
+    name = f"picture {number}"
+    return style.once(name, lambda: replace(style, name=name)) if style.name == "style" else style
