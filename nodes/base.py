@@ -30,6 +30,7 @@ class Node:
     FUNCTION = "run"
     SEARCH_ALIASES: ClassVar[Sequence[str]] = ()
     run: Callable[..., Any]
+    together: Callable[..., list[Any]]
     RETURN_TYPES: ClassVar[tuple[str, ...]]
     RETURN_NAMES: ClassVar[tuple[str, ...]]
     OUTPUT_TOOLTIPS: ClassVar[tuple[str, ...]]
@@ -55,32 +56,28 @@ class Node:
         return {"required": cls.required(), "optional": cls.optional()}
 
 
-def taking_lists(together: str) -> Callable[[type[N]], type[N]]:
+def taking_lists(node: type[N]) -> type[N]:
     """For a node of one output that must see all of a list at once, such as a folder loader gives.
 
-    The host then passes every input as a list. The method `together` gets the inputs of each run that it would have
+    The host then passes every input as a list. Its method `together` gets the inputs of each run that it would have
     made.
     """
+    single = node.run
 
-    def decorate(node: type[N]) -> type[N]:
-        single = node.run
+    @wraps(single)
+    def run(self: N, *arguments: Any, **inputs: Any) -> Any:
+        if not isinstance(inputs.get("image"), list):
+            return single(self, *arguments, **inputs)
+        if not all(inputs.values()):
+            return ([],)
+        runs = range(max(map(len, inputs.values())))
+        rows = [{name: values[min(n, len(values) - 1)] for name, values in inputs.items()} for n in runs]
+        if len(inputs["image"]) == 1 or any(len(inputs[name]) > 1 for name in inputs.keys() - PER_PICTURE):
+            return ([single(self, **row)[0] for row in rows],)
+        return (_noting(self.together)(rows),)
 
-        @wraps(single)
-        def run(self: N, *arguments: Any, **inputs: Any) -> Any:
-            if not isinstance(inputs.get("image"), list):
-                return single(self, *arguments, **inputs)
-            if not all(inputs.values()):
-                return ([],)
-            runs = range(max(map(len, inputs.values())))
-            rows = [{name: values[min(n, len(values) - 1)] for name, values in inputs.items()} for n in runs]
-            if len(inputs["image"]) == 1 or any(len(inputs[name]) > 1 for name in inputs.keys() - PER_PICTURE):
-                return ([single(self, **row)[0] for row in rows],)
-            return (_noting(getattr(self, together))(rows),)
-
-        node.run, node.INPUT_IS_LIST, node.OUTPUT_IS_LIST = run, True, (True,)
-        return node
-
-    return decorate
+    node.run, node.INPUT_IS_LIST, node.OUTPUT_IS_LIST = run, True, (True,)
+    return node
 
 
 def _noting(run: Callable[..., Any]) -> Callable[..., Any]:

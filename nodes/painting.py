@@ -122,7 +122,7 @@ class _Painter(Node):
         return results if opacity == 1 else [_faded(*each, opacity) for each in zip(rows, results, strict=True)]
 
 
-@base.taking_lists("together")
+@base.taking_lists
 class WCTBrush(_Painter):
     TITLE, SEARCH_ALIASES = "Brush", ("style transfer", "painting")
     DESCRIPTION = (
@@ -132,7 +132,7 @@ class WCTBrush(_Painter):
     ORDER = "strength opacity stroke_size keep_colors motion statistics feather invert_mask"
 
 
-@base.taking_lists("together")
+@base.taking_lists
 class WCTPaint(_Painter):
     TITLE, SEARCH_ALIASES = "Paint", ("style transfer", "painting")
     DESCRIPTION = "Paints a picture with pieces of the style, and keeps the photo's own edges."
@@ -143,7 +143,7 @@ class WCTPaint(_Painter):
     )
 
 
-@base.taking_lists("together")
+@base.taking_lists
 class WCTStylize(_Painter):
     TITLE, SEARCH_ALIASES = "Stylize", ("style transfer", "color transfer")
     DESCRIPTION = (

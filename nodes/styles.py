@@ -60,7 +60,7 @@ class WCTLoadStyle(Node):
         return (style_once(Named.of(path), model.model, model.engine(), originals=True),)
 
 
-@base.taking_lists("pooled")
+@base.taking_lists
 class WCTAnalyzeStyle(Node):
     TITLE, CATEGORY = "Analyze Style", CATEGORY
     DESCRIPTION = "Measures a picture at every level, once. A batch or a list is pooled into one style."
@@ -83,9 +83,9 @@ class WCTAnalyzeStyle(Node):
     def run(
         self, image: Tensor, mask: Tensor | None = None, model: ModelWire | None = None, max_size: int = 0
     ) -> tuple[Style]:
-        return (self.pooled([{"image": image, "mask": mask, "model": model, "max_size": max_size}])[0],)
+        return (self.together([{"image": image, "mask": mask, "model": model, "max_size": max_size}])[0],)
 
-    def pooled(self, rows: list[dict[str, Any]]) -> list[Style]:
+    def together(self, rows: list[dict[str, Any]]) -> list[Style]:
         """One style from pictures of any sizes."""
         model, max_size = model_in(rows[0].get("model")), integer("max_size", rows[0].get("max_size", 0), 0, MAX_SIDE)
         engine = model.engine(pixels_in(rows[0]["image"]))
