@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from ... import __version__
 from ...wct_core.looks.ways import WAYS
-from . import painting, tools
+from . import models, painting, tools
 from .flags import Parser
 
 OTHERS = (
@@ -21,8 +21,8 @@ OTHERS = (
     tools.score,
     tools.compare,
     tools.whiten,
-    tools.models,
-    tools.train,
+    models.models,
+    models.train,
 )
 
 
