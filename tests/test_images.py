@@ -16,8 +16,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
-from comfy_wct import WCTError, stylize
-from comfy_wct.wct_core.images import pillow, read
+from comfy_wct import WCTError, save_picture, stylize
+from comfy_wct.wct_core.images import read
 from comfy_wct.wct_core.images.picture import as_float
 
 Tag = ExifTags.Base
@@ -181,12 +181,26 @@ def test_the_size_limit_is_read_from_the_header(wct, tmp_path):
     assert limit == Image.MAX_IMAGE_PIXELS
 
 
-def test_heic_without_the_extra_names_it(cat, tmp_path, monkeypatch):
+def test_a_missing_package_is_named_in_a_command_that_cmd_exe_takes(cat, tmp_path, monkeypatch):
     cat.save(tmp_path / "in.heic")
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    monkeypatch.setattr(pillow, "heif_available", pillow.heif_available.__wrapped__)
-    with pytest.raises(WCTError, match="heic extra"):
+    monkeypatch.setattr(sys, "executable", r"C:\Comfy UI\python.exe")
+    with pytest.raises(WCTError, match=r"in\.heic") as refusal:
         stylize(tmp_path / "in.heic", "udnie")
+    assert str(refusal.value).endswith(r': "C:\Comfy UI\python.exe" -m pip install pillow-heif')
+
+
+def test_an_old_pillow_is_named_where_it_would_lose_something(cat, tmp_path, monkeypatch):
+    for name in ("in.jpg", "in.avif"):
+        cat.save(tmp_path / name)
+    monkeypatch.setattr("PIL.__version__", "10.4.0")
+    message = r'this is 10\.4\.0.* install "Pillow>=11\.3"$'
+    for name in ("in.jpg", "in.avif"):
+        with pytest.raises(WCTError, match=message):
+            stylize(tmp_path / name, "udnie")
+    result = stylize(cat, "thick-oil", levels=0)
+    with pytest.raises(WCTError, match=message):
+        save_picture(result, tmp_path / "out.png")
 
 
 @given(st.sampled_from(["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF"]), st.floats(0, 0.8))

@@ -1,12 +1,14 @@
 """The shape of the project: layers, generated files, and what gets installed."""
 
 import ast
+import contextlib
 import os
 import re
 import runpy
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
 from helpers import EXAMPLES, ROOT
@@ -67,13 +69,24 @@ def test_help_pages_are_current():
 
 def test_metadata():
     assert f'\nversion = "{comfy_wct.__version__}"' in (ROOT / "pyproject.toml").read_text("utf-8")
-    assert not re.search(r"(?im)^(torch|opencv|numpy)", (ROOT / "requirements.txt").read_text("utf-8"))
     assert all(getattr(comfy_wct, name) for name in comfy_wct.__all__)
     # ComfyUI serves templates from the first of these that exists, and only then from workflows/.
     assert not any((ROOT / name).exists() for name in ("example_workflows", "example", "examples", "workflow"))
     for path in (ROOT / "workflows").glob("*.json"):
         assert Image.open(path.with_suffix(".jpg")).width >= 300
         assert "MarkdownNote" in path.read_text("utf-8")
+
+
+def test_requirements_bring_heic_and_our_pillow_and_replace_no_build():
+    lines = [line for line in (ROOT / "requirements.txt").read_text("utf-8").splitlines() if not line.startswith("#")]
+    floors = re.findall(r'(?i)"(pillow.*)",', (ROOT / "pyproject.toml").read_text("utf-8"))
+    assert len(floors) == 2
+    assert set(floors) <= set(lines)
+    while lines:
+        name = re.split(r"[^\w-]", lines.pop())[0]
+        assert not re.match("(?i)torch|opencv|numpy", name)
+        with contextlib.suppress(metadata.PackageNotFoundError):  # one for another system
+            lines += [each for each in metadata.requires(name) or () if "extra" not in each]
 
 
 def test_links_in_the_docs_lead_somewhere():

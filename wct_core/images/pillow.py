@@ -1,35 +1,33 @@
 """Files through Pillow. It lacks 16-bit colour, so libpng gives the samples of such a PNG, and TIFF is apart."""
 
 import contextlib
-import importlib
 import io
 import re
 import threading
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
+from ..basics.packages import required
 from .formats import SHALLOW, has_codecs
 from .metadata import Metadata
 from .samples import Decoded, Samples, SizeCheck, Unsupported
 
-HEIC_ADVICE = "HEIC needs the heic extra: pip install '.[heic]' in the comfy-wct folder."
 _HEADER_BYTES = 1 << 16
 _CODE_POINTS = {"PNG": rb"\0\0\0\x04cICP(.)(.)", "AVIF": rb"colrnclx\0(.)\0(.)"}  # Pillow passes over both
 _END_OF_JPEG = b"\xff\xd9"
 _lock = threading.RLock()
 
 
-@cache
-def heif_available() -> bool:
-    try:
-        importlib.import_module("pillow_heif").register_heif_opener()
-    except ImportError:
-        return False
-    return True
+def check_pillow() -> None:
+    """ComfyUI may have an older one, which lacks AVIF, and drops XMP and dates in silence."""
+    required("PIL", "Pillow", "Reading and saving photos", least="11.3")
+
+
+def register_heif(purpose: str) -> None:
+    required("pillow_heif", "pillow-heif", purpose).register_heif_opener()
 
 
 @contextlib.contextmanager

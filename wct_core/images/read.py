@@ -95,8 +95,10 @@ def _decoded(file: BinaryIO, name: Path, check: SizeCheck) -> Decoded:
         raise Unsupported(f"not a picture, or it is damaged. Use a file of one of these kinds: {NAMES}")
     if kind not in (each.name for each in FORMATS):
         raise Unsupported(ADVICE.get(kind, f"a {kind} file, which is unsupported. Save it as one of: {NAMES}"))
-    if kind == "HEIF" and not pillow.heif_available():
-        raise WCTError(f"Cannot read {name}. {pillow.HEIC_ADVICE}")
+    if kind not in ("PNG", "WEBP"):  # presets and saved styles are these, and any Pillow reads them
+        pillow.check_pillow()
+    if kind == "HEIF":
+        pillow.register_heif(f"Reading {name}")
     if kind != "TIFF":
         return pillow.decode(file, kind, check)
     return tiff.decode(file, check) if has_codecs() else pillow.decode_tiff(file, check)

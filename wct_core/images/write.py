@@ -17,7 +17,7 @@ from .colours import srgb_profile
 from .formats import DEFAULT_QUALITY, Format, format_of, has_codecs
 from .metadata import IPTC_RESOURCE, Metadata
 from .picture import Picture, from_image, to_image
-from .pillow import HEIC_ADVICE, heif_available
+from .pillow import check_pillow, register_heif
 
 _PNG_HEADER = 33  # the signature and IHDR
 _LOSSY = ("JPEG", "WEBP", "AVIF", "HEIF")
@@ -32,8 +32,9 @@ def encoded(picture: Picture, path: Path, quality: int = DEFAULT_QUALITY) -> tup
     kind, frames = format_of(path), len(picture.pixels)
     if frames > 1 and not kind.frames:
         raise WCTError(f"{path} cannot hold the {frames} frames of an animation. Use gif, webp or png.")
-    if kind.name == "HEIF" and not heif_available():
-        raise WCTError(f"Cannot write {path}. {HEIC_ADVICE}")
+    check_pillow()
+    if kind.name == "HEIF":
+        register_heif(f"Writing {path}")
     try:
         if kind.name == "TIFF" and has_codecs():
             return tiff.encode(picture), []
