@@ -10,12 +10,12 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import psutil
 from torch import Tensor
 
 from ..wct_core.basics.checks import MAX_SIDE, choice, integer
 from ..wct_core.basics.errors import WCTError
 from ..wct_core.basics.identity import Stamp
+from ..wct_core.basics.memory import free_memory
 from ..wct_core.basics.storage import confined, hashed, write_beside
 from ..wct_core.engine.engine import Engine
 from ..wct_core.images.files import pictures_in, walk
@@ -72,7 +72,7 @@ class WCTLoadFolder(Node):
         (root, home), engine = _source(folder), host.current().engine("auto", None, 0)
         every = pictures_in(home)
         paths = every[integer("skip", skip, 0, MOST_PHOTOS) :][: integer("limit", limit, 0, MOST_PHOTOS) or None]
-        images, photos, faults, room = list[Tensor](), list[PhotoWire](), list[str](), psutil.virtual_memory().available
+        images, photos, faults, room = list[Tensor](), list[PhotoWire](), list[str](), free_memory()
         for path in engine.progress.each(paths, share=1):
             try:
                 picture = _read(root, path, integer("max_size", max_size, 0, MAX_SIDE), engine.quiet())

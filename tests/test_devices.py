@@ -8,6 +8,7 @@ from helpers import EXACT, FLOAT16, decibels, example, likeness, noise, save
 import comfy_wct
 from comfy_wct import NODE_CLASS_MAPPINGS, brush, paint, stylize
 from comfy_wct.nodes import host
+from comfy_wct.wct_core.basics import memory
 from comfy_wct.wct_core.engine import devices
 from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.pipeline.ways import brush as loop
@@ -172,3 +173,57 @@ def test_convolutions_are_true_float32_and_the_hosts_flags_stay(monkeypatch, way
         way(PHOTO[:, ::2, ::2], STYLE, device="cuda", precision="float32")
     assert gpu.convolutions
     assert rough()
+
+
+@pytest.fixture
+def tf32_flags():
+    """Reads all of torch's flags, of which the older raise where the newer disagree. They are restored afterwards."""
+    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+    newer = [cudnn.conv, cudnn.rnn, matmul, torch.backends.mkldnn.matmul] if hasattr(cudnn, "conv") else []
+    before = [each.fp32_precision for each in newer]
+
+    def read():
+        older = []
+        for flag in (lambda: cudnn.allow_tf32, lambda: matmul.allow_tf32, torch.get_float32_matmul_precision):
+            try:
+                older.append(flag())
+            except RuntimeError:
+                older.append("raises")
+        return older, [each.fp32_precision for each in newer]
+
+    yield read
+    torch.set_float32_matmul_precision("highest")
+    for each, value in zip(newer, before, strict=True):
+        each.fp32_precision = value
+
+
+@pytest.mark.parametrize("flag", [None, "allow_tf32", "high", "medium", "fp32_precision"])
+def test_both_sets_of_tf32_flags_agree_whichever_the_host_uses(tf32_flags, flag):
+    if flag in ("high", "medium"):
+        torch.set_float32_matmul_precision(flag)
+    elif flag and hasattr(torch.backends.cuda.matmul, flag):
+        setattr(torch.backends.cuda.matmul, flag, flag == "allow_tf32" or "tf32")
+    before = tf32_flags()
+    with devices.true_float32(torch.device("cuda")):
+        older, newer = tf32_flags()
+    assert (older, "tf32" in newer, tf32_flags()) == ([False, False, "highest"], False, before)
+
+
+@pytest.mark.parametrize(
+    ("membership", "group", "names"),
+    [
+        ("0::/", ".", "memory.max memory.current inactive_file"),
+        ("0::/jobs/ours", "jobs", "memory.max memory.current active_file"),
+        ("5:cpu:/\n4:memory:/docker/1f", "memory", "memory.limit_in_bytes memory.usage_in_bytes total_inactive_file"),
+    ],
+)
+def test_a_containers_limit_and_use_bound_the_budget(monkeypatch, tmp_path, membership, group, names):
+    limit, use, cache = names.split()
+    (tmp_path / group / "ours").mkdir(parents=True)
+    texts = {limit: 900_000, use: 800_000, "memory.stat": f"anon 5\n{cache} 60000", "ours/memory.max": "max"}
+    for name, text in texts.items():
+        (tmp_path / group / name).write_text(f"{text}\n")
+    (tmp_path / "cgroup").write_text(membership)
+    monkeypatch.setattr(memory, "MEMBERSHIPS", tmp_path / "cgroup")
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    assert Engine.on("cpu").budget == 80_000

@@ -1,11 +1,13 @@
-"""What is worth keeping from one call to the next, within half of the memory budget. Features take the other half."""
+"""All that is kept from one call to the next. It is kept here and nowhere else, so that `release` can free it."""
 
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, Protocol, TypeVar
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
-from .engine import Engine
+if TYPE_CHECKING:
+    from .engine import Engine
 
 
 class Measured(Protocol):
@@ -14,11 +16,16 @@ class Measured(Protocol):
 
 
 T = TypeVar("T", bound=Measured)
+F = TypeVar("F", bound=Callable[..., Any])
 _HELD = OrderedDict[Hashable, Any]()  # the least recently used first
+_ATTACHED = weakref.WeakKeyDictionary[object, dict[Any, Any]]()
+_CLEARS: list[Callable[[], None]] = [_HELD.clear]
 
 
-def remembered(key: Hashable, make: Callable[[], T], engine: Engine, owner: object = None) -> T:
-    """`make()`, or what it gave before. That goes when its `owner` does. Values may grow while they are held."""
+def remembered(key: Hashable, make: Callable[[], T], engine: "Engine", owner: object = None) -> T:
+    """`make()`, or what it gave before, for large values: they share half of the budget, and features take the other
+    half. A value goes when its `owner` does, and may grow while it is held.
+    """
     key = key, id(owner), engine.device, engine.dtype
     value: T | None = _HELD.pop(key, None)
     room = engine.budget // 2 - (value.nbytes if value else 0)
@@ -30,3 +37,21 @@ def remembered(key: Hashable, make: Callable[[], T], engine: Engine, owner: obje
             weakref.finalize(owner, _HELD.pop, key, None)
     _HELD[key] = value
     return value
+
+
+def attached(owner: object) -> dict[Any, Any]:
+    """A place for what derives from `owner`, and goes with it. No value may refer to `owner`."""
+    return _ATTACHED.setdefault(owner, {})
+
+
+def cached(function: F) -> F:
+    """`lru_cache`, for a function that gives small tensors."""
+    wrapped = lru_cache(maxsize=8)(function)
+    _CLEARS.append(wrapped.cache_clear)
+    return cast(F, wrapped)
+
+
+def release() -> None:
+    """Forgets everything. What is needed again is computed again."""
+    for clear in (*_CLEARS, *(each.clear for each in _ATTACHED.values())):
+        clear()

@@ -6,14 +6,13 @@ import shutil
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import psutil
 import torch
 
 from ..basics.checks import PRECISIONS, choice
 from ..basics.errors import WCTError
+from ..basics.memory import free_memory
 
 LARGEST_CPU_BUDGET = 4 << 30  # more buys little speed
 NO_CUDA = (
@@ -71,18 +70,32 @@ def native_bfloat16() -> bool:
 @contextlib.contextmanager
 def true_float32(device: torch.device) -> Iterator[None]:
     """Without TF32, whose 10 bits whitening would amplify. The flags are the host's, and are left as they were."""
-    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
-    flags: list[tuple[Any, str, object, object]] = []
-    if device.type == "cuda" and hasattr(cudnn, "conv"):  # from torch 2.9, where reading the older flags can raise
-        flags = [(each, "fp32_precision", "tf32", "ieee") for each in (cudnn.conv, matmul)]
-    elif device.type == "cuda":
-        flags = [(each, "allow_tf32", True, False) for each in (cudnn, matmul)]
     with contextlib.ExitStack() as undo:
-        for holder, name, rough, exact in flags:
-            if getattr(holder, name) == rough:
-                undo.callback(setattr, holder, name, rough)
-                setattr(holder, name, exact)
+        if device.type == "cuda":
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # torch 2.9 deprecates the older flags
+                _turn_tf32_off(undo)
         yield
+
+
+def _turn_tf32_off(undo: contextlib.ExitStack) -> None:
+    """From 2.9, torch has two sets of flags, and raises where they disagree, so both are set. An older flag cannot be
+    read if the host has set only the newer one, and is then left alone.
+    """
+    backends: Any = torch.backends
+    cudnn, matmul = backends.cudnn, backends.cuda.matmul
+    newer = [cudnn.conv, cudnn.rnn, matmul, backends.mkldnn.matmul] if hasattr(cudnn, "conv") else []
+    for each in newer:
+        undo.callback(setattr, each, "fp32_precision", each.fp32_precision)
+    with contextlib.suppress(RuntimeError):
+        undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        torch.set_float32_matmul_precision("highest")
+    for each in (cudnn, matmul):
+        with contextlib.suppress(RuntimeError):
+            undo.callback(setattr, each, "allow_tf32", each.allow_tf32)
+            each.allow_tf32 = False
+    for each in newer:
+        each.fp32_precision = "ieee"
 
 
 def default_budget(device: torch.device) -> int:
@@ -90,10 +103,7 @@ def default_budget(device: torch.device) -> int:
     if device.type == "cuda":
         reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return (torch.cuda.mem_get_info(device)[0] + reusable) // 2
-    free = int(psutil.virtual_memory().available)
-    with contextlib.suppress(OSError, ValueError):  # a container's limit, which psutil does not see
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(free // 2, LARGEST_CPU_BUDGET)
+    return min(free_memory() // 2, LARGEST_CPU_BUDGET)
 
 
 def together_to(device: torch.device, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
