@@ -47,7 +47,7 @@ def test_colour_spaces_that_are_named_by_code_points(format, stored, primaries, 
     assert any("HDR" in note for note in picture.notes) == (transfer != 13)
 
 
-@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize("options", [{}, {"optimize": True}, {"restart_marker_rows": 1}])
 def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(options):
     data = encoded(Image.fromarray((noise(96, 128, 3) * 60 + 128).clamp(0, 255).byte().numpy()), "JPEG", **options)
     assert read_picture(io.BytesIO(data[:-2])).pixels.equal(read_picture(io.BytesIO(data)).pixels)

@@ -14,10 +14,11 @@ import torch
 from helpers import distance, example, files, record, save, tensor
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps, IptcImagePlugin
 
 from comfy_wct import WCTError, save_picture, stylize
 from comfy_wct.wct_core.images import read
+from comfy_wct.wct_core.images.metadata import Metadata
 from comfy_wct.wct_core.images.picture import as_float
 
 Tag = ExifTags.Base
@@ -76,6 +77,7 @@ def test_orientation_is_applied_once(convert, cat, tmp_path, orientation, suffix
     assert output.size == ((40, 60) if orientation > 4 else (60, 40))
     assert output.tobytes() == ImageOps.exif_transpose(Image.open(io.BytesIO(source.read_bytes()))).tobytes()
     assert Tag.Orientation not in output.getexif()
+    assert read.read_picture(source).orientation == orientation
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
@@ -134,6 +136,44 @@ def test_animations_are_done_whole_or_refused(convert, wct, cat, tmp_path, suffi
 def test_a_multi_picture_jpeg_is_one_photo(convert, cat, tmp_path):
     cat.save(tmp_path / "in.jpg", "MPO", save_all=True, append_images=[cat.rotate(90)])
     assert distance(tensor(Image.open(convert(tmp_path / "in.jpg"))), tensor(cat)) < 0.03
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_every_page_of_a_tiff_is_written(convert, tmp_path, dtype):
+    pages = np.random.RandomState(0).randint(0, np.iinfo(dtype).max, (3, 17, 19, 3)).astype(dtype)
+    tifffile.imwrite(tmp_path / "in.tif", pages, photometric="rgb")
+    assert (tifffile.imread(convert(tmp_path / "in.tif", ".tif")) == pages).all()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_a_stock_comfyui_keeps_sixteen_bits_and_is_told_what_rarer_files_need(convert, tmp_path, monkeypatch, suffix):
+    values = np.random.RandomState(0).randint(0, 65536, (17, 19, 4)).astype(np.uint16)
+    cv2.imwrite(str(source := tmp_path / f"in{suffix}"), values)
+    tifffile.imwrite(tmp_path / "floats.tif", values[..., :3] / 65535, photometric="rgb")
+    for name in ("imagecodecs", "tifffile"):
+        monkeypatch.setitem(sys.modules, name, None)
+    assert (cv2.imread(str(convert(source, suffix)), cv2.IMREAD_UNCHANGED) == values).all()
+    with pytest.raises(WCTError, match=rf"floats\.tif.* -m pip install tifffile numpy=={np.__version__}$"):
+        stylize(tmp_path / "floats.tif", "udnie")
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize(("declared", "encoding"), [(b"", "cp1252"), (b"\x1c\1\x5a\0\3\x1b%G", "utf-8")])
+def test_iptc_as_photoshop_stores_it(convert, cat, tmp_path, order, declared, encoding):
+    text = "© Zoë".encode(encoding)
+    block = (declared + b"\x1c\2\x74" + struct.pack(">H", len(text)) + text).ljust(32, b"\0")
+    tags = [(33723, "I", 8, np.frombuffer(block, f"{order}u4").tolist(), True)]
+    tifffile.imwrite(tmp_path / "in.tif", np.array(cat), byteorder=order, extratags=tags)
+    for suffix in (".jpg", ".tif"):
+        assert IptcImagePlugin.getiptcinfo(Image.open(convert(tmp_path / "in.tif", suffix)))[2, 116].decode() == "© Zoë"
+
+
+def test_tags_over_others_do_not_contradict_themselves():
+    own = Metadata(iptc=((116, "New owner"),))
+    other = Metadata(
+        {Tag.Copyright: b"Old owner", Tag.Artist: b"Jo"}, iptc=((116, "Old"), (5, "Title")), dpi=(300, 300)
+    )
+    assert own.over(other) == Metadata({Tag.Artist: b"Jo"}, iptc=((116, "New owner"), (5, "Title")), dpi=(300, 300))
 
 
 def test_alpha_lost_to_jpeg_is_reported(wct, cat, tmp_path):

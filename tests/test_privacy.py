@@ -1,8 +1,14 @@
 """Nothing that is sent on says where a photo was taken, how to reach its maker, or which folders this machine has."""
 
-import pytest
+import io
 
+import pytest
+from PIL import ExifTags, Image
+
+from comfy_wct import save_picture, stylize
 from comfy_wct.wct_core.basics.privacy import holds_position, is_private, without_paths
+from comfy_wct.wct_core.images.metadata import Metadata
+from comfy_wct.wct_core.images.read import read_picture
 
 
 def test_keys_of_places_and_contacts():
@@ -73,3 +79,31 @@ def test_a_path_keeps_its_last_name(folder):
 def test_what_is_no_local_path_stays():
     text = "https://example.org/a/b?c=/d/e, org/model, styles/a.png, 1 / 2 / 3, and/or, <b>x</b>/y/z, 16:9, 1/2/2024"
     assert without_paths(text) == text
+
+
+PACKET = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:core="http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/"
+  xmlns:photoshop="http://ns.adobe.com/photoshop/1.0/" photoshop:City="Secret" photoshop:Source="/home/Secret/a.nef">
+<core:CreatorContactInfo core:CiAdrExtadr="1 Secret Street" core:CiEmailWork="jo@Secret.example"/>
+<dc:creator><rdf:Seq><rdf:li rdf:parseType="Resource">
+  <rdf:value>Jo Smith</rdf:value><core:CiTelWork>Secret</core:CiTelWork>
+</rdf:li></rdf:Seq></dc:creator>
+<dc:subject><rdf:Bag><rdf:li>harbour</rdf:li><rdf:li>geo:lat=48.137 Secret</rdf:li></rdf:Bag></dc:subject>
+</rdf:Description></rdf:RDF></x:xmpmeta>"""
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp"])
+def test_a_result_keeps_its_credits_and_nothing_private(wct, tmp_path, suffix):
+    exif, names = Image.Exif(), ExifTags.Base
+    exif[names.ImageDescription] = "Secret, 48°8'14\"N 11°34'32\"E".encode()
+    exif[names.XPComment] = "From C:\\Users\\Secret\\b.nef\0".encode("utf-16-le")
+    block = Metadata(iptc=((120, "Secret GPS (11.5755, 48.1372, 19)"), (110, "Agency"))).iptc_block()
+    photo = Image.new("RGB", (16, 16))
+    photo.save(tmp_path / "in.tif", tiffinfo={**exif, names.XMLPacket: PACKET.encode(), 33723: block})
+    assert wct("stylize", tmp_path / "in.tif", "--style", "udnie", "-o", tmp_path / f"a{suffix}").status == 0
+    save_picture(stylize(tmp_path / "in.tif", "udnie"), tmp_path / f"b{suffix}")
+    for name in "ab":
+        data = (tmp_path / f"{name}{suffix}").read_bytes()
+        assert b"Secret" not in data.replace(b"\0", b"")
+        assert all(text in data for text in (b"Jo Smith", b"harbour", b">a.nef<", b"Agency"))
+        assert read_picture(io.BytesIO(data)).metadata.main[names.XPComment].decode("utf-16-le") == "From b.nef\0"

@@ -92,6 +92,12 @@ def test_what_pillow_writes(tmp_path, mode, compression):
     assert np.abs(found - np.array(image.convert("RGB"))).mean() < (8 if compression == "jpeg" else 1)
 
 
+@pytest.mark.parametrize("scale", [1, 257])
+def test_a_palette_of_either_depth(read, scale):
+    indices, table = stored(RGB[..., 0], "uint8"), np.tile(np.arange(256, dtype=np.uint16) * scale, (3, 1))
+    assert np.abs(read(indices, colormap=table) - RGB[..., :1]).max() < 1e-6
+
+
 def test_a_thumbnail_is_not_taken_for_the_picture(tmp_path):
     with tifffile.TiffWriter(tmp_path / "in.tif", bigtiff=True) as tiff:
         tiff.write(stored(RGB[::4, ::4], "uint8"), subfiletype=1)

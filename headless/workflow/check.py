@@ -133,7 +133,7 @@ def literal(value: Any, spec: Declared) -> Any:
                 f"{value!r:.60} is not one of: {', '.join(spec.kind)}. Use --set, or --models-dir for your own files."
             )
         return value
-    if spec.kind == "STRING":
+    if spec.widget_type == "STRING":
         return str(value)
     if spec.kind == "BOOLEAN":
         if (text := str(value).lower()) not in ("true", "false", "1", "0"):

@@ -30,7 +30,12 @@ class Declared(NamedTuple):
 
     @property
     def widget(self) -> bool:
-        return isinstance(self.kind, list) or self.kind in WIDGET_TYPES
+        return isinstance(self.kind, list) or self.widget_type in WIDGET_TYPES
+
+    @property
+    def widget_type(self) -> Any:
+        """A widget whose socket takes several types names its own."""
+        return self.options.get("widgetType", self.kind)
 
 
 def declared(kind: str) -> dict[str, Declared]:

@@ -11,14 +11,18 @@ from .errors import WCTError
 _ON_NUMPY = ("opencv-python-headless", "imagecodecs", "tifffile")  # their newest releases would replace NumPy 1
 
 
+class MissingPackage(WCTError):
+    """The message ends in the command that installs it."""
+
+
 def required(module: str, package: str, purpose: str, least: str = "") -> Any:
     """Imports `module`, which pip knows as `package`. `purpose` begins the refusal, as in "Following motion"."""
     try:
         found = importlib.import_module(module)
     except ImportError:
-        raise WCTError(f"{purpose} needs {package}. {_advice(package, least)}") from None
+        raise MissingPackage(f"{purpose} needs {package}. {_advice(package, least)}") from None
     if least and _numbers(found.__version__) < _numbers(least):
-        raise WCTError(
+        raise MissingPackage(
             f"{purpose} needs {package} {least} or later, and this is {found.__version__}. {_advice(package, least)}"
         )
     return found

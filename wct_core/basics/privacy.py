@@ -11,7 +11,7 @@ _PRIVATE_WORDS = frozenset(f"{_PLACE} {_CONTACT}".split())
 _WORD = re.compile("[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 _DEGREES = r"\d{1,3}[.,]\d{2,}"
-_ANGLE = r"""(?:\d{1,3}\s?(?:°|deg)[\d\s.,'"\u2032\u2033]{0,20}|\d{1,5}[.,]\d{2,}[°,\s]{0,2})"""
+_ANGLE = r"""(?:\d{1,3}\s?(?:[^\x00-\x7f]|deg)[\d\s.,'"\u2032\u2033]{0,20}|\d{1,5}[.,]\d{2,}[°,\s]{0,2})"""
 _POSITION = re.compile(
     "|".join(
         [
@@ -57,3 +57,8 @@ def without_paths(value: T) -> T:
     elif isinstance(value, list | tuple):
         bare = [without_paths(each) for each in value]
     return bare  # type: ignore[no-any-return]
+
+
+def scrubbed(caption: str) -> str:
+    """What may be sent on of a title, a caption or a keyword: nothing, if it gives coordinates."""
+    return "" if holds_position(caption) else without_paths(caption)

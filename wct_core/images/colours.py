@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 import numpy as np
 from PIL import Image, ImageCms
 
-from .formats import has_codecs
+from ..basics.packages import required
 
 _ROWS = 128
 _SPACES = {b"GRAY": (1, "gray"), b"RGB ": (3, "rgb"), b"CMYK": (4, "cmyk")}
@@ -43,26 +43,26 @@ def by_profile(colour: np.ndarray, profile: bytes) -> np.ndarray:
 
 
 def _transformed(colour: np.ndarray, profile: bytes) -> np.ndarray:
-    if not has_codecs():
-        return _by_pillow(colour, profile)
-    import imagecodecs
-
-    values = np.ascontiguousarray(colour[..., 0] if colour.shape[-1] == 1 else colour)
-    spaces = {"colorspace": _SPACES[profile[16:20]][1], "outcolorspace": "rgb"}
-    try:
-        return np.asarray(imagecodecs.cms_transform(values, profile, srgb_profile(), **spaces))  # type: ignore[arg-type]
-    except imagecodecs.CmsError as error:
-        raise UnusableProfile from error
+    return _by_pillow(colour, profile) if colour.dtype == np.uint8 else _in_16_bits(colour, profile)
 
 
 def _by_pillow(colour: np.ndarray, profile: bytes) -> np.ndarray:
-    mode = {1: "L", 3: "RGB", 4: "CMYK"}[colour.shape[-1]]
-    image = Image.frombytes(mode, colour.shape[1::-1], (colour >> 8 * (colour.itemsize - 1)).astype(np.uint8).tobytes())
+    image = Image.frombytes({1: "L", 3: "RGB", 4: "CMYK"}[colour.shape[-1]], colour.shape[1::-1], colour.tobytes())
     try:
-        image = ImageCms.profileToProfile(image, io.BytesIO(profile), io.BytesIO(srgb_profile()), outputMode="RGB")  # type: ignore[assignment]
+        converted = ImageCms.profileToProfile(image, io.BytesIO(profile), io.BytesIO(srgb_profile()), outputMode="RGB")
     except ImageCms.PyCMSError as error:
         raise UnusableProfile from error
-    return np.array(image, colour.dtype) * colour.dtype.type(257 ** (colour.itemsize - 1))  # type: ignore[no-any-return]
+    return np.array(converted)
+
+
+def _in_16_bits(colour: np.ndarray, profile: bytes) -> np.ndarray:
+    codecs = required("imagecodecs", "imagecodecs", "A 16-bit picture with a colour profile other than sRGB")
+    values = np.ascontiguousarray(colour[..., 0] if colour.shape[-1] == 1 else colour)
+    spaces = {"colorspace": _SPACES[profile[16:20]][1], "outcolorspace": "rgb"}
+    try:
+        return np.asarray(codecs.cms_transform(values, profile, srgb_profile(), **spaces))
+    except codecs.CmsError as error:
+        raise UnusableProfile from error
 
 
 @lru_cache(maxsize=8)

@@ -1,8 +1,6 @@
-"""The picture and video formats that we read and write. Free of torch and Pillow."""
+"""The picture and video formats that we read and write. Importing it loads neither torch nor Pillow."""
 
-import re
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import PurePath
 
 from ..basics.errors import WCTError
@@ -32,7 +30,6 @@ FORMATS = (
 BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}
 NAMES = ", ".join(each.suffixes[0][1:] for each in FORMATS)
 DEFAULT_QUALITY = 95
-SHALLOW = "It has 16 bits, of which 8 were used. With imagecodecs and tifffile installed, all are."
 
 
 @dataclass(frozen=True)
@@ -78,32 +75,15 @@ _OTHERS = {
     "PDF": "pdf",
 }
 OTHER_KINDS = {f".{suffix}": kind for kind, suffixes in _OTHERS.items() for suffix in suffixes.split()}
-_SIGNATURES = {
-    "JPEG": rb"\xff\xd8\xff",
-    "PNG": rb"\x89PNG\r\n",
-    "GIF": rb"GIF8[79]a",
-    "WEBP": rb"RIFF....WEBP",
-    "BMP": rb"BM",
-    RAW: rb"II\*\0....CR|....ftypcrx |FUJIFILM|IIR[OS]|IIU\0",
-    "TIFF": rb"II[*+]\0|MM\0[*+]",
-    "AVIF": rb"....ftyp(....){0,6}avi[fs]",
-    "HEIF": rb"....ftyp(he[iv].|mif1|msf1)",
-    VIDEO: rb"....(ftyp|moov|mdat|wide|free|skip)|\x1aE\xdf\xa3|RIFF....AVI ",
-    PLAYLIST: rb"(\xef\xbb\xbf)?(#EXTM3U|ffconcat )",
-    "Photoshop": rb"8BPS",
-    "OpenEXR": rb"v/1\x01",
-    "JPEG XL": rb"\xff\n|....JXL ",
-}
-
-
-def has_codecs() -> bool:
-    """A stock ComfyUI lacks these, and installing them could replace its NumPy. Pillow then does the work in 8 bits."""
-    return all(map(find_spec, ("imagecodecs", "tifffile")))
 
 
 def kind_of(head: bytes) -> str | None:
-    """What a file that starts with these 40 bytes is: a `Format`'s name, or one of OTHER_KINDS."""
-    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
+    """The name of the `Format` that Pillow sees in a file's first 16 bytes or more. Only decoding can tell HEIF."""
+    from PIL import Image
+
+    Image.init()
+    openers = ((each.name, Image.OPEN.get(each.name)) for each in FORMATS)
+    return next((name for name, opener in openers if opener and opener[1] and opener[1](head)), None)
 
 
 def format_of(path: PurePath) -> Format:

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import contextlib
 import struct
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
-from PIL import Image
+from PIL import Image, IptcImagePlugin
 from PIL.ExifTags import IFD, Base
+from PIL.JpegImagePlugin import JpegImageFile
 from PIL.TiffImagePlugin import IFDRational
 
+from ..basics.privacy import scrubbed
 from . import xmp
 
 SOFTWARE = "comfy-wct"
 IPTC_TAG, IPTC_RESOURCE = 33723, 0x0404
+_UTF8 = b"\x1b%G"  # as IPTC names it
 
 
 def _tags(names: str) -> tuple[int, ...]:
     return tuple(int(Base[name]) for name in names.split())
 
 
-TEXTS = _tags("ImageDescription Make Model DateTime Artist Copyright")
+_TEXTS = _tags("ImageDescription Make Model DateTime Artist Copyright")
 _RATINGS = _tags("Rating RatingPercent")
 _WINDOWS = _tags("XPTitle XPComment XPAuthor XPKeywords XPSubject")
 _CAPTURE = _tags(
@@ -30,6 +33,7 @@ _CAPTURE = _tags(
     "LensModel LensSpecification FocalLength FocalLengthIn35mmFilm ExposureTime FNumber ISOSpeedRatings "
     "ExposureBiasValue ExposureProgram MeteringMode Flash WhiteBalance"
 )
+_SIZE = _tags("XResolution YResolution ResolutionUnit Orientation")
 _PNG_TEXTS = {"Copyright": Base.Copyright, "Author": Base.Artist, "Description": Base.ImageDescription}
 _IPTC = {  # the datasets of record 2 that are kept, and their XMP names, for formats that hold no IPTC
     5: "dc:title",
@@ -40,6 +44,14 @@ _IPTC = {  # the datasets of record 2 that are kept, and their XMP names, for fo
     115: "photoshop:Source",
     116: "dc:rights",
     120: "dc:description",
+}
+_AS_XMP: dict[int, str] = {  # the EXIF tags that say the same as an XMP property
+    **dict.fromkeys(_tags("Artist XPAuthor"), "dc:creator"),
+    **dict.fromkeys(_RATINGS, "xmp:Rating"),
+    Base.XPTitle: "dc:title",
+    Base.XPKeywords: "dc:subject",
+    Base.Copyright: "dc:rights",
+    Base.ImageDescription: "dc:description",
 }
 
 
@@ -62,23 +74,39 @@ class Metadata:
     DAMAGE: ClassVar = (OSError, SyntaxError, ValueError, TypeError, LookupError, ArithmeticError, struct.error)
 
     @staticmethod
-    def of(read_exif: Callable[[], Image.Exif], info: Mapping[Any, Any]) -> Metadata:
-        """From a Pillow image's `getexif` and `info`."""
+    def of(image: Image.Image) -> Metadata:
         found: dict[int, Any] = {}
+        info, iptc = image.info, list[tuple[int, str]]()
         with contextlib.suppress(*Metadata.DAMAGE):
-            found |= (exif := read_exif())
+            exif = image.getexif()
+            found |= {tag: exif[tag] for tag in (*_TEXTS, *_RATINGS, *_WINDOWS, *_CAPTURE, *_SIZE) if tag in exif}
             found |= exif.get_ifd(IFD.Exif)
-        main: dict[int, Any] = {int(tag): str(info[key]).encode() for key, tag in _PNG_TEXTS.items() if key in info}
+        with contextlib.suppress(*Metadata.DAMAGE):
+            iptc += [(number, public) for number, text in _datasets(image) if (public := scrubbed(text))]
+        texts = {int(tag): str(info[key]).encode() for key, tag in _PNG_TEXTS.items() if key in info}
         # Pillow reads text as Latin-1, and would write it as ASCII.
-        main |= {tag: found[tag].encode("latin-1", "replace") for tag in TEXTS if isinstance(found.get(tag), str)}
+        texts |= {tag: found[tag].encode("latin-1", "replace") for tag in _TEXTS if isinstance(found.get(tag), str)}
+        texts |= {tag: found[tag] for tag in _WINDOWS if isinstance(found.get(tag), bytes)}
+        main: dict[int, Any] = {tag: public for tag, text in texts.items() if (public := _scrubbed(tag, text))}
         main |= {tag: found[tag] for tag in _RATINGS if found.get(tag) in range(101)}
-        main |= {tag: found[tag] for tag in _WINDOWS if isinstance(found.get(tag), bytes)}
         capture = {tag: found[tag] for tag in _CAPTURE if tag in found and _is_writable(tag, found[tag])}
-        properties, ours = xmp.kept(info.get("xmp") or found.get(Base.XMLPacket) or b"")
-        iptc = tuple(_datasets(info.get("photoshop", {}).get(IPTC_RESOURCE) or found.get(IPTC_TAG) or b""))
+        properties, ours = xmp.kept(info.get("xmp") or b"")
         if isinstance(comment := info.get("comment"), bytes) and comment.startswith(b"wct "):  # a GIF holds no XMP
             ours = split_comment(comment.decode(errors="replace"))
-        return Metadata(main, capture, properties, iptc, _dpi(info, found), **ours)
+        return Metadata(main, capture, properties, tuple(iptc), _dpi(info, found), **ours)
+
+    def over(self, other: Metadata) -> Metadata:
+        """These tags, and those of `other` that they lack. A title counts as one in EXIF, XMP and IPTC alike."""
+        said = {*(_AS_XMP.get(tag, tag) for tag in self.main), *map(xmp.name_of, self.xmp)}
+        said |= {_IPTC[number] for number, _ in self.iptc}
+        return replace(
+            self,
+            main={tag: value for tag, value in other.main.items() if _AS_XMP.get(tag, tag) not in said} | self.main,
+            capture=other.capture | self.capture,
+            xmp=(*self.xmp, *(each for each in other.xmp if xmp.name_of(each) not in said)),
+            iptc=(*self.iptc, *(each for each in other.iptc if _IPTC[each[0]] not in said)),
+            dpi=self.dpi or other.dpi,
+        )
 
     def exif(self) -> Image.Exif:
         exif = Image.Exif()
@@ -101,7 +129,7 @@ class Metadata:
 
     def iptc_block(self) -> bytes:
         """In UTF-8, and saying so."""
-        datasets = [(1, 90, b"\x1b%G"), (2, 0, b"\0\4"), *((2, n, text.encode()[:32767]) for n, text in self.iptc)]
+        datasets = [(1, 90, _UTF8), (2, 0, b"\0\4"), *((2, n, text.encode()[:32767]) for n, text in self.iptc)]
         block = b"".join(struct.pack(">BBBH", 0x1C, record, n, len(data)) + data for record, n, data in datasets)
         return block + bytes(-len(block) % 4) if self.iptc else b""
 
@@ -116,6 +144,11 @@ def split_comment(comment: str) -> dict[str, Any]:
     """The `settings` and the `look` of `Metadata.comment`."""
     settings, brace, rest = comment.rpartition('\n{"')
     return {"settings": settings, "look": brace[1:] + rest} if brace else {"settings": comment}
+
+
+def _scrubbed(tag: int, text: bytes) -> bytes:
+    codec = ("utf-16-le", "ignore") if tag in _WINDOWS else ("utf-8", "surrogateescape")
+    return scrubbed(text.decode(*codec)).encode(*codec)
 
 
 def _is_writable(tag: int, value: Any) -> bool:
@@ -137,14 +170,14 @@ def _dpi(info: Mapping[Any, Any], found: dict[int, Any]) -> tuple[float, float] 
     return (down, across) if found.get(Base.Orientation) in (5, 6, 7, 8) else (across, down)
 
 
-def _datasets(block: Any) -> Iterator[tuple[int, str]]:
-    if isinstance(block, tuple):  # Photoshop declares the bytes as 32-bit numbers, in the file's byte order
-        orders = (struct.pack(f"{order}{len(block)}I", *block) for order in "<>")
-        block = next((each for each in orders if each.startswith(b"\x1c")), b"")
-    at = 0
-    while isinstance(block, bytes) and block[at : at + 1] == b"\x1c" and at + 5 <= len(block):
-        record, number, length = struct.unpack_from(">BBH", block, at + 1)
-        data, at = block[at + 5 : at + 5 + length], at + 5 + length
-        if record == 2 and number in _IPTC:
-            text = data.decode(errors="replace")  # few files say which they are in: UTF-8, or else Windows' Latin
-            yield number, data.decode("cp1252", "replace") if "\ufffd" in text else text
+def _datasets(image: Image.Image) -> Iterator[tuple[int, str]]:
+    holder: Any = image
+    if image.format != "TIFF":  # Pillow reads the block in `info` only for a JPEG, but our results have one too
+        holder = JpegImageFile.__new__(JpegImageFile)
+        holder.info = image.info
+    found = IptcImagePlugin.getiptcinfo(holder) or {}
+    encoding = "utf-8" if found.get((1, 90)) == _UTF8 else "cp1252"
+    for number in _IPTC:
+        texts = found.get((2, number))
+        for text in filter(None, texts if isinstance(texts, list) else [texts]):
+            yield number, text.decode(encoding, "replace")

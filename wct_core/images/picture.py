@@ -17,7 +17,7 @@ class Picture:
     """Upright sRGB `pixels` [frames, H, W, 3 or 4], uint8 or uint16, and what is carried over to the result.
 
     An animation has `durations` in milliseconds, and `plays` so many times, or for ever at 0. `texts` become PNG text
-    chunks; `notes` tell the user of anything that could not be kept.
+    chunks; `notes` tell the user of anything that could not be kept. `orientation` is the EXIF one that turned it.
     """
 
     pixels: Tensor
@@ -26,6 +26,7 @@ class Picture:
     plays: int = 1
     texts: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    orientation: int = 1
 
 
 def as_float(pixels: Tensor) -> Tensor:

@@ -1,23 +1,24 @@
-"""Files through Pillow. It lacks 16-bit colour, so libpng gives the samples of such a PNG, and TIFF is apart."""
+"""Files through Pillow. It lacks 16-bit colour, so FFmpeg, which every ComfyUI has, gives those samples."""
 
 import contextlib
 import io
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence
 
-from ..basics.packages import required
-from .formats import SHALLOW, has_codecs
+from ..basics.packages import MissingPackage, required
+from .formats import FORMATS, kind_of
 from .metadata import Metadata
-from .samples import Decoded, Samples, SizeCheck, Unsupported
+from .samples import Decoded, Samples, SizeCheck
 
 _HEADER_BYTES = 1 << 16
 _CODE_POINTS = {"PNG": rb"\0\0\0\x04cICP(.)(.)", "AVIF": rb"colrnclx\0(.)\0(.)"}  # Pillow passes over both
-_END_OF_JPEG = b"\xff\xd9"
+_JPEG_PADDING = b"\xff\0" * 8  # libjpeg reads a few bytes ahead, and some phones leave out the end marker
 _lock = threading.RLock()
 
 
@@ -26,8 +27,8 @@ def check_pillow() -> None:
     required("PIL", "Pillow", "Reading and saving photos", least="11.3")
 
 
-def register_heif(purpose: str) -> None:
-    required("pillow_heif", "pillow-heif", purpose).register_heif_opener()
+def register_heif() -> None:
+    required("pillow_heif", "pillow-heif", "HEIC").register_heif_opener()
 
 
 @contextlib.contextmanager
@@ -41,51 +42,57 @@ def _unlimited() -> Iterator[None]:
             Image.MAX_IMAGE_PIXELS = limit
 
 
-def decode(file: BinaryIO, kind: str, check: SizeCheck) -> Decoded:
+@contextlib.contextmanager
+def image_in(file: BinaryIO) -> Iterator[Image.Image]:
+    """Raises UnidentifiedImageError for all but our formats."""
+    with contextlib.suppress(MissingPackage):  # the other formats are read without it
+        register_heif()
+    Image.init()
+    with _unlimited(), Image.open(file, formats=[each.name for each in FORMATS if each.name in Image.OPEN]) as image:
+        yield image
+
+
+def decode(file: BinaryIO, check: SizeCheck) -> Decoded:
     head, decoded = file.read(_HEADER_BYTES), Decoded()
-    with _unlimited(), Image.open(file, formats=[kind]) as image:
+    file = io.BytesIO(head + file.read() + _JPEG_PADDING) if kind_of(head) == "JPEG" else file
+    with image_in(file) as image:
         check(*image.size, 1)
-        count = 1 if kind == "JPEG" else getattr(image, "n_frames", 1)  # a JPEG's further pictures are previews
+        kind = str(image.format)
+        count = 1 if kind == "MPO" else getattr(image, "n_frames", 1)  # a JPEG's further pictures are previews
         check(*image.size, count)
-        main, size, code_points = image.tell(), image.size, _code_points(image, kind, head)
+        main, code_points = image.tell(), _code_points(image, kind, head)
         loop = image.info.get("loop", 0 if kind == "AVIF" else None)
         decoded.plays = 1 if loop is None else loop + (kind == "GIF" and loop > 0)  # a GIF counts its repeats
-        numbers = range(bool(image.info.get("default_image")), count) if count > 1 else [main]
-        if kind in ("HEIF", "TIFF") and any(each.size != size for each in ImageSequence.Iterator(image)):
-            decoded.keep_only(main, count)
-            numbers = [main]
+        numbers = list(range(bool(image.info.get("default_image")), count)) if count > 1 else [main]
+        if kind in ("HEIF", "TIFF"):
+            sizes = {each.tell(): each.size for each in ImageSequence.Iterator(image) if not is_preview(each)}
+            numbers = list(sizes)
+            if len(set(sizes.values())) > 1:
+                decoded.keep_only(main, len(sizes))
+                numbers = [main]
         for number in numbers:
             image.seek(number)
-            deep = kind == "PNG" and head[24] == 16
-            if deep and count == 1 and has_codecs():
-                samples = _deep_png(image, file)
-            else:
-                decoded.notes += [SHALLOW] * (deep and not has_codecs() and not image.mode.startswith("I"))
-                samples = _jpeg_samples(image, file) if kind == "JPEG" else samples_of(image)
+            deep = has_deep_colour(image) and numbers == [0]
+            samples = _deep_samples(image, file) if deep else samples_of(image)
             samples.code_points = code_points
             decoded.add(samples, image.info.get("duration", 100))
             if number == numbers[0]:
-                decoded.metadata = Metadata.of(image.getexif, image.info)
+                decoded.metadata = Metadata.of(image)
     return decoded
 
 
-def decode_tiff(file: BinaryIO, check: SizeCheck) -> Decoded:
-    """Only the plain kinds, since Pillow misreads some others in silence."""
-    with contextlib.suppress(UnidentifiedImageError), _unlimited():
-        image, names = Image.open(file, formats=["TIFF"]), ExifTags.Base
-        tags = image.getexif()
-        bits, apart = np.max(tags.get(names.BitsPerSample, 1)), tags.get(names.PlanarConfiguration) == 2
-        plain = bits <= 8 or (bits == 16 and not apart and tags.get(names.PhotometricInterpretation) in (1, 2))
-        if (
-            plain
-            and np.max(tags.get(names.SampleFormat, 1)) == 1
-            and not tags.keys() & {names.SubIFDs, names.DNGVersion}
-        ):
-            file.seek(0)
-            decoded = decode(file, "TIFF", check)
-            decoded.notes += [SHALLOW] * int(bits > 8 and "RGB" in image.mode)
-            return decoded
-    raise Unsupported("a kind of TIFF that needs tifffile and imagecodecs. Install those, or save it as 8-bit RGB")
+def is_preview(page: Image.Image) -> bool:
+    """Whether this page of a TIFF is marked as a small copy, or as a mask."""
+    return page.format == "TIFF" and bool(page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 0b101)
+
+
+def has_deep_colour(image: Image.Image) -> bool:
+    """Whether Pillow would drop the low half of 16 bits. It must not have been loaded."""
+    return not image.mode.startswith("I") and any(";16" in str(tile[3]) for tile in _tiles(image, "PNG", "TIFF"))
+
+
+def _tiles(image: Image.Image, *kinds: str) -> list[Any]:
+    return getattr(image, "tile", [])[:1] if image.format in kinds else []
 
 
 def _code_points(image: Image.Image, kind: str, head: bytes) -> tuple[int, int] | None:
@@ -99,15 +106,13 @@ def _code_points(image: Image.Image, kind: str, head: bytes) -> tuple[int, int] 
 
 def samples_of(image: Image.Image) -> Samples:
     """The image's current frame."""
-    tiles = getattr(image, "tile", None)
-    packing = tiles[0][3] if tiles and image.format == "PNG" else ""
-    image.load()
+    packing = next((tile[3] for tile in _tiles(image, "PNG")), "")
+    described = _loaded(image)
     key, alpha = image.info.get("transparency"), None
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
         grey: Any = np.array(image)[..., None]
         colour = (np.nan_to_num(grey) * 65535 + 0.5 if image.mode == "F" else grey).clip(0, 65535).astype(np.uint16)
-        alpha = None if key is None else np.where(grey == key, 0, 65535).astype(np.uint16)
-        return _described(image, colour, alpha)
+        return described(colour, None if key is None else np.where(grey == key, 0, 65535).astype(np.uint16))
     if packing in ("L;2", "L;4") and isinstance(key, int) and key < 16:  # Pillow scales the pixels but not this value
         image.info["transparency"] = key * (85 if packing == "L;2" else 17)
     plain = image
@@ -115,38 +120,30 @@ def samples_of(image: Image.Image) -> Samples:
         plain = image.convert("LA" if image.mode == "La" else "RGBA")
         alpha = np.array(plain.getchannel("A"))[..., None]
     mode = "L" if image.mode in ("1", "L", "LA", "La") else "CMYK" if image.mode == "CMYK" else "RGB"
-    return _described(image, np.atleast_3d(np.array(plain if plain.mode == mode else plain.convert(mode))), alpha)
+    return described(np.atleast_3d(np.array(plain if plain.mode == mode else plain.convert(mode))), alpha)
 
 
-def _described(image: Image.Image, colour: np.ndarray, alpha: np.ndarray | None) -> Samples:
-    samples = Samples(colour, alpha, None if image.mode == "LAB" else image.info.get("icc_profile"))
+def _loaded(image: Image.Image) -> Callable[..., Samples]:
+    """Loads the frame, and gives what makes `Samples` of its colour and alpha. TIFF and HEIF load upright."""
+    if image.format != "TIFF":  # a PNG's tags may follow its pixels, whereas a TIFF loses its orientation
+        image.load()
+    orientation = 1
     with contextlib.suppress(*Metadata.DAMAGE):
-        if image.format not in ("TIFF", "HEIF"):  # those load upright
-            samples.orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-    return samples
+        orientation = image.info.get("original_orientation") or image.getexif().get(ExifTags.Base.Orientation, 1)
+    image.load()
+    profile = None if image.mode == "LAB" else image.info.get("icc_profile")
+    return partial(Samples, profile=profile, orientation=orientation, turned=image.format in ("TIFF", "HEIF"))
 
 
-def _deep_png(image: Image.Image, file: BinaryIO) -> Samples:
-    import imagecodecs
+def _deep_samples(image: Image.Image, file: BinaryIO) -> Samples:
+    import av
 
-    image.load()  # its tags may follow its pixels
+    described = _loaded(image)  # this finds any damage, too
     file.seek(0)
-    values = np.atleast_3d(imagecodecs.png_decode(file.read()))
-    if values.shape[-1] % 2:
-        return _described(image, values, None)
-    return _described(image, values[..., :-1], values[..., -1:])
-
-
-def _jpeg_samples(image: Image.Image, file: BinaryIO) -> Samples:
-    """Some phones leave out the end marker. No pixel is missing then, so it cannot matter what comes before one."""
-    try:
-        return samples_of(image)
-    except OSError:
-        file.seek(0)
-        data = file.read()
-        first, second = (
-            samples_of(Image.open(io.BytesIO(data + filler + _END_OF_JPEG))) for filler in (b"", b"U" * 64)
-        )
-        if (first.colour[-1, -1] == 128).all() or not np.array_equal(first.colour, second.colour):  # 128 is the filling
-            raise
-        return first
+    decoder: Any = av.CodecContext.create(str(image.format).lower(), "r")
+    frame = decoder.decode(av.Packet(file.read()))[0]
+    channels, order = len(frame.format.components), ">" if frame.format.is_big_endian else "<"
+    rows = np.frombuffer(frame.planes[0], f"{order}u2").reshape(frame.height, -1)[:, : frame.width * channels]
+    values = rows.astype(np.uint16).reshape(frame.height, frame.width, channels)
+    colour, alpha = (values, None) if channels % 2 else (values[..., :-1], values[..., -1:])
+    return described(colour, alpha, turned=False)

@@ -14,9 +14,10 @@ from torch import Tensor
 
 from ..basics.checks import MAX_PIXELS
 from ..basics.errors import WCTError
+from ..basics.packages import MissingPackage
 from ..basics.storage import unreadable
 from . import pillow, tiff
-from .formats import FORMATS, NAMES, OTHER_KINDS, PLAYLIST, RAW, VIDEO, has_codecs, kind_of
+from .formats import BY_SUFFIX, NAMES, OTHER_KINDS, PLAYLIST, RAW, VIDEO, kind_of
 from .metadata import Metadata
 from .picture import Picture, as_float, as_integers, to_image
 from .samples import Decoded, SizeCheck, Unsupported
@@ -89,25 +90,27 @@ def _decoded(file: BinaryIO, name: Path, check: SizeCheck) -> Decoded:
     kind = kind_of(head)
     if not head:
         raise Unsupported("empty. Get a fresh copy")
-    if kind is None or (kind, named) == ("TIFF", RAW):
-        kind = named
-    if kind is None:
-        raise Unsupported(f"not a picture, or it is damaged. Use a file of one of these kinds: {NAMES}")
-    if kind not in (each.name for each in FORMATS):
-        raise Unsupported(ADVICE.get(kind, f"a {kind} file, which is unsupported. Save it as one of: {NAMES}"))
-    if kind not in ("PNG", "WEBP"):  # presets and saved styles are these, and any Pillow reads them
-        pillow.check_pillow()
-    if kind == "HEIF":
-        pillow.register_heif(f"Reading {name}")
-    if kind != "TIFF":
-        return pillow.decode(file, kind, check)
-    return tiff.decode(file, check) if has_codecs() else pillow.decode_tiff(file, check)
+    if (kind, named) == ("TIFF", RAW):
+        raise Unsupported(ADVICE[RAW])
+    try:
+        if kind not in ("PNG", "WEBP"):  # presets and saved styles are these, and any Pillow reads them
+            pillow.check_pillow()
+        if kind in (None, "AVIF", "HEIF") and BY_SUFFIX.get(name.suffix.lower()) == BY_SUFFIX[".heic"]:
+            pillow.register_heif()
+        return tiff.decode(file, check) if kind == "TIFF" else pillow.decode(file, check)
+    except MissingPackage as error:
+        raise WCTError(f"Cannot read {name}. {error}") from None
+    except UnidentifiedImageError:
+        if kind:
+            raise
+        other = named and ADVICE.get(named, f"a {named} file, which is unsupported. Save it as one of: {NAMES}")
+        raise Unsupported(other or f"not a picture, or it is damaged. Use one of these kinds: {NAMES}") from None
 
 
 def _picture(decoded: Decoded) -> Picture:
     frames, notes = decoded.frames, tuple(dict.fromkeys(decoded.notes))
     if len(frames) == 1:
-        return Picture(frames[0][None], decoded.metadata, notes=notes)
+        return Picture(frames[0][None], decoded.metadata, notes=notes, orientation=decoded.orientation)
     channels, dtype = max(each.shape[-1] for each in frames), max(frames, key=Tensor.element_size).dtype
     frames = [
         each
@@ -115,7 +118,8 @@ def _picture(decoded: Decoded) -> Picture:
         else as_integers(F.pad(as_float(each), (0, channels - each.shape[-1]), value=1), dtype)
         for each in frames
     ]
-    return Picture(torch.stack(frames), decoded.metadata, tuple(decoded.durations), decoded.plays, notes=notes)
+    timing = tuple(decoded.durations), decoded.plays
+    return Picture(torch.stack(frames), decoded.metadata, *timing, notes=notes, orientation=decoded.orientation)
 
 
 def from_pillow(image: Image.Image) -> Picture:
@@ -127,7 +131,7 @@ def from_pillow(image: Image.Image) -> Picture:
         raise WCTError(f"The Pillow image cannot be decoded ({error}). Open a fresh copy of its file.") from None
     if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
         decoded.notes.append("Only the current frame of the animated Pillow image was used. Pass its path for all.")
-    decoded.metadata = Metadata.of(image.getexif, image.info)
+    decoded.metadata = Metadata.of(image)
     return _picture(decoded)
 
 

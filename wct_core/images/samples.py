@@ -24,6 +24,7 @@ class Samples:
     """One frame. `colour` [H, W, 1, 3 or 4] is grey, RGB or CMYK; it and `alpha` [H, W, 1] are uint8 or uint16.
 
     Its colour space is named by `code_points` (primaries and transfer, as in H.273), or else by an ICC `profile`.
+    It is `turned` if the decoder has applied its EXIF `orientation` already.
     """
 
     colour: np.ndarray
@@ -31,14 +32,13 @@ class Samples:
     profile: bytes | None = None
     code_points: tuple[int, int] | None = None
     orientation: Any = 1
+    turned: bool = False
 
     def pixels(self, notes: list[str]) -> Tensor:
         """[H, W, 3 or 4]."""
         rgb = self._srgb(notes)
         array = rgb if self.alpha is None else np.concatenate([rgb, self.alpha], -1)
-        if self.orientation in _FLIPS:
-            array = np.flip(array.swapaxes(0, 1) if self.orientation > 4 else array, _FLIPS[self.orientation]).copy()
-        return torch.from_numpy(np.ascontiguousarray(array))
+        return upright(array, 1 if self.turned else self.orientation)
 
     def _srgb(self, notes: list[str]) -> np.ndarray:
         if self.code_points:
@@ -61,13 +61,23 @@ class Decoded:
     durations: list[float] = field(default_factory=list)
     plays: int = 1
     notes: list[str] = field(default_factory=list)
+    orientation: int = 1
 
     def add(self, samples: Samples, duration: float = 100) -> None:
         self.frames.append(samples.pixels(self.notes))
         self.durations.append(duration)
+        self.orientation = samples.orientation if samples.orientation in _FLIPS else 1
 
     def keep_only(self, number: int, count: int) -> None:
         self.notes.append(f"It holds {count} pictures of different sizes; only picture {number + 1} was used.")
+
+
+def upright(stored: np.ndarray | Tensor, orientation: int) -> Tensor:
+    """[H, W, ...] on the CPU, turned as this EXIF orientation says."""
+    array = np.asarray(stored)  # torch cannot flip 16 bits
+    if orientation in _FLIPS:
+        array = np.flip(array.swapaxes(0, 1) if orientation > 4 else array, _FLIPS[orientation]).copy()
+    return torch.from_numpy(np.ascontiguousarray(array))
 
 
 def _plain_rgb(colour: np.ndarray) -> np.ndarray:

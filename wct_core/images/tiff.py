@@ -1,15 +1,17 @@
-"""TIFF, through tifffile: it gives the samples, and their meaning is worked out here, once."""
+"""TIFF. Pillow reads the usual kinds. Of the others, tifffile gives the samples, and we work out their meaning."""
 
 import io
 import logging
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, TiffImagePlugin
-from PIL.ExifTags import IFD, Base
+from PIL import Image, ImageSequence, TiffImagePlugin
+from PIL.ExifTags import Base
 
+from ..basics.packages import required
+from . import pillow
 from .colours import from_lab, srgb_profile
-from .metadata import IPTC_TAG, SOFTWARE, TEXTS, Metadata
+from .metadata import IPTC_TAG, Metadata
 from .picture import Picture
 from .samples import Decoded, Samples, SizeCheck, Unsupported
 
@@ -19,21 +21,64 @@ _WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _CMYK, _YCBCR, _LAB, _ICC_LAB = 0, 1, 2, 
 _CHANNELS = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR: 3, _LAB: 3, _ICC_LAB: 3}
 _SENSOR = (32803, 34892)
 _PREMULTIPLIED, _STRAIGHT = 1, 2
-_JPEG, _FAX = (6, 7), (2, 3, 4)
-_DNG_VERSION, _SPARE_TAG = 50706, 34664
+_JPEG = (6, 7)
+_NO_RESOLUTION = {Base.XResolution: 1, Base.YResolution: 1, Base.ResolutionUnit: 1}  # these tags are obligatory
+_USUAL_COMPRESSIONS = (1, 5, 8, 32773, 32946)  # none, LZW, ZIP, PackBits, and ZIP again
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # what matters is raised
 
 
-def decode(file: BinaryIO, check: SizeCheck) -> Decoded:
-    import tifffile
+class _Tags(TiffImagePlugin.TiffImageFile):
+    """The tags of any TIFF, also of one whose pixels Pillow cannot read."""
 
+    def _setup(self) -> None:
+        self._mode, self._size = "L", (1, 1)
+
+
+def decode(file: BinaryIO, check: SizeCheck) -> Decoded:
+    usual = _is_usual(file)
+    file.seek(0)
+    decoded = pillow.decode(file, check) if usual else _by_tifffile(file, check)
+    file.seek(0)
+    decoded.metadata = Metadata.of(_Tags(file))
+    return decoded
+
+
+def _is_usual(file: BinaryIO) -> bool:
+    """Whether it is as cameras, scanners and editors write it. Pillow misreads some other kinds in silence."""
+    try:
+        with pillow.image_in(file) as image:
+            pages = (page for page in ImageSequence.Iterator(image) if not pillow.is_preview(page))
+            return not pillow.is_preview(image) and all(map(_is_usual_page, pages))
+    except Metadata.DAMAGE:
+        return False
+
+
+def _is_usual_page(page: Any) -> bool:
+    tags = page.tag_v2
+    bits, kind = np.max(tags.get(Base.BitsPerSample, 1)), tags.get(Base.PhotometricInterpretation)
+    if tags.keys() & {Base.SubIFDs, Base.DNGVersion, Base.InkSet} or not all(tags.get(Base.StripByteCounts, ())):
+        return False
+    if np.max(tags.get(Base.SampleFormat, 1)) != 1 or tags.get(Base.PlanarConfiguration) == 2:
+        return False
+    if kind == _PALETTE:
+        return bool(max(tags[Base.ColorMap]) > 255)
+    if bits != 16:
+        return bool(bits <= 8 and (kind != _YCBCR or tags.get(Base.Compression) in _JPEG))
+    in_strips = Base.TileWidth not in tags and tags.get(Base.Compression, 1) in _USUAL_COMPRESSIONS
+    straight = tags.get(Base.ExtraSamples, (_STRAIGHT,)) == (_STRAIGHT,)
+    return bool(kind == _GREY or (kind == _RGB and in_strips and straight and not (page.tell() or tags._bigtiff)))
+
+
+def _by_tifffile(file: BinaryIO, check: SizeCheck) -> Decoded:
+    """A stock ComfyUI lacks these packages. They are not installed with ours, since they could replace its NumPy."""
+    tifffile, _ = (required(name, name, "This kind of TIFF") for name in ("tifffile", "imagecodecs"))
     size, decoded = file.seek(0, io.SEEK_END), Decoded()
     file.seek(0)
     with tifffile.TiffFile(file, name="picture.tif") as tiff:
         every: list[Any] = list(tiff.pages)
         inner: list[Any] = list(every[0].pages or ())
-        if _DNG_VERSION in every[0].tags or any(page.photometric in _SENSOR for page in every + inner):
+        if Base.DNGVersion in every[0].tags or any(page.photometric in _SENSOR for page in every + inner):
             raise Unsupported(RAW_ADVICE)
         full = [[page for page in each if not page.is_reduced and not page.is_mask] for each in (every, inner)]
         pages = full[0] or full[1] or every
@@ -45,24 +90,8 @@ def decode(file: BinaryIO, check: SizeCheck) -> Decoded:
             # tifffile would fill in what is missing with black
             if not all(0 < at <= size - n for at, n in zip(page.dataoffsets, page.databytecounts, strict=True)):
                 raise ValueError("some of its pixels are missing")
-            decoded.add(_faxed(file, page) if page.compression in _FAX else _samples(page, decoded.notes))
-        decoded.metadata = Metadata.of(lambda: _exif(file, tiff), {})
+            decoded.add(_samples(page, decoded.notes))
     return decoded
-
-
-def _exif(file: BinaryIO, tiff: Any) -> Image.Exif:
-    """Pillow reads the tags even of a file whose pixels it could not."""
-    exif = Image.Exif()
-    exif.bigtiff, exif.endian = tiff.is_bigtiff, tiff.byteorder
-    exif.load_from_fp(file, tiff.pages.first.offset)
-    return exif
-
-
-def _faxed(file: BinaryIO, page: Any) -> Samples:
-    """The tifffile that Python 3.10 gets cannot decode these. Pillow also turns them upright."""
-    image = Image.open(file, formats=["TIFF"])
-    image.seek(page.index)
-    return Samples(np.array(image.convert("L"))[..., None], None, None)
 
 
 def _samples(page: Any, notes: list[str]) -> Samples:
@@ -130,36 +159,30 @@ def _lab(values: np.ndarray, kind: int) -> np.ndarray:
 
 
 def encode(picture: Picture) -> bytes:
-    import tifffile
-
+    """Uncompressed. EXIF has the layout of a TIFF, so Pillow writes the tags of each page, even at 16 bits."""
     metadata, buffer = picture.metadata, io.BytesIO()
-    tags: list[Any] = [
-        (tag, "H", 1, value) if isinstance(value, int) else (tag, "s" if tag in TEXTS else "B", len(value), value)
-        for tag, value in {**metadata.main, Base.XMLPacket: metadata.xmp_packet()}.items()
-    ]
-    if block := metadata.iptc_block():
-        tags.append((IPTC_TAG, 7, len(block), block))
-    tifffile.imwrite(
-        buffer,
-        picture.pixels.numpy(),
-        byteorder="<",
-        bigtiff=False,
-        photometric="rgb",
-        extrasamples=["unassalpha"] if picture.pixels.shape[-1] == 4 else None,
-        software=SOFTWARE,
-        metadata=None,
-        resolution=metadata.dpi,
-        iccprofile=srgb_profile(),
-        extratags=[(code, kind, count, value, True) for code, kind, count, value in (*tags, (_SPARE_TAG, "I", 1, 0))],
-    )
-    # tifffile writes no EXIF directory. Pillow's is appended, and the spare tag is turned into the pointer to it.
-    buffer.seek(0)
-    with tifffile.TiffFile(buffer) as tiff:
-        spare = tiff.pages.first.tags[_SPARE_TAG].offset
-    buffer.write(bytes(buffer.seek(0, io.SEEK_END) % 2))
-    start, directory = buffer.tell(), TiffImagePlugin.ImageFileDirectory_v2(group=IFD.Exif)
-    directory.update(metadata.exif().get_ifd(IFD.Exif))
-    buffer.write(directory.tobytes(start))
-    buffer.seek(spare)
-    buffer.write(np.array([IFD.Exif, 4], "<u2").tobytes() + np.array([1, start], "<u4").tobytes())
+    height, width, channels = picture.pixels.shape[1:]
+    with TiffImagePlugin.AppendingTiffWriter(buffer) as pages:
+        for number, frame in enumerate(picture.pixels.cpu().numpy()):
+            tags = Image.Exif() if number else metadata.exif()
+            tags.endian = "<"
+            described: dict[int, Any] = {
+                Base.ImageWidth: width,
+                Base.ImageLength: height,
+                Base.BitsPerSample: (8 * frame.itemsize,) * channels,
+                Base.Compression: 1,
+                Base.PhotometricInterpretation: _RGB,
+                Base.SamplesPerPixel: channels,
+                Base.ExtraSamples: (_STRAIGHT,) * (channels - 3),
+                Base.RowsPerStrip: height,
+                Base.StripOffsets: (0,),  # from the end of the tags
+                Base.StripByteCounts: (frame.nbytes,),
+                Base.InterColorProfile: srgb_profile(),
+            }
+            described |= {} if number else {Base.XMLPacket: metadata.xmp_packet(), IPTC_TAG: metadata.iptc_block()}
+            described |= {} if Base.XResolution in tags else _NO_RESOLUTION
+            tags.update({tag: value for tag, value in described.items() if value})
+            pages.write(tags.tobytes().removeprefix(b"Exif\0\0"))
+            pages.write(frame.tobytes())
+            pages.newFrame()
     return buffer.getvalue()

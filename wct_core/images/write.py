@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import Image, PngImagePlugin
 
 from ..basics.errors import WCTError
 from ..basics.storage import write_bytes
 from . import tiff
 from .colours import srgb_profile
-from .formats import DEFAULT_QUALITY, Format, format_of, has_codecs
-from .metadata import IPTC_RESOURCE, Metadata
+from .formats import DEFAULT_QUALITY, Format, format_of
+from .metadata import IPTC_RESOURCE
 from .picture import Picture, from_image, to_image
 from .pillow import check_pillow, register_heif
 
@@ -34,11 +34,11 @@ def encoded(picture: Picture, path: Path, quality: int = DEFAULT_QUALITY) -> tup
         raise WCTError(f"{path} cannot hold the {frames} frames of an animation. Use gif, webp or png.")
     check_pillow()
     if kind.name == "HEIF":
-        register_heif(f"Writing {path}")
+        register_heif()
     try:
-        if kind.name == "TIFF" and has_codecs():
+        if kind.name == "TIFF":
             return tiff.encode(picture), []
-        if picture.pixels.dtype == torch.uint16 and kind.name == "PNG" and frames == 1 and has_codecs():
+        if picture.pixels.dtype == torch.uint16 and kind.name == "PNG" and frames == 1:
             return _deep_png(picture, kind), []
         return _through_pillow(picture, kind, quality)
     except (OSError, ValueError, KeyError, RuntimeError, struct.error) as error:
@@ -56,7 +56,6 @@ def _through_pillow(picture: Picture, kind: Format, quality: int) -> tuple[bytes
         "JPEG": {"subsampling": 0 if quality >= 90 else 2, "extra": _iptc_segment(picture.metadata.iptc_block())},
         "PNG": {"compress_level": 2, "pnginfo": _png_texts(picture)},
         "GIF": {"disposal": 2, "comment": picture.metadata.comment().encode(errors="replace")},
-        "TIFF": {"exif": _with_xmp(picture.metadata)} if kind.name == "TIFF" else {},
         "WEBP": {"exact": True},
         "AVIF": {"speed": 8},
     }
@@ -70,11 +69,6 @@ def _through_pillow(picture: Picture, kind: Format, quality: int) -> tuple[bytes
     buffer = io.BytesIO()
     images[0].save(buffer, kind.name, **options)
     return buffer.getvalue(), notes
-
-
-def _with_xmp(metadata: Metadata) -> bytes:
-    (exif := metadata.exif())[ExifTags.Base.XMLPacket] = metadata.xmp_packet()
-    return exif.tobytes()
 
 
 def _timing(picture: Picture, kind: Format) -> dict[str, Any]:
@@ -101,9 +95,15 @@ def _png_texts(picture: Picture) -> PngImagePlugin.PngInfo:
 
 
 def _deep_png(picture: Picture, kind: Format) -> bytes:
-    """libpng's pixels, with the chunks that Pillow puts before those of a picture of one pixel."""
-    import imagecodecs
+    """FFmpeg's pixels, with the chunks that Pillow puts before those of a picture of one pixel."""
+    import av
 
-    data = bytes(imagecodecs.png_encode(picture.pixels[0].contiguous().numpy(), level=2))
+    pixels = picture.pixels[0].cpu().contiguous().numpy()
+    frame = av.VideoFrame.from_ndarray(pixels, "rgb48be" if pixels.shape[-1] == 3 else "rgba64be")
+    encoder: Any = av.CodecContext.create("png", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, frame.format.name
+    encoder.options = {"compression_level": "2", "pred": "paeth"}
+    data = b"".join(map(bytes, [*encoder.encode(frame), *encoder.encode(None)]))
     small, _ = _through_pillow(replace(picture, pixels=picture.pixels[:, :1, :1]), kind, 0)
-    return data[:_PNG_HEADER] + small[_PNG_HEADER : small.rindex(b"IDAT") - 4] + data[_PNG_HEADER:]
+    tags = small[_PNG_HEADER : small.rindex(b"IDAT") - 4]
+    return data[:_PNG_HEADER] + tags + data[data.index(b"IDAT", _PNG_HEADER) - 4 :]

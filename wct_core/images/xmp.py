@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from ..basics.privacy import is_private, scrubbed
+
 _NAMESPACES = {
     "x": "adobe:ns:meta/",
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
@@ -29,7 +31,7 @@ _KEPT = {
     "xmpRights": "Marked Owner UsageTerms WebStatement",
     "photoshop": "Headline Credit Source AuthorsPosition CaptionWriter Instructions DateCreated",
     "lr": "hierarchicalSubject",
-    "Iptc4xmpCore": "CreatorContactInfo AltTextAccessibility",
+    "Iptc4xmpCore": "AltTextAccessibility",
     "exif": "DateTimeOriginal ExposureTime FNumber FocalLength ISOSpeedRatings ExposureBiasValue",
     "exifEX": "LensMake LensModel PhotographicSensitivity",
     "aux": "Lens LensInfo",
@@ -65,7 +67,21 @@ def kept(data: bytes | str) -> tuple[tuple[bytes, ...], dict[str, str]]:
         found |= {child.tag: child for child in description}
     tags = (_full(f"{prefix}:{name}") for prefix, names in _KEPT.items() for name in names.split())
     ours = {name.lower(): found.get(_full(f"wct:{name}"), Element("none")).text or "" for name in ("Settings", "Look")}
-    return tuple(ElementTree.tostring(found[tag]).strip() for tag in tags if tag in found), ours
+    return tuple(ElementTree.tostring(found[tag]).strip() for tag in tags if tag in found and _scrub(found[tag])), ours
+
+
+def _scrub(element: Element) -> bool:
+    """Takes private data out, at any depth, and says whether anything is left."""
+    element[:] = [child for child in element if not is_private(child.tag.split("}")[-1]) and _scrub(child)]
+    element.attrib = {key: scrubbed(text) for key, text in element.items() if not is_private(key.split("}")[-1])}
+    element.text = scrubbed(element.text or "")
+    return bool(len(element) or element.text.strip())
+
+
+def name_of(property: bytes) -> str:
+    """Such as dc:title."""
+    address, local = ElementTree.fromstring(property).tag[1:].split("}")
+    return next(f"{prefix}:{local}" for prefix, each in _NAMESPACES.items() if each == address)
 
 
 def goes_round(properties: Sequence[bytes]) -> bool:
