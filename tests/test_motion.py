@@ -5,9 +5,9 @@ import sys
 import pytest
 import torch
 from films import pan
-from helpers import EXACT, distance, example, likeness
+from helpers import EXACT, distance, example, likeness, noise
 
-from comfy_wct import WCTError, paint, stylize
+from comfy_wct import WCTError, paint, propagate, select, stylize
 from comfy_wct.wct_core.motion import flow
 from comfy_wct.wct_core.pipeline import clips
 from comfy_wct.wct_core.pipeline.ways.paint import PaintLoop
@@ -86,3 +86,64 @@ def test_without_opencv_it_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "cv2", None)
     with pytest.raises(WCTError, match="pip install opencv"):
         stylize(pan(2), "udnie", motion=True)
+
+
+def faded(frames, to):
+    """The frames fade out, and the last three are flat."""
+    left = torch.linspace(1, -2 / (len(frames) - 3), len(frames)).clamp(min=0)
+    return to + (frames - to) * left.view(-1, 1, 1, 1)
+
+
+@pytest.mark.parametrize(("to", "way"), [(0, 1), (1, 1), (0, -1)])
+def test_a_fade_leaves_no_ghost_in_its_flat_frames(painting, to, way):
+    order = list(range(20))[::way]
+    result = stylize(faded(pan(20, step=1), to)[order], painting, motion=True, **EXACT)[order]
+    assert result[-3:].std((1, 2)).max() < 2 / 255 < 0.1 < result[0].std((0, 1)).min()
+
+
+def test_the_dark_of_a_fade_does_not_change_the_colours_of_its_shot(painting):
+    frames = pan(18, step=0)
+    fading = torch.cat([frames[:6], faded(frames[6:], 0), 0 * frames[:3]])
+    assert distance(*(stylize(each, painting, motion=True, **EXACT)[0] for each in (frames, fading))) < 0.01
+
+
+def test_a_key_leaves_no_ghost_in_a_fade():
+    frames = faded(pan(14, step=0), 0)
+    key = (0.2 + 0.6 * frames[0].flip(-1) + 0.08 * noise(64, 96, 1)).clamp(0, 1)
+    assert propagate(frames, {0: key})[-2:].std((1, 2)).max() < 2 / 255
+
+
+@pytest.fixture(scope="module")
+def still():
+    return (example("astronaut", (128, 128)) + noise(6, 128, 128, 3) * 4 / 255).clamp(0, 1)
+
+
+def flips(masks):
+    """The share of the picture that is inside in some frames, and outside in others."""
+    return float((masks.any(0) & ~masks.all(0)).float().mean())
+
+
+@pytest.mark.parametrize("motion", [True, False])
+def test_a_mask_by_name_stands_still_in_a_still_noisy_clip(still, monkeypatch, motion):
+    monkeypatch.setattr(clips, "LONGEST_STRETCH", 3)
+    monkeypatch.setattr(clips, "HANDOVER", 1)
+    green = torch.tensor([0, 1.0, 0]).expand(1, 32, 32, 3)
+    result = stylize(still, green, mask="background", levels=0, motion=motion, **EXACT)
+    inside = (result - still).norm(dim=-1) > (green[0, 0, 0] - still).norm(dim=-1) / 2
+    assert 0.3 < inside.float().mean() < 0.8
+    assert flips(inside) < 0.003
+
+
+def test_select_and_propagate_hold_it_still_too(still):
+    assert flips(select(still, "background") > 0.5) < 0.003
+    key = still[0] * torch.tensor([1, 1, 0]) + torch.tensor([0, 0, 1])
+    result = propagate(still * torch.tensor([1, 1, 0.5]), {0: key}, mask="background")
+    assert flips(result[..., 2] > 0.5 + still[..., 2] / 4) < 0.003
+
+
+def test_a_steady_mask_keeps_up_with_what_moves():
+    frames = example("coffee", (256, 128)).mul(0.2).add(0.4).repeat(4, 1, 1, 1)
+    for number, frame in enumerate(frames):
+        frame[32:, 10 * number : 10 * number + 64] = example("astronaut", (128, 128))[0, :96, 24:88]
+    alone = torch.cat([select(each, "subject") for each in frames.split(1)]) > 0.5
+    assert ((select(frames, "subject") > 0.5) != alone).float().mean() < (alone[1:] != alone[:-1]).float().mean() / 5

@@ -15,11 +15,12 @@ import torch
 
 from ..steps.canvas import tint_between
 from ..transform.moments import Moments
-from .flow import blurred, grid, opencv, outside, sampled, scaled_to, strain
+from .flow import CELLS, blurred, contrast, grid, opencv, outside, sampled, scaled_to, strain
 
 WORN, GONE = 1.0, 1.6  # a coat fades out between these
 FADE = 0.2  # of wear per frame, once it has begun
 MOST_CHANGE, MOST_STRAIN = 0.07, math.log(1.5)  # of colour and of shape, each of which alone wears a coat out
+MOST_FADING = math.log(2)  # of contrast. Late in a fade, colours change too little to wear anything
 PATCHINESS = 0.4  # wear to begin with, at random, so that a slow change renews patches and never the whole picture
 COPY_WEAR = 0.1  # for the sharpness that a copy loses
 MOST_COATS = 4
@@ -51,7 +52,7 @@ class Coat:
     def of(frame: Frame, layers: Sequence[np.ndarray], wear: np.ndarray | None = None) -> Coat:
         size = frame.small.shape[:2]
         if wear is None:
-            wear = PATCHINESS * scaled_to(np.random.RandomState(0).rand(12, 16).astype(np.float32), *size)
+            wear = PATCHINESS * scaled_to(np.random.RandomState(0).rand(*CELLS).astype(np.float32), *size)
         pairs = (torch.from_numpy(np.dstack([frame.small, scaled_to(layer, *size)])) for layer in layers)
         tints = [tint_between(Moments.of(pair.view(1, -1, 6))).matrix[0].numpy() for pair in pairs]
         changes = [layer - opencv().transform(frame.full, tint) for layer, tint in zip(layers, tints, strict=True)]
@@ -62,9 +63,11 @@ class Coat:
         cv, places = opencv(), grid(*small.shape[:2])
         offsets = sampled(self.offsets, places + shifts) + shifts
         origins = places + offsets
-        change = blurred(small, 1) - sampled(self.photo, origins)
-        change -= 0.5 * scaled_to(scaled_to(change, 12, 16), *small.shape[:2])  # the tint follows changes of light
+        now, then = blurred(small, 1), sampled(self.photo, origins)
+        change, fading = now - then, np.abs(np.log(contrast(now) / contrast(then)))
+        change -= 0.5 * scaled_to(scaled_to(change, *CELLS), *small.shape[:2])  # the tint follows changes of light
         harm = np.maximum(np.maximum.reduce(cv.split(np.abs(change))) / MOST_CHANGE, strain(offsets) / MOST_STRAIN)
+        harm = np.maximum(harm, scaled_to(fading, *small.shape[:2]) / MOST_FADING)
         harm = blurred(harm.clip(max=4), 1.5) + sampled(self.first, origins)
         harm[outside(origins)] = 2 * GONE
         before = sampled(self.wear, places + shifts)

@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-import importlib
 import math
-import sys
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ..basics.errors import WCTError
-from ..looks.words import typed
+from ..basics.packages import required
 
 TRACKED_PIXELS = 1 << 17
 LEAST_SIDE = 32  # of what OpenCV's flow can take
+CELLS = 12, 16  # rows and columns, in which light and contrast are measured
+FLAT = 2e-4  # the contrast of a frame that shows nothing
 
 
 @cache
 def opencv() -> Any:
-    try:
-        return importlib.import_module("cv2")
-    except ImportError:
-        # The newest OpenCV would replace NumPy 1, which the host or its other nodes may need.
-        command = typed([sys.executable, "-m", "pip", "install", "opencv-python-headless", f"numpy=={np.__version__}"])
-        raise WCTError(
-            f"Following motion needs OpenCV. This installs it, and leaves NumPy as it is: {command}"
-        ) from None
+    return required("cv2", "opencv-python-headless", "Following motion")
 
 
 def blurred(x: np.ndarray, sigma: float) -> np.ndarray:
@@ -79,6 +71,13 @@ def reduced(rgb: np.ndarray) -> np.ndarray:
 
 def grey(rgb: np.ndarray) -> np.ndarray:
     return np.asarray(opencv().cvtColor(rgb, opencv().COLOR_RGB2GRAY))
+
+
+def contrast(rgb: np.ndarray) -> np.ndarray:
+    """The strength of the detail in each of the CELLS. A plain cell counts as having some of the whole frame's."""
+    light = grey(rgb)
+    cells = scaled_to(np.abs(light - blurred(light, 4)), *CELLS)
+    return np.asarray(cells + cells.mean() / 4 + FLAT)
 
 
 def dense_flow(here: np.ndarray, there: np.ndarray, preset: int) -> np.ndarray:

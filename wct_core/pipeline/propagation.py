@@ -28,9 +28,10 @@ from ..motion.keyframes.trace import Trace
 from ..motion.keyframes.turning import turned
 from ..steps.canvas import composite
 from ..steps.pixels import Pixels
-from .clips import Read, frame_of
+from .clips import Read, frame_of, with_masks
 from .regions import Area, mask_at
 
+REVISION = 2  # raise it whenever the frames change, so that a half-done clip is begun again
 MOST_STRETCH = 0.025  # of a key's shape, since models round the sides of what they paint
 SETTLING = 3  # steps in which borrowed paint finds its places
 
@@ -93,7 +94,9 @@ class Propagation:
         keys = {number: self._key(number, read, size, quiet) for number in span.keys}
         later = self._backwards(read, span, span.end, keys[span.end.key], engine) if span.end else {}
         trace, before = span.start and _reached(read, span.start, keys[span.start.key], quiet), None
-        for number, pixels in zip(engine.progress.each(span.frames, share=1), read(span.frames), strict=True):
+        shot = next(each for each in self.shots if span.frames.start in each)
+        run = with_masks(read, span.frames, shot, [self.mask], quiet)
+        for number, (pixels, masks) in zip(engine.progress.each(span.frames, share=1), run, strict=True):
             frame, time, sides = frame_of(pixels), span.turn(number), list[tuple[Key, Trace]]()
             if span.start and trace and time < 1:
                 trace = trace if before is None else keys[span.start.key].followed(trace, before, frame.small)
@@ -102,7 +105,7 @@ class Propagation:
                 sides.append((keys[span.end.key], later.pop(number)))
             (paint, *other), traces = [key.painted(frame, each) for key, each in sides], [each for _, each in sides]
             paint, before = turned(paint, other[0], (traces[0], traces[1]), time) if other else paint, frame.small
-            mask = mask_at(self.mask, slice(number, number + 1))
+            mask = masks(mask_at(self.mask, slice(number, number + 1)))
             layer = Stored(torch.from_numpy(paint).permute(2, 0, 1)[None], engine.device)
             shown = composite(pixels.rgb(quiet), [(layer, Area(mask).fitted(pixels, Settings(), quiet))])
             yield pixels.repainted(shown, quiet), float(np.mean(np.minimum.reduce([each.harm for each in traces]) > 1))

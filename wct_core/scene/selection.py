@@ -8,8 +8,10 @@ from torch import Tensor
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise
 from ..images.masks import Selection
+from ..images.picture import as_float, as_integers
 from ..steps.pixels import Pixels
 from .scene import Scene
+from .steady import Steady
 
 _SCENES = WeakKeyDictionary[Pixels, Scene]()
 
@@ -31,7 +33,11 @@ def selected(selection: Selection, pixels: Pixels, engine: Engine) -> Field:
 
 
 def drawn(selection: Selection, pixels: Pixels, engine: Engine, dtype: torch.dtype = torch.float32) -> Tensor:
-    """[B, H, W], on the pictures' device."""
+    """[B, H, W], on the pictures' device. The mask stands still wherever one picture is like the one before."""
     mask = torch.empty(len(pixels), *pixels.size, 1, dtype=dtype, device=pixels.tensor.device)
     engine.quiet().draw(selected(selection, pixels, engine), mask)
+    steady = Steady()
+    for frame, own in zip(pixels.tensor, mask[..., 0], strict=True) if len(pixels) > 1 else ():
+        held = steady(frame, as_float(own))
+        own.copy_(held if own.is_floating_point() else as_integers(held, dtype))
     return mask[..., 0]

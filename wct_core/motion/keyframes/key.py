@@ -13,7 +13,7 @@ from ...model.model import Model
 from ...steps.canvas import tint_between
 from ...transform.moments import Moments
 from ..coats import Frame
-from ..flow import blurred, grid, opencv, sampled, scaled_to
+from ..flow import blurred, contrast, grid, opencv, sampled, scaled_to
 from . import tuning
 from .finder import Finder
 from .fit import seams, softened
@@ -42,7 +42,12 @@ class Key:
             paint = mixed(paint, self._laid(trace.found), trace.share)
             match = mixed(match, self._match(trace.found), trace.share)
         # What the frame has that its match has not, such as a blink or a shadow, tints the paint.
-        change = softened(frame.small) - match
+        now = softened(frame.small)
+        if (left := float(contrast(now).mean() / contrast(match).mean())) < tuning.FADED:
+            # In a fade, the strokes and the shapes of the key go with the frame's contrast.
+            left = max(left - tuning.FLAT, 0) / (tuning.FADED - tuning.FLAT)
+            paint, match = _flattened(paint, left), _flattened(match, left)
+        change = now - match
         change = scaled_to(
             cv.transform(blurred(change - change.clip(-tuning.NOISE, tuning.NOISE), 0.7), self._tint), *size
         )
@@ -91,6 +96,11 @@ class Key:
         alpha = (paint[..., 3:] if paint.shape[2] == 4 else np.ones_like(paint[..., :1])) + 1e-6
         pairs = torch.from_numpy(np.dstack([self.photo, paint[..., :3] / alpha]))
         return tint_between(Moments.of(pairs.view(1, -1, 6), torch.from_numpy(alpha).view(1, -1))).matrix[0].numpy()
+
+
+def _flattened(picture: np.ndarray, left: float) -> np.ndarray:
+    mean = picture.mean((0, 1))
+    return np.asarray(mean + np.float32(left) * (picture - mean))
 
 
 def mixed(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarray:

@@ -27,6 +27,7 @@ FADE = 0.4  # of the tracked paint gives way to found paint in a frame, or comes
 
 # Painting
 NOISE = 0.02  # what a frame may differ from its match without that showing
+FADED, FLAT = 0.5, 0.05  # shares of its match's contrast, between which a frame loses the key's strokes
 UNLIKE = 1.3, 2.3  # harms between which a key with transparency stops painting a place
 
 # Turning one key into another
