@@ -272,7 +272,7 @@ def test_names_that_would_clash(batch, wct, source, out):
 def test_a_busy_or_newer_record_is_refused(batch, out):
     with Record(out).writing():
         assert "Another wct" in batch().err
-    (out / "wct-record.jsonl").write_text(json.dumps({"version": 2}))
+    (out / "wct-record.jsonl").write_text(json.dumps({"version": 99}))
     assert "newer release" in batch().err
 
 
@@ -286,4 +286,4 @@ def test_the_report_shows_everything_and_keeps_names_as_text(batch, source, out)
     page = (out / "wct-report.html").read_text("utf-8")
     assert "5 done, 1 failed" in page
     assert page.count("<img") == 10
-    assert "<b>" + str(source) + "/&lt;img src=x onerror=alert(1)&gt;&quot;&amp;#" in page
+    assert "<b>&lt;img src=x onerror=alert(1)&gt;&quot;&amp;#" in page

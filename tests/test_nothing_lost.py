@@ -151,12 +151,15 @@ def test_a_run_stops_if_its_output_is_moved(batch, here, monkeypatch):
     assert "was moved" in result.err
 
 
-def test_pooled_results_survive_a_touch_and_an_addition_is_announced(batch, here):
+def test_pooled_results_survive_a_touch_and_an_addition_is_refused(batch, here):
     batch("--statistics", "pooled")
     os.utime(here / "in/0.png", (9, 9))
     assert "0 done, 2 skipped" in batch("--statistics", "pooled").err
     save(PICTURES[2], here / "in/2.png")
-    assert "2 earlier results will be repainted" in batch("--statistics", "pooled", "--dry-run").err
+    before, result = contents(here / "out"), batch("--statistics", "pooled")
+    assert (result.status, "2.png is new" in result.err, contents(here / "out")) == (2, True, before)
+    assert "3 done" in batch("--statistics", "pooled", "--overwrite").err
+    assert "3 done" in batch("--statistics", "pooled", "--strength", 0.5).err
 
 
 def test_a_later_namesake_gets_its_place(batch, here):

@@ -121,12 +121,14 @@ def test_earlier_results_in_a_style_folder_are_left_out(grade):
     assert Path("st/one/a.png").read_bytes() == Path("st/two/a.png").read_bytes()
 
 
-def test_a_mask_that_two_photos_take_is_named_with_both(grade, here):
+def test_a_mask_that_two_photos_would_take_is_refused_with_both_names(grade, here):
     save(PICTURES[1], here / "in/d2/a.png")
-    [note] = (
-        line for line in grade("in", "--style", "st", "--mask", "m", "-o", "out").err.splitlines() if "mask" in line
-    )
-    assert all(str(Path(each)) in note for each in ("in/d2/a.png", "in/a.png", "m/a.png"))
+    result = grade("in", "--style", "st", "--mask", "m", "-o", "out")
+    assert (result.status, Path("out").exists()) == (2, False)
+    assert all(str(Path(each)) in result.err for each in ("in/d2/a.png", "in/a.png", "m/a.png"))
+    save(PICTURES[0], here / "m/d2/a.png")
+    save(PICTURES[0], here / "in/a.jpg")  # a camera's second file of one scene
+    assert "4 done" in grade("in", "--style", "st", "--mask", "m", "-o", "out").err
 
 
 def test_a_mask_that_is_saved_anew_during_a_run_is_not_recorded_as_the_old_one(grade, here, monkeypatch):

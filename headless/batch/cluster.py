@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.packages import required
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.formats import is_video
 from ..console import say
@@ -109,10 +110,7 @@ def _connected(address: str) -> Iterator[Any]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if local or address.startswith(("127.", "localhost")):
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite the name, this chooses loopback on any system
-    try:
-        import ray
-    except ImportError:
-        raise WCTError("--ray needs the ray extra: pip install '.[ray]' in the comfy-wct folder.") from None
+    ray = required("ray", "ray", "--ray")
     with tempfile.TemporaryDirectory() as home:
         # Even with reports off, a new head asks the clouds' metadata addresses, unless it finds this file at home.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")

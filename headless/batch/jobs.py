@@ -1,15 +1,19 @@
 """The values that a batch passes around."""
 
+import json
 import os
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...wct_core.basics.identity import Stamp, changed
-from ...wct_core.basics.storage import file_hash
+from ...wct_core.basics.identity import Stamp, changed, composed, seen_from
+from ...wct_core.basics.privacy import without_paths
+from ...wct_core.basics.storage import file_hash, hashed
 from ...wct_core.engine.engine import Engine
+from ...wct_core.images.files import folded
 from ...wct_core.images.picture import Picture
 
 if TYPE_CHECKING:
@@ -35,9 +39,11 @@ class Source(NamedTuple):
 
 
 class Variant(NamedTuple):
-    """One result per input: a style, or a workflow's Save Image. `key` changes with anything that affects it.
-    `first_key` is what release 1.0.0 recorded for the same work, if it could do it. `command` says it in words, and
-    `look` as JSON.
+    """One result per input: a style, or a workflow's Save Image. `key` changes with anything asked for that affects it.
+
+    `command` says it in words, and `look` as JSON. For the same work, release 1.0.0 recorded `first_key`, and later
+    ones `former_key` in place of `key`. The `revision` is that of the code that paints it. If each folder's pictures
+    are `frames` of a clip, they must all be of one revision, as a video's parts must.
     """
 
     folder: str
@@ -45,6 +51,9 @@ class Variant(NamedTuple):
     first_key: str = ""
     command: str = ""
     look: str = ""
+    former_key: str = ""
+    revision: int = 1
+    frames: bool = False
 
 
 class Job(NamedTuple):
@@ -71,6 +80,10 @@ class Task(ABC):
     def __call__(
         self, picture: Picture, source: Source, wanted: Sequence[int], engine: Engine
     ) -> Iterator[Product]: ...
+
+    def variant(self, source: Source, index: int) -> Variant:
+        """With what only this source's result says of itself."""
+        return self.variants[index]
 
     def group(self, source: Source) -> Hashable:
         """Neighbouring sources of one group are best done by one worker, in order."""
@@ -101,10 +114,6 @@ class VideoTask(Task):
 
     @abstractmethod
     def frames(self, footage: Footage, index: int, stretch: range, engine: Engine) -> Iterator[Product]: ...
-
-    def video_variant(self, footage: Footage, index: int) -> Variant:
-        """With what only a video has."""
-        return self.variants[index]
 
 
 class Written(NamedTuple):
@@ -146,11 +155,35 @@ def work_key(source: Source, variant: Variant) -> str:
     return f"{variant.key}-{source.key}" if source.key else variant.key
 
 
+def combined(revisions: Iterable[int]) -> int:
+    """A revision that rises whenever one of these does."""
+    return 1 + sum(each - 1 for each in revisions)
+
+
+def place_key(path: str) -> str:
+    """Tells one path from another, without giving it away."""
+    return hashed(composed(path))
+
+
+def places(source: Source, folder: Path) -> list[str]:
+    """Where it lies. One stays the same if the output `folder` is moved, and the other if both are moved together."""
+    return [place_key(source.path), place_key(seen_from(folder, source.path))]
+
+
+def shareable(told: Any, *paths: str | Path) -> Any:
+    """A text or a JSON document without this machine's folders. Those above `paths` go whatever their names hold."""
+    text = json.dumps(told)
+    folders = {path[: slash.end()] for path in map(str, paths) for slash in re.finditer(r"(?<=[^/\\])[/\\]", path)}
+    for folder in sorted(folders, key=len, reverse=True):
+        text = text.replace(json.dumps(folder)[1:-1], "/folder/")
+    return without_paths(json.loads(text))
+
+
 def unique_names(names: Sequence[str]) -> list[str]:
     """The names, with -2, -3 and so on after any that a file system could confuse with an earlier one."""
     taken: dict[str, str] = {}
     for name in names:
         candidates = (f"{name}-{n}" if n > 1 else name for n in range(1, len(names) + 1))
-        chosen = next(each for each in candidates if each.casefold() not in taken)
-        taken[chosen.casefold()] = chosen
+        chosen = next(each for each in candidates if folded(each) not in taken)
+        taken[folded(chosen)] = chosen
     return list(taken.values())

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,22 +13,12 @@ from ...wct_core.basics.storage import hashed
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.masks import MaskFolder, Selection
 from ...wct_core.looks.look import Look
-from ...wct_core.looks.settings import LEAST_STRENGTH
+from ...wct_core.looks.settings import DECLARED
 from ...wct_core.looks.written import HeldPicture
 from ...wct_core.model.model import digest
 from ...wct_core.model.sources import load_model
 from .jobs import Source
 from .options import Options
-
-# A key leaves out these values, as records have always done. Never change one: they are not today's defaults.
-FIRST_UNSAID = {
-    "strength": 1, "stroke_size": 1, "keep_colors": False, "photo": False, "method": "zca", "levels": None,
-    "level_strengths": None, "chain": "single-pass", "grain": 1, "seed": 0, "statistics": "frame",
-}  # fmt: skip
-UNSAID = FIRST_UNSAID | {
-    "abstraction": 0.3, "opacity": 1, "color_amount": 1, "refine": 1, "style_scale": 1, "motion": False, "feather": 0,
-    "invert_mask": False, "wrap": "none",
-}  # fmt: skip
 
 
 def result_key(options: Options, facts: Any) -> str:
@@ -36,13 +26,25 @@ def result_key(options: Options, facts: Any) -> str:
     return hashed([options.command, options.quality, options.max_size, options.precision, facts])
 
 
-def first_key(options: Options, facts: Any, files: Iterable[Path | None]) -> str:
-    """The key in the records of release 1.0.0. It is read, and never written."""
+def first_key(options: Options, facts: Any, files: Any) -> str:
+    """Until commands/run.py takes it from migrations.py."""
     return hashed(["1.0.0", options.quality, options.max_size, options.precision, facts, list(files)])
 
 
-def look_key(look: Look, folders: Sequence[MaskFolder], options: Options) -> str:
-    """Motion, and what `folders` of masks hold for each photo, are in the sources' keys."""
+def fades(strength: object) -> bool:
+    return False
+
+
+def look_key(look: Look, facts: Sequence[Any], options: Options) -> str:
+    """Settings count only where they are not at their defaults, so a new setting or a new default finds finished work
+    finished. Motion is in the sources' keys.
+    """
+    changed = {name: value for name, value in look.values.items() if value != DECLARED[name].default}
+    return result_key(options, {"changed": changed | {"motion": None}, "facts": facts})
+
+
+def look_facts(look: Look, folders: Sequence[MaskFolder]) -> list[Any]:
+    """All but its settings. What `folders` of masks hold for each photo is in the sources' keys."""
     model, reference = load_model(look.model), look.reference
     held = reference.key if isinstance(reference, HeldPicture) else None
     files: dict[str, Any] = {
@@ -52,37 +54,11 @@ def look_key(look: Look, folders: Sequence[MaskFolder], options: Options) -> str
         "statistics": [reference, masks_of(reference, folders)] if isinstance(reference, Path) else held,
     }
     files |= {} if look.onto is None else {"onto": _told(look.onto)}
-    settings = {name: value for name, value in _said(look).items() if name != "motion"}
-    weights = digest(model.network.state_dict()), asdict(model.architecture)
-    return result_key(options, [settings, weights, look.weights, files])
+    return [(digest(model.network.state_dict()), asdict(model.architecture)), look.weights, files]
 
 
 def _told(mask: Path | Selection) -> object:
     return mask.name if isinstance(mask, Selection) else mask.is_dir() or mask
-
-
-def first_look_key(look: Look, sample: Sequence[Source], options: Options) -> str:
-    """Empty, unless release 1.0.0 could paint this look, and gave the same picture."""
-    later = _said(look).keys() - FIRST_UNSAID.keys() or look.reference or any(own for *_, own in look.regions)
-    words = any(isinstance(mask, Selection) for mask in (*look.masks.values(), *(each.mask for each in look.regions)))
-    if options.command != "stylize" or later or words or fades(look.settings.strength):
-        return ""
-    files = [file for style in look.styles for file in style.files]
-    regional = [file for _, style, _ in look.regions if style for file in style.files]
-    listed = [*files, look.mask, look.style_mask, *(region.mask for region in look.regions), *regional]
-    settings, stamps = {name: look.values[name] for name in FIRST_UNSAID}, [(s.size, s.mtime_ns) for s in sample]
-    return first_key(
-        options, [settings, digest(load_model(look.model).network.state_dict()), look.weights, stamps], listed
-    )
-
-
-def _said(look: Look) -> dict[str, Any]:
-    return {name: value for name, value in look.values.items() if (name, value) not in UNSAID.items()}
-
-
-def fades(strength: object) -> bool:
-    """Whether this strength, which may come by a link, can be one that release 1.0.0 painted wrongly."""
-    return not isinstance(strength, int | float) or 0 < strength < LEAST_STRENGTH
 
 
 def keyed(

@@ -7,6 +7,7 @@ from ...wct_core.api.pipelines import for_photo, pipeline_of
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.identity import unchanged
 from ...wct_core.engine.engine import Engine
+from ...wct_core.images.files import folded
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.masks import MaskFolder
 from ...wct_core.looks.look import STILLS_ONLY, Look
@@ -15,19 +16,13 @@ from ...wct_core.motion.carry import MOST_AHEAD
 from ...wct_core.pipeline.clips import measured_frames, pooled_over
 from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
-from ..console import say
 from .jobs import Source, Variant
-from .keys import first_look_key, keyed, look_key
+from .keys import keyed, look_facts, look_key
+from .migrations import look_key_of_1_0_0, look_key_of_1_2_0
 from .options import Options
 from .reader import Reader
 from .run import run_batch
 from .task import LookTask
-
-POOLED = (
-    "Their statistics come from the inputs, so they change when pictures are added. To keep the results, stop now with "
-    "Ctrl-C, and paint the new pictures into another folder. --statistics PICTURE gives a look that stays."
-)
-FRAMES = "With --motion, each frame depends on the others of its folder."
 
 
 def paint_looks(
@@ -55,23 +50,41 @@ def paint_looks(
             if sample:
                 pipeline = pipeline.steadied(pooled_over(_firsts(sample, pipeline, read), engine))
             pipelines.append(pipeline)
-            keys = look_key(look, folders, options), "" if folders else first_look_key(look, sample, options)
-            variants.append(Variant(subfolder, *keys, look.command(max_size=options.max_size), look_text(look)))
+            variants.append(_variant(look, subfolder, folders, sample, options))
         sources, clips = keyed(sources, first, folders, sample, options)
-    _note_shared_masks(sources)
+    _check_unshared(sources, folders)
     excerpt = {name: value for name in ("start", "duration") if (value := getattr(options, name))}
     task = LookTask(variants, pipelines, read, clips, first.video_motion, excerpt)
-    why_again = POOLED if sample else FRAMES if clips else ""
-    return run_batch(task, read, sources, passed_over, reads, engine, options, why_again)
+    return run_batch(task, read, sources, passed_over, reads, engine, options, pooled=bool(sample) and not clips)
 
 
-def _note_shared_masks(sources: Sequence[Source]) -> None:
+def _variant(
+    look: Look, subfolder: str, folders: Sequence[MaskFolder], sample: Sequence[Source], options: Options
+) -> Variant:
+    facts = look_facts(look, folders)
+    return Variant(
+        subfolder,
+        look_key(look, facts, options),
+        first_key="" if folders else look_key_of_1_0_0(look, sample, options),
+        former_key=look_key_of_1_2_0(look, facts, options),
+        command=look.command(max_size=options.max_size),
+        look=look_text(look),
+        revision=look.way.revision,
+        frames=look.settings.motion,
+    )
+
+
+def _check_unshared(sources: Sequence[Source], folders: Sequence[MaskFolder]) -> None:
     """Photos of one name in two folders are seldom of one scene."""
-    takers: dict[str, str] = {}
-    for source in sorted(sources, key=lambda each: len(Path(each.path).parts)):
-        for mask in source.masks:
-            if Path(owner := takers.setdefault(mask.path, source.path)).parent != Path(source.path).parent:
-                say(f"note: {source.path} takes the mask {mask.path}, as {owner} does. Give each a subfolder there.")
+    takers, for_all = dict[tuple[str, str], Path](), {str(each.folder) for each in folders}
+    for source in sources:
+        path = Path(source.path)
+        for mask in (each.path for each in source.masks if each.path not in for_all):
+            if (first := takers.setdefault((mask, folded(path.stem)), path)).parent != path.parent:
+                raise WCTError(
+                    f"{first} and {path} would both take {mask}. Give each its own, in a subfolder that is named like "
+                    "the photo's."
+                )
 
 
 def _firsts(sample: Sequence[Source], pipeline: Pipeline, read: Reader) -> Iterator[tuple[Pipeline, Pixels]]:

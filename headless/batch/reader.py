@@ -4,7 +4,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from torch import Tensor
+
+from ...wct_core.basics.checks import MAX_PIXELS
 from ...wct_core.engine.engine import Engine
+from ...wct_core.images.formats import is_video
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import read_picture
 from ...wct_core.steps.pixels import Pixels
@@ -36,3 +40,12 @@ class Reader:
 
     def pixels(self, source: Source) -> Pixels:
         return Pixels(self(source).picture.pixels)
+
+
+def still(path: Path, max_pixels: int = MAX_PIXELS) -> Tensor:
+    """[H, W, C]: a picture's first frame, or a video's middle one."""
+    if not is_video(path):
+        return read_picture(path, max_pixels).pixels[0]
+    from ...wct_core.video.read import middle_frame  # PyAV takes time to load
+
+    return middle_frame(path)

@@ -12,35 +12,28 @@ from typing import Any, NamedTuple
 import filelock
 
 from ...wct_core.basics.errors import WCTError
-from ...wct_core.basics.storage import beside, file_hash, unreadable, unwritable
-from ...wct_core.basics.versions import Versions
+from ...wct_core.basics.identity import composed
+from ...wct_core.basics.storage import beside, file_hash, unreadable, unwritable, write_bytes
 from ...wct_core.images.files import RECORD
-from .jobs import Outcome, Source, Variant, Written, output_name, work_key
+from .jobs import Outcome, Source, Variant, Written, output_name, place_key, places, shareable, work_key
+from .migrations import RECORD_VERSIONS
 
-LOCK, VERSIONS = ".wct-lock", Versions()
+LOCK = ".wct-lock"
 
 
 class Made(NamedTuple):
-    """What a file was made from; `others` are further files of the same result."""
+    """What a file was made from, and how; `others` are further files of the same result."""
 
     file: Written
     others: tuple[Written, ...]
-    source: Source
-    source_sha256: str
+    input: str
+    input_places: frozenset[str]
+    input_size: int
+    input_mtime_ns: int
+    input_sha256: str
     key: str
-
-    def serves(self, source: Source, variant: Variant) -> bool:
-        return self.key in (work_key(source, variant), variant.first_key or None) and self.is_of(source)
-
-    def is_of(self, source: Source) -> bool:
-        """Hashes the source only if it has moved or been touched."""
-        if source.problem or source.size != self.source.size:
-            return False
-        try:
-            untouched = (source.path, source.mtime_ns) == (self.source.path, self.source.mtime_ns)
-            return untouched or file_hash(source.path) == self.source_sha256
-        except WCTError:
-            return False
+    command: str
+    revision: int
 
 
 class Record:
@@ -51,21 +44,25 @@ class Record:
         self._made: dict[str, tuple[Made, ...]] = {}
         entry = None
         for entry in self.entries():
-            with contextlib.suppress(KeyError, TypeError):
+            with contextlib.suppress(KeyError, TypeError, ValueError):
                 files = tuple(Written(*(file[key] for key in Written._fields)) for file in entry["files"])
-                source = Source(entry["input"], "", entry["input_size"], entry["input_mtime_ns"])
+                source = entry["input"], frozenset(entry["input_places"]), entry["input_size"], entry["input_mtime_ns"]
+                work = sys.intern(entry["settings"]), sys.intern(entry.get("command", "")), int(entry["revision"])
                 for file in files:
-                    others = tuple(other for other in files if other is not file)
-                    made = Made(file, others, source, entry["input_sha256"], sys.intern(entry["settings"]))
+                    others, name = tuple(other for other in files if other is not file), composed(file.path)
+                    made = Made(file, others, *source, entry["input_sha256"], *work)
                     # The file on disk may be any earlier one, since later runs may have stopped before renaming theirs.
-                    earlier = (each for each in self._made.get(file.path, ()) if each.file.sha256 != file.sha256)
-                    self._made[file.path] = (made, *earlier)
+                    earlier = (each for each in self._made.get(name, ()) if each.file.sha256 != file.sha256)
+                    self._made[name] = (made, *earlier)
         if entry is None and os.path.isfile(self.path) and self.path.stat().st_size:
             warnings.warn(
                 f"No line of {self.path} is as wct writes them, so the results there count as yours.", stacklevel=2
             )
 
     def entries(self) -> Iterator[dict[str, Any]]:
+        return (RECORD_VERSIONS.upgraded(entry, self.path) for entry in self._stored())
+
+    def _stored(self) -> Iterator[dict[str, Any]]:
         """Every whole line. A crash can tear one."""
         try:
             with open(self.path, encoding="utf-8-sig", errors="replace") as lines:
@@ -75,29 +72,49 @@ class Record:
                     except (ValueError, RecursionError):
                         continue
                     if isinstance(entry, dict) and isinstance(entry.get("version"), int):
-                        yield VERSIONS.upgraded(entry, self.path)
+                        yield entry
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
             raise unreadable(self.path, error) from None
 
     def latest(self, name: str) -> Made | None:
-        return self._made.get(name, (None,))[0]
+        return self._made.get(composed(name), (None,))[0]
 
-    def origin(self, name: str) -> Made | None:
+    def origin(self, name: str, trusting: bool = False) -> Made | None:
         """What the file now at `name` was made from, if it is still exactly what we wrote."""
-        return next((made for made in self._made.get(name, ()) if self.holds(made.file)), None)
+        versions = self._made.get(composed(name), ())
+        return next((made for made in versions if self.holds(made.file._replace(path=name), trusting)), None)
 
-    def finished(self, source: Source, variant: Variant) -> bool:
+    def finished(self, source: Source, variant: Variant) -> Made | None:
         """Skipping loses nothing, so here a file with the size and time that we gave it is not read."""
-        versions = self._made.get(output_name(source, variant), ())
-        made = next((made for made in versions if self.holds(made.file, trusting=True)), None)
-        return bool(made and made.serves(source, variant) and all(self.holds(each, True) for each in made.others))
+        made = self.origin(output_name(source, variant), trusting=True)
+        whole = made and self._serves(made, source, variant) and all(self.holds(each, True) for each in made.others)
+        return made if whole else None
 
     def edited(self, source: Source, variant: Variant) -> bool:
         """Whether this work was finished, and its result has been changed since."""
         made = self.latest(name := output_name(source, variant))
-        return bool(made and made.serves(source, variant) and (self.folder / name).exists() and not self.origin(name))
+        if not (made and self._serves(made, source, variant)):
+            return False
+        with contextlib.suppress(WCTError):  # it is gone, or another program holds it
+            return file_hash(self.folder / name) not in {each.file.sha256 for each in self._made[composed(name)]}
+        return False
+
+    def _serves(self, made: Made, source: Source, variant: Variant) -> bool:
+        former = variant.former_key and work_key(source, variant._replace(key=variant.former_key))
+        keys = filter(None, [work_key(source, variant), former, variant.first_key])
+        return made.key in keys and self.is_of(made, source)
+
+    def is_of(self, made: Made, source: Source) -> bool:
+        """Whether it was made from these very bytes. Hashes the source only if it has moved or been touched."""
+        if source.problem or source.size != made.input_size:
+            return False
+        try:
+            untouched = source.mtime_ns == made.input_mtime_ns and place_key(source.path) in made.input_places
+            return untouched or file_hash(source.path) == made.input_sha256
+        except WCTError:
+            return False
 
     def holds(self, file: Written, trusting: bool = False) -> bool:
         try:
@@ -119,37 +136,38 @@ class Record:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self._descriptor = os.open(
-                self.path,
-                os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0),
-                0o666,
-            )
-        except OSError as error:
-            raise unwritable(self.path, error) from None
-        try:
-            with locked(self.folder / LOCK, self.folder):
-                yield
-        finally:
-            os.close(self._descriptor)
+        with contextlib.ExitStack() as stack:
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(locked(self.folder / LOCK, self.folder))
+                if any(entry["version"] < RECORD_VERSIONS.current for entry in self._stored()):
+                    write_bytes(self.path, b"".join(map(_line, self.entries())))  # old lines hold local paths
+                flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
+                self._descriptor = os.open(self.path, flags, 0o666)
+            except OSError as error:
+                raise unwritable(self.path, error) from None
+            stack.callback(os.close, self._descriptor)
+            yield
 
     def append(self, outcome: Outcome) -> None:
+        source, variant = outcome.source, outcome.variant
         entry = {
-            "version": VERSIONS.current,
+            "version": RECORD_VERSIONS.current,
             "status": "failed" if outcome.error else "done",
-            "input": outcome.source.path,
-            "input_size": outcome.source.size,
-            "input_mtime_ns": outcome.source.mtime_ns,
+            "input": os.path.basename(source.path),
+            "input_places": places(source, self.folder),
+            "input_size": source.size,
+            "input_mtime_ns": source.mtime_ns,
             "input_sha256": outcome.source_sha256,
-            "settings": work_key(outcome.source, outcome.variant),
-            "command": outcome.variant.command,
-            "look": json.loads(outcome.variant.look or "null"),
-            "output": output_name(outcome.source, outcome.variant),
+            "settings": work_key(source, variant),
+            "revision": variant.revision,
+            "output": output_name(source, variant),
             "files": [file._asdict() for file in outcome.files],
             "seconds": round(outcome.seconds, 3),
-        } | {name: value for name in ("error", "notes", "scores") if (value := getattr(outcome, name))}
-        line = (json.dumps(entry, ensure_ascii=False) + "\n").encode("utf-8", "backslashreplace")
+        }
+        told = {"command": variant.command, "look": json.loads(variant.look or "null")}
+        told |= {name: value for name in ("error", "notes", "scores") if (value := getattr(outcome, name))}
+        line = _line(entry | shareable(told, source.path, self.path))
         try:
             if os.lseek(self._descriptor, 0, os.SEEK_END) and os.lseek(self._descriptor, -1, os.SEEK_END) >= 0:
                 line = line if os.read(self._descriptor, 1) == b"\n" else b"\n" + line
@@ -157,6 +175,10 @@ class Record:
                 line = line[os.write(self._descriptor, line) :]
         except OSError as error:
             raise unwritable(self.path, error) from error
+
+
+def _line(entry: dict[str, Any]) -> bytes:
+    return (json.dumps(entry, ensure_ascii=False) + "\n").encode("utf-8", "backslashreplace")
 
 
 @contextlib.contextmanager

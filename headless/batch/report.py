@@ -3,26 +3,25 @@
 import hashlib
 import html
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from PIL import Image
-from torch import Tensor
 
 from ...wct_core.basics.errors import WCTError
-from ...wct_core.basics.storage import atomic, read_bytes
-from ...wct_core.images.formats import is_video
+from ...wct_core.basics.storage import read_bytes, write_bytes
 from ...wct_core.images.picture import to_image
-from ...wct_core.images.read import read_picture
 from ...wct_core.images.write import write_image
 from ..console import printable
-from .jobs import Outcome, Source, Variant, output_name
+from .jobs import Outcome, Source, Variant, output_name, shareable
+from .reader import still
 from .record import Record
 
 PAGE, THUMBNAILS, SIDE = "wct-report.html", ".wct-thumbnails", 360
-_HEAD = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+_DOCTYPE = "<!doctype html>"
+_HEAD = """<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="script-src 'none'">
 <title>wct report</title>
 <style>
@@ -36,9 +35,19 @@ img { height: 200px; max-width: 360px; min-width: 100px; object-fit: contain; ma
 """
 
 
-def check_free(folder: Path, overwrite: bool) -> None:
-    if not overwrite and (folder / PAGE).exists() and b"<title>wct report</title>" not in read_bytes(folder / PAGE):
-        raise WCTError(f"{folder / PAGE} already exists, and is not our report. Move it, or pass --overwrite.")
+def is_there(folder: Path) -> bool:
+    """Whether the folder holds our page, untouched. Those of earlier releases have no checksum."""
+    page = read_bytes(folder / PAGE) if (folder / PAGE).is_file() else b""
+    first, _, rest = page.partition(b"\n")
+    return first + b"\n" == _first_line(rest) or page.startswith(f"{_DOCTYPE}\n{_HEAD}".encode())
+
+
+def is_free(folder: Path) -> bool:
+    return not os.path.lexists(folder / PAGE) or is_there(folder)
+
+
+def _first_line(rest: bytes) -> bytes:
+    return f"{_DOCTYPE}<!-- {hashlib.sha256(rest).hexdigest()} -->\n".encode()
 
 
 def write_report(
@@ -49,13 +58,14 @@ def write_report(
     passed_over: str,
     max_pixels: int,
 ) -> Path:
-    """Shows every finished result of these sources, from this run or an earlier one."""
-    finished = sum(record.finished(source, variant) for source in sources for variant in variants)
+    """Shows every finished result of these sources, from this run or an earlier one. Other thumbnails go."""
+    finished = sum(bool(record.finished(source, variant)) for source in sources for variant in variants)
 
     def parts() -> Iterator[str]:
         yield f"{_HEAD}<h1>{finished} done, {len(failures)} failed</h1>\n<p>{_text(passed_over)}</p>\n<ul>\n"
         for outcome in failures:
-            yield f"<li><b>{_text(outcome.source.path)}</b><br>{_text(outcome.error)}</li>\n"
+            error = shareable(outcome.error, outcome.source.path, record.path)
+            yield f"<li><b>{_text(outcome.source.name)}</b><br>{_text(error)}</li>\n"
         yield "</ul>\n<main>\n"
         for source in sources:
             if names := [output_name(source, variant) for variant in variants if record.finished(source, variant)]:
@@ -66,8 +76,12 @@ def write_report(
                 yield f"<figure>{''.join(cells)}<figcaption>{_text(source.name)}</figcaption></figure>\n"
         yield "</main>\n"
 
-    with atomic(record.folder / PAGE) as file:
-        file.writelines(part.encode() for part in parts())
+    page = "".join(parts()).encode()
+    write_bytes(record.folder / PAGE, _first_line(page) + page)
+    shown = set(re.findall(f'src="{THUMBNAILS}/([^"]+)', page.decode()))
+    for path in (record.folder / THUMBNAILS).glob("[0-9a-f]" * 24 + ".jpg"):
+        if path.name not in shown:
+            path.unlink(missing_ok=True)
     return record.folder / PAGE
 
 
@@ -80,17 +94,9 @@ def _thumbnail(path: Path, label: str, folder: Path, max_pixels: int) -> str:
         status = path.stat()
         name = hashlib.sha256(os.fsencode(f"{path} {status.st_size} {status.st_mtime_ns}")).hexdigest()[:24] + ".jpg"
         if not (folder / THUMBNAILS / name).exists():
-            image = to_image(_frame(path, max_pixels))
+            image = to_image(still(path, max_pixels))
             image.thumbnail((SIDE, SIDE), Image.Resampling.BICUBIC)
             write_image(image, folder / THUMBNAILS / name, quality=85)
     except (OSError, WCTError):
         return "(no preview)"
     return f'<img loading="lazy" src="{THUMBNAILS}/{name}" alt="{_text(label)}" title="{_text(label)}">'
-
-
-def _frame(path: Path, max_pixels: int) -> Tensor:
-    if not is_video(path):
-        return read_picture(path, max_pixels).pixels[0]
-    from ...wct_core.video.read import middle_frame
-
-    return middle_frame(path, SIDE)

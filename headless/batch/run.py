@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from . import report
 from .destination import Destination
 from .jobs import Job, Outcome, Source, Task, output_name
 from .options import Options
+from .plan import plan
 from .reader import Reader
 from .record import Record, writing_alone
 from .schedule import run_here
@@ -76,12 +77,12 @@ def run_batch(
     protected: Iterable[Path | None],
     engine: Engine,
     options: Options,
-    why_again: str = "",
+    pooled: bool = False,
     heard: Report = lambda _: None,
 ) -> int:
     """Does what is not finished yet, and returns the exit status. `protected` are the input files and folders other
-    than the sources. `why_again` is said if finished results are about to be replaced. `heard` gets each
-    outcome that is done.
+    than the sources. Each result of a `pooled` batch depends on all its pictures. `heard` gets each outcome that is
+    done.
     """
     start, single = time.perf_counter(), names_one_file(options.inputs, options.output)
     if single and (len(task.variants) > 1 or options.report):
@@ -95,17 +96,11 @@ def run_batch(
     check_apart(searched, options.output)
     originals = [*(source.path for source in sources), *map(str, others)]
     destination = Destination(folder, record, originals, searched, options.overwrite, sources)
-    if options.report:
-        report.check_free(folder, options.overwrite)
-    sources = sources[: options.limit]
-    jobs, refused, edited = _plan(task, sources, destination)
-    if edited:
-        say(f"note: {len(edited)} results were edited since, such as {edited[0]}. Only --overwrite replaces them.")
-    names = (output_name(source, task.variants[index]) for source, wanted in jobs for index in wanted)
-    if why_again and record and (again := sum(bool(record.origin(name)) for name in names)):
-        say(f"note: {again} earlier results will be repainted. {why_again}")
+    if options.report and not (options.overwrite or report.is_free(folder)):
+        raise WCTError(f"{folder / report.PAGE} is not a report as wct wrote it. Move it, or pass --overwrite.")
+    jobs, refused = plan(task, sources, options.limit, destination, pooled)
     count = sum(len(job.wanted) for job in jobs)
-    skipped = len(sources) * len(task.variants) - count - len(refused)
+    skipped = len(sources[: options.limit]) * len(task.variants) - count - len(refused)
     worker = Worker(task, read, folder, options)
     if options.dry_run:
         return _dry_run(worker, jobs, refused, skipped, passed_over)
@@ -127,7 +122,7 @@ def run_batch(
     where = "Ray" if options.ray else f"{engine.device}, {str(engine.dtype).removeprefix('torch.')}"
     counts = f"{tally.done} done, {skipped} skipped as finished, {len(tally.failures)} failed"
     say(f"{counts}, in {time.perf_counter() - start:.1f} s ({where}). {passed_over}".strip())
-    if options.report and record:
+    if record and (options.report or report.is_there(folder)):  # an earlier one may show photos that are gone
         page = report.write_report(
             Record(folder), sources, task.variants, tally.failures, passed_over, options.max_pixels
         )
@@ -135,31 +130,6 @@ def run_batch(
     if tally.done or skipped:
         print(printable(options.output))
     return SOME_FAILED if tally.failures else ALL_DONE
-
-
-def _plan(
-    task: Task, sources: Sequence[Source], destination: Destination
-) -> tuple[list[Job], list[Outcome], list[str]]:
-    """The work to do, the results that cannot be tried, and those that are finished but were edited. A threat to an
-    original refuses the whole batch.
-    """
-    jobs, refused, edited, record = [], [], [], destination.record
-    for source in sources:
-        wanted = []
-        for index, variant in enumerate(task.variants):
-            if record and record.finished(source, variant):
-                continue
-            name = output_name(source, variant)
-            destination.check_originals(name)
-            if not (problem := source.problem or destination.obstacle(name, source)):
-                wanted.append(index)
-            elif record and record.edited(source, variant):
-                edited.append(name)
-            else:
-                refused.append(Outcome(source, variant, error=problem))
-        if wanted:
-            jobs.append(Job(source, tuple(wanted)))
-    return jobs, refused, edited
 
 
 def _dry_run(worker: Worker, jobs: list[Job], refused: list[Outcome], skipped: int, passed_over: str) -> int:

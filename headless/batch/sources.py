@@ -2,21 +2,21 @@
 
 import os
 import sys
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from ...wct_core.basics.errors import WCTError
-from ...wct_core.basics.identity import identities
+from ...wct_core.basics.identity import canonical, identities
 from ...wct_core.basics.storage import unreadable
-from ...wct_core.images.files import no_pictures, passed_over, walk, without_results
+from ...wct_core.images.files import folded, no_pictures, passed_over, result_names, walk, without_results
 from ...wct_core.images.formats import BY_SUFFIX, CONTAINERS, NAMES, VIDEO_NAMES, WRITABLE, is_video
 from .jobs import Source, unique_names
+from .options import Folder
 
 
 def names_one_file(inputs: list[Path], output: Path) -> bool:
     """Whether `output` is the result itself, and not a folder."""
-    if os.path.isdir(output) or not output.suffix:
+    if isinstance(output, Folder) or os.path.isdir(output) or not output.suffix:
         return False
     single = len(inputs) == 1 and not os.path.isdir(inputs[0])
     if output.suffix.lower() in WRITABLE and not single:
@@ -24,7 +24,7 @@ def names_one_file(inputs: list[Path], output: Path) -> bool:
     known, names = (CONTAINERS, VIDEO_NAMES) if is_video(inputs[0]) else (BY_SUFFIX, NAMES)
     if output.suffix.lower() not in known and single:
         cause = f"{inputs[0].name} cannot become" if output.suffix.lower() in WRITABLE else "Cannot tell a format from"
-        raise WCTError(f"{cause} {output}. End it in one of {names}, or make that folder first.")
+        raise WCTError(f"{cause} {output}. End it in one of {names}, or in a slash for a folder.")
     return single
 
 
@@ -69,9 +69,9 @@ def find_sources(
             sources += _below(path, prefixes[path] if len(inputs) > 1 else "", output, others, bool(videos))
         else:
             sources.append(_source(path, path.name))
-    absolute = (Path(os.path.abspath(each)) for each in aside)
-    below = [each for each in absolute if each.is_dir() and not any(path.is_relative_to(each) for path in inputs)]
-    sources = [each for each in sources if not any(Path(each.path).is_relative_to(folder) for folder in below)]
+    for folder in (canonical(each) for each in aside if each.is_dir()):
+        if not any(canonical(path).is_relative_to(folder) for path in inputs):
+            sources = [each for each in sources if not canonical(os.path.dirname(each.path)).is_relative_to(folder)]
     hint = " --videos takes videos too." if videos is False and any(is_video(path) for path, _ in others) else ""
     if not sources:
         raise no_pictures(inputs[0], passed_over(others) + hint)
@@ -108,24 +108,12 @@ def _source(path: Path, name: str) -> Source:
 
 
 def _renamed(sources: list[Source], asked: str | None, default: str | None) -> list[Source]:
-    """Where a.jpg and a.png would both become a.png, the one that changes format becomes a.jpg.png."""
-
-    def wanted(name: str) -> str:
-        (stem, own), suffix = os.path.splitext(name), asked if asked in BY_SUFFIX else default
-        if is_video(name):
-            return stem + (asked if asked and asked in CONTAINERS else ".mp4")
-        return f"{name}{suffix or '.png'}" if own.lower() not in BY_SUFFIX else f"{stem}{suffix or own}"
-
-    counts = Counter(wanted(source.name).casefold() for source in sources)
-    claimed: dict[str, str] = {}
-    for index, source in enumerate(sources):
-        name = wanted(source.name)
-        if counts[name.casefold()] > 1 and name != source.name:
-            name = source.name + os.path.splitext(name)[1]
-        first = claimed.setdefault(name if sys.platform == "linux" else name.casefold(), source.path)
+    suffixes = asked if asked in BY_SUFFIX else default, asked if asked and asked in CONTAINERS else ".mp4"
+    names, claimed = result_names([source.name for source in sources], *suffixes), dict[str, str]()
+    for source, name in zip(sources, names, strict=True):
+        first = claimed.setdefault(name if sys.platform == "linux" else folded(name), source.path)
         if first != source.path:
             raise WCTError(
                 f"{first} and {source.path} would both be written as {name}. Pass their folders, or rename one."
             )
-        sources[index] = source._replace(name=name)
-    return sources
+    return [source._replace(name=name) for source, name in zip(sources, names, strict=True)]

@@ -77,8 +77,10 @@ class LookTask(VideoTask):
     def frames(self, footage: Footage, index: int, stretch: range, engine: Engine) -> Iterator[Product]:
         return (Product([Picture(frame)]) for frame in self._clip(footage, index).frames(stretch, engine))
 
-    def video_variant(self, footage: Footage, index: int) -> Variant:
+    def variant(self, source: Source, index: int) -> Variant:
         variant = self.variants[index]
+        if not is_video(source.path):
+            return variant
         words = [variant.command, *(f"--{name} {value:g}" for name, value in self.excerpt.items())]
         look = json.dumps(json.loads(variant.look) | {"excerpt": self.excerpt}, separators=(",", ":"))
         return variant._replace(command=" ".join(words + ["--no-motion"] * (not self.video_motion)), look=look)

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shlex
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,11 +15,11 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ...wct_core.basics.errors import WCTError
-from ...wct_core.basics.storage import beside, file_hash, hashed, partial_path, publish, read_bytes, seal, write_bytes
+from ...wct_core.basics.storage import beside, file_hash, hashed, partial_path, publish, read_bytes, write_bytes
 from ...wct_core.engine.engine import Engine
-from ...wct_core.images.metadata import Metadata, split_comment
+from ...wct_core.images.metadata import Metadata
 from ...wct_core.motion.cuts import THUMBNAIL, Cuts
-from ...wct_core.video.read import comment_of, survey
+from ...wct_core.video.read import survey
 from ...wct_core.video.write import as_held, check_fits, frames_in, stage_part, stage_video
 from ..console import printable, say
 from .jobs import Footage, Outcome, Source, VideoTask, Written, output_name, source_hash
@@ -61,9 +60,7 @@ class Videos:
         return self.task.footage or footage_of(source, self.options)
 
     def missing(self, footage: Footage, index: int) -> list[Part]:
-        check_fits(footage.video, result := self._result(footage, index))
-        if footage.video.excerpt and not self.options.overwrite and _is_whole(result):
-            raise WCTError(f"{result} holds the whole video, which a part would replace. Choose another output.")
+        self.notes(footage, index)  # refuses what the format cannot hold
         return [part for part in self._parts(footage, index) if frames_in(self._path(part)) != len(part.stretch)]
 
     def paint(self, part: Part, engine: Engine, tick: Callable[[], object]) -> None:
@@ -100,14 +97,13 @@ class Videos:
     def join(self, footage: Footage, index: int) -> Outcome:
         """Joins all the parts under the result's partial name."""
         video, result = footage.video, self._result(footage, index)
-        variant, parts = self.task.video_variant(footage, index), list(map(self._path, self._parts(footage, index)))
+        variant, parts = self.task.variant(footage.source, index), list(map(self._path, self._parts(footage, index)))
         if source_hash(footage.source) != footage.sha256:  # then some parts may be of either
             shutil.rmtree(parts[0].parent, ignore_errors=True)
             raise WCTError(REPLACED.format(footage.source.path))
         stage_video(
             parts, as_held(video, result), result, Metadata(settings=variant.command, look=variant.look).comment()
         )
-        seal(result)
         status, name = partial_path(result).stat(), output_name(footage.source, variant)
         file = Written(name, status.st_size, status.st_mtime_ns, file_hash(partial_path(result)))
         notes, seconds = self.notes(footage, index), time.time() - footage.started
@@ -129,23 +125,14 @@ class Videos:
 
     def _path(self, part: Part) -> Path:
         footage, result = part.footage, self._result(part.footage, part.variant)
-        key = hashed([footage.sha256, footage.source.key, part.key])
+        revision = self.task.variants[part.variant].revision  # the first is not named, as it was not in 1.2.0
+        key = hashed([footage.sha256, footage.source.key, part.key, *[revision] * (revision > 1)])
         return beside(result, ".parts") / f"{key}-{part.stretch.start}{result.suffix}"
 
 
 def _check_unchanged(source: Source) -> None:
     if changed := source.changed():
         raise WCTError(REPLACED.format(changed[0]))
-
-
-def _is_whole(result: Path) -> bool:
-    """Results of release 1.1.0 hold no look, only their command line. If that cannot be read, they count as whole."""
-    with contextlib.suppress(ValueError):
-        said = split_comment(comment_of(result))
-        if "look" in said:
-            return not json.loads(said["look"]).get("excerpt")
-        return {"--start", "--duration"}.isdisjoint(shlex.split(said["settings"]))
-    return frames_in(result) > 0
 
 
 def _bar(source: Source, total: int | None, doing: str, initial: int = 0) -> "tqdm[Any]":

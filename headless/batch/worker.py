@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import hashlib
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,6 +15,7 @@ from ...wct_core.basics.errors import WCTError, out_of_memory
 from ...wct_core.basics.storage import discard, partial_path, stage_bytes
 from ...wct_core.engine.engine import Engine
 from ...wct_core.engine.progress import Progress
+from ...wct_core.images.files import numbered_name
 from ...wct_core.images.write import encoded
 from ..console import NO_MEMORY
 from .jobs import Job, Outcome, Product, Source, Task, Variant, VideoTask, Written, output_name
@@ -69,10 +69,9 @@ class Worker:
         def write() -> Outcome:
             files: list[Written] = []
             notes = list(noted)
-            stem, suffix = os.path.splitext(output_name(source, variant))
             try:
                 for number, picture in enumerate(product.pictures, 1):
-                    name = f"{stem}{suffix}" if number == 1 else f"{stem}{suffix}.{number}{suffix}"
+                    name = numbered_name(output_name(source, variant), number)
                     metadata = replace(picture.metadata, settings=variant.command, look=variant.look)
                     data, remarks = encoded(
                         replace(picture, metadata=metadata), self.folder / name, self.options.quality

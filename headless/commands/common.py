@@ -16,7 +16,9 @@ from ...wct_core.images.formats import format_of, is_video
 from ...wct_core.images.write import write_image
 from ...wct_core.looks.ways import offered_by
 from ..batch.destination import Destination
-from ..batch.options import Options
+from ..batch.options import Folder, Options
+from ..batch.replacing import Origin, seal
+from ..console import printable
 
 
 def engine_of(arguments: argparse.Namespace) -> Engine:
@@ -36,21 +38,30 @@ def options_of(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def write_picture(
-    draw: Callable[..., Image.Image], arguments: argparse.Namespace, inputs: Iterable[Path | None]
+    draw: Callable[..., Image.Image], arguments: argparse.Namespace, origin: Origin, inputs: Iterable[Path | None]
 ) -> None:
     """Checks the output's name, and only then calls `draw` with the settings and the machine."""
-    format_of(arguments.output)
-    check_free(arguments.output, arguments.overwrite, inputs)
-    write_image(draw(**options_of(arguments)), arguments.output)
-    print(arguments.output)
+    format_of(path := named_file(arguments.output))
+    check_free(path, arguments.overwrite, inputs, origin)
+    write_image(draw(**options_of(arguments)), path)
+    seal(path, origin)
+    print(printable(path))
 
 
-def check_free(path: Path, overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
-    """Refuses to write over an input, or, unless asked, over anything but an untouched picture that we made."""
+def named_file(output: Path) -> Path:
+    if isinstance(output, Folder):
+        raise WCTError(f"{output}{os.sep} names a folder, and this command writes one file. Leave the slash out.")
+    return output
+
+
+def check_free(path: Path, overwrite: bool, inputs: Iterable[Path | None] = (), origin: Origin | None = None) -> None:
+    """Refuses to write over an input, or, unless asked, over anything but a file that is sealed with this origin."""
     destination = Destination(path.parent, None, with_contents(filter(None, inputs)), [], overwrite)
     destination.check_originals(path.name)
-    if obstacle := destination.obstacle(path.name):
+    if obstacle := destination.obstacle(path.name, origin):
         raise WCTError(obstacle)
+    if origin:
+        destination.check_no_trial(path.name, origin)
 
 
 def style_folder(style: str) -> str:

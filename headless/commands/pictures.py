@@ -1,12 +1,14 @@
 """The command of each way of painting: from flags to a Look for each style, and on to the batch."""
 
 import argparse
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ...wct_core.api.looks import looks_of, save_look
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.storage import read_bytes, write_bytes
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.formats import WRITABLE
 from ...wct_core.looks.kept import read_look
@@ -56,9 +58,13 @@ def _save(looks: list[Look], engine: Engine, arguments: argparse.Namespace, phot
         raise WCTError(f"These styles give {len(looks)} looks, and {path} holds one. Name one style, or add --blend.")
     if path.suffix.lower() in WRITABLE or path.is_dir():
         raise WCTError(f"{path} would pass for a picture, a video or a folder. Name the look NAME.look.")
-    check_free(path, arguments.overwrite, [*photos, *looks[0].reads])
+    with tempfile.TemporaryDirectory() as folder:
+        save_look(looks[0], staged := Path(folder, path.name), engine, arguments.max_pixels, arguments.max_size)
+        data = read_bytes(staged)
+    saved = path.is_file() and read_bytes(path) == data  # by this very command, which now carries on
+    check_free(path, arguments.overwrite or saved, [*photos, *looks[0].reads])
     if not arguments.dry_run:
-        save_look(looks[0], path, engine, arguments.max_pixels, arguments.max_size)
+        write_bytes(path, data)
         print(printable(path))
 
 

@@ -9,6 +9,7 @@ import torch
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.masks import Selection
 from ...wct_core.images.picture import Picture
+from ...wct_core.looks.words import as_flags
 from ...wct_core.scene.selection import drawn
 from ...wct_core.steps.pixels import Pixels
 from ..batch.jobs import Product, Source, Task, Variant
@@ -33,7 +34,8 @@ class SelectTask(Task):
 
 def main(arguments: argparse.Namespace) -> int:
     options, what = batch_of(arguments), arguments.what
-    task = SelectTask([Variant("", result_key(options, what), command=f"wct select {what}")], Selection(what))
+    command = " ".join(["wct select", what, *as_flags({"max_size": options.max_size})])
+    task = SelectTask([Variant("", result_key(options, what), command=command)], Selection(what))
     sources, passed_over = find_sources(options.inputs, options.output, arguments.format, ".png")
     read = Reader(options.max_size, options.max_pixels)
     return run_batch(task, read, sources, passed_over, [], engine_of(arguments), options)

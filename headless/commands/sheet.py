@@ -9,6 +9,7 @@ from ...wct_core.api.tools import sheet
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.looks.settings import DECLARED
 from ...wct_core.styles.names import style_files
+from ..batch.replacing import Origin
 from .common import still_of, write_picture
 
 
@@ -23,4 +24,5 @@ def main(arguments: argparse.Namespace) -> None:
     draw = partial(sheet, still_of(arguments.content), arguments.style, **options, **settings)
     with tqdm(total=1, bar_format="{l_bar}{bar}| {remaining}", disable=None, leave=False) as bar:
         draw = partial(draw, progress=lambda share: bar.update(share - bar.n))
-        write_picture(draw, arguments, [arguments.content, arguments.mask, arguments.statistics, *styles])
+        origin = Origin("wct sheet", arguments.content)
+        write_picture(draw, arguments, origin, [arguments.content, arguments.mask, arguments.statistics, *styles])

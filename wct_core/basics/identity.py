@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
+import unicodedata
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -48,3 +50,22 @@ def identities(path: str | Path) -> set[Hashable]:
         return set()
     numbered = {(status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)} if status.st_ino else set()
     return {os.path.normcase(os.path.realpath(path)), *numbered}
+
+
+def composed(name: str) -> str:
+    """macOS may spell an accented letter as two characters, where other systems use one."""
+    return unicodedata.normalize("NFC", name)
+
+
+def canonical(path: str | Path) -> Path:
+    """A path to compare, and not to open: without links, and in one of the spellings that may name the same file."""
+    real = composed(os.path.realpath(path))
+    return Path(real if sys.platform == "linux" else real.casefold())
+
+
+def seen_from(folder: str | Path, path: str | Path) -> str:
+    """Where `path` lies, in words that stay the same when it moves together with `folder`."""
+    try:
+        return os.path.relpath(canonical(path), canonical(folder))
+    except ValueError:  # on another drive
+        return str(canonical(path))

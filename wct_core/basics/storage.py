@@ -7,9 +7,8 @@ import json
 import os
 import sys
 import time
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, reduce
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO
 
@@ -56,7 +55,8 @@ def publish(path: Path) -> None:
         except OSError as error:
             if pause is None or not isinstance(error, PermissionError):
                 discard(path)
-                raise unwritable(path, error) from error
+                held = WCTError(f"Cannot replace {path}: it is in use, or read-only. Close it in other programs.")
+                raise (held if isinstance(error, PermissionError) else unwritable(path, error)) from error
             time.sleep(pause)
 
 
@@ -77,15 +77,6 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
 def stage_bytes(path: Path, data: bytes) -> None:
     with staged(path) as file:
         file.write(data)
-    seal(path, data)
-
-
-def seal(path: Path, data: bytes | None = None) -> None:
-    """Makes the microseconds of the partial file's modification time a hash of its `data`, which is read if need be."""
-    with contextlib.suppress(OSError, WCTError):
-        partial = partial_path(path)
-        mark = _seal(_blocks(partial) if data is None else [data])
-        os.utime(partial, ns=(time.time_ns(), (int(time.time()) - 1) * 10**9 + mark))
 
 
 def write_bytes(path: Path, data: bytes) -> None:
@@ -109,15 +100,6 @@ def confined(root: Path, name: str) -> Path | None:
         return None
     path = root.joinpath(*relative.parts)
     return path if Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)) else None
-
-
-def is_sealed(path: Path) -> bool:
-    """Whether we wrote this file and nothing has touched it since. Always false where times are coarse, as on FAT."""
-    return path.is_file() and path.stat().st_mtime_ns % 10**9 == _seal(_blocks(path))
-
-
-def _seal(blocks: Iterable[bytes]) -> int:
-    return 1000 * (1 + reduce(lambda total, block: zlib.crc32(block, total), blocks, 0) % 999_999)
 
 
 def exists(path: str | os.PathLike[str]) -> bool:
@@ -162,8 +144,14 @@ def read_bytes(path: Path) -> bytes:
 
 
 def unreadable(path: str | Path, error: OSError) -> WCTError:
-    return WCTError(f"Cannot read {path}: {error.strerror or error}. Check the path and its permissions.")
+    return _failed("read", path, error, "Check the path and its permissions.")
 
 
 def unwritable(path: Path, error: OSError) -> WCTError:
-    return WCTError(f"Cannot write {path}: {error.strerror or error}. Check the path, its permissions and free space.")
+    return _failed("write", path, error, "Check the path, its permissions and free space.")
+
+
+def _failed(verb: str, path: str | Path, error: OSError, remedy: str) -> WCTError:
+    if isinstance(error, PermissionError) and os.path.isfile(path):  # Windows says that of a file in use, too
+        remedy = "Close it in other programs, or check its permissions."
+    return WCTError(f"Cannot {verb} {path}: {error.strerror or error}. {remedy}")

@@ -1,31 +1,41 @@
-"""Finding the pictures in a folder."""
+"""Finding the pictures in a folder, and naming their results."""
 
 import glob
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from ..basics.errors import WCTError
+from ..basics.identity import canonical, composed
 from ..basics.storage import PARTIAL, unreadable
-from .formats import BY_SUFFIX, NAMES, OTHER_KINDS, kind_of
+from .formats import BY_SUFFIX, NAMES, OTHER_KINDS, is_video, kind_of
 
 # Camera raw files are TIFF inside, and BMP's signature is too short to trust, so those are known by name alone.
 _KNOWN_BY_CONTENT = ("JPEG", "PNG", "GIF", "WEBP")
+_SUFFIX = re.compile(r"\.\d?[a-z]", re.IGNORECASE)  # as in .zip or .7z.001, but not in 10.15.32
 RECORD = "wct-record.jsonl"  # marks a folder of results
 _CLUTTER_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
 
+def folded(name: str) -> str:
+    """For comparing names, whatever their letter case and the spelling of their accents."""
+    return composed(name.casefold())
+
+
 def natural(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts 2 before 10 and ignores letter case."""
-    parts = re.split(r"([0-9]+)", name.casefold())
+    parts = re.split(r"([0-9]+)", folded(name))
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
 def expanded(name: str | Path) -> list[str]:
     """Windows' shells leave patterns such as *.jpg to the program. A file that has such a name means itself."""
-    matches = [] if os.path.lexists(name) else glob.glob(str(name).replace("[", "[[]"))
+    spellings = () if os.path.lexists(name) else {normalize(form, str(name)) for form in ("NFC", "NFD")}
+    matches = {match for each in spellings for match in glob.glob(each.replace("[", "[[]"))}
     return sorted(matches, key=natural) or [str(name)]
 
 
@@ -36,11 +46,11 @@ def walk(
 
     Follows links, but not in circles; skips hidden files.
     """
-    excluded = leave_out and os.path.realpath(leave_out)
+    excluded = leave_out and canonical(leave_out)
 
     def descend(here: Path, above: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
         real = os.path.realpath(here)
-        if real in above or (above and real == excluded):
+        if real in above or (above and canonical(real) == excluded):
             return
         try:
             names = sorted(os.listdir(here), key=natural)
@@ -112,6 +122,27 @@ def pictures_in(folder: Path, leave_out: Path | None = None, results: bool = Fal
     return paths
 
 
+def result_names(names: Sequence[str], suffix: str | None, video_suffix: str = ".mp4") -> list[str]:
+    """For photos of these names. Where a.jpg and a.png would both become a.png, the first becomes a.jpg.png."""
+
+    def wanted(name: str) -> str:
+        stem, own = os.path.splitext(name)
+        if is_video(name):
+            return stem + video_suffix
+        return f"{stem}{suffix or own}" if own.lower() in BY_SUFFIX else f"{name}{suffix or '.png'}"
+
+    counts = Counter(folded(wanted(name)) for name in names)
+    return [
+        name + os.path.splitext(new)[1] if counts[folded(new := wanted(name))] > 1 and new != name else new
+        for name in names
+    ]
+
+
+def numbered_name(name: str, number: int) -> str:
+    """For a result of several pictures: a.png, then a.png.2.png, which is seldom another photo's name."""
+    return name if number == 1 else f"{name}.{number}{os.path.splitext(name)[1]}"
+
+
 def passed_over(found: Iterable[tuple[Path, str]]) -> str:
     """A sentence that counts the files of other kinds, and names one of each. Empty if there are none."""
     kinds: dict[str, list[Path]] = {}
@@ -133,7 +164,8 @@ def _is_clutter(name: str) -> bool:
 
 
 def _looks_like_picture(path: Path) -> bool:
-    if not os.path.isfile(path):  # opening a pipe would block
+    """Only a file without a suffix is opened, since opening one on a cloud drive downloads it."""
+    if _SUFFIX.search(path.name) or not os.path.isfile(path):  # opening a pipe would block
         return False
     try:
         with open(path, "rb") as file:
