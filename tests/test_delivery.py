@@ -68,6 +68,14 @@ def test_a_removed_photo_leaves_no_thumbnail(batch, home, options):
     assert all(name in page and name in before for name in files(thumbnails))
 
 
+def test_another_batch_leaves_the_report_alone(batch, wct, home):
+    batch("--report")
+    before = (home / "out/wct-report.html").read_bytes()
+    wct("select", home / "in", "sky", "-o", home / "out")
+    wct("stylize", home / "in/cat.png", "--style", "udnie", "--levels", 0, "-o", home / "out")
+    assert ((home / "out/wct-report.html").read_bytes(), len(files(home / "out/.wct-thumbnails"))) == (before, 4)
+
+
 def test_an_edited_report_is_kept(batch, home):
     batch("--report")
     page = Path(home, "out/wct-report.html")

@@ -11,16 +11,17 @@ from urllib.parse import quote
 from PIL import Image
 
 from ...wct_core.basics.errors import WCTError
-from ...wct_core.basics.storage import read_bytes, write_bytes
+from ...wct_core.basics.identity import seen_from
+from ...wct_core.basics.storage import hashed, read_bytes, write_bytes
 from ...wct_core.images.picture import to_image
 from ...wct_core.images.write import write_image
 from ..console import printable
 from .jobs import Outcome, Source, Variant, output_name, shareable
+from .options import Options
 from .reader import still
 from .record import Record
 
 PAGE, THUMBNAILS, SIDE = "wct-report.html", ".wct-thumbnails", 360
-_DOCTYPE = "<!doctype html>"
 _HEAD = """<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="script-src 'none'">
 <title>wct report</title>
@@ -35,19 +36,25 @@ img { height: 200px; max-width: 360px; min-width: 100px; object-fit: contain; ma
 """
 
 
-def is_there(folder: Path) -> bool:
-    """Whether the folder holds our page, untouched. Those of earlier releases have no checksum."""
-    page = read_bytes(folder / PAGE) if (folder / PAGE).is_file() else b""
-    first, _, rest = page.partition(b"\n")
-    return first + b"\n" == _first_line(rest) or page.startswith(f"{_DOCTYPE}\n{_HEAD}".encode())
-
-
 def is_free(folder: Path) -> bool:
-    return not os.path.lexists(folder / PAGE) or is_there(folder)
+    return not os.path.lexists(folder / PAGE) or _batch_shown(folder) is not None
 
 
-def _first_line(rest: bytes) -> bytes:
-    return f"{_DOCTYPE}<!-- {hashlib.sha256(rest).hexdigest()} -->\n".encode()
+def is_of(folder: Path, options: Options) -> bool:
+    """Whether the folder holds a report of this subcommand and these inputs, or one of an earlier release."""
+    return _batch_shown(folder) in (_batch_key(folder, options), "")
+
+
+def _batch_shown(folder: Path) -> str | None:
+    """None unless the page is ours and untouched. Earlier releases wrote no key and no checksum."""
+    page = read_bytes(folder / PAGE) if (folder / PAGE).is_file() else b""
+    if found := re.fullmatch(rb"<!doctype html><!-- (\w+) (\w+) -->\n(.*)", page, re.DOTALL):
+        return found[1].decode() if found[2].decode() == hashlib.sha256(found[3]).hexdigest() else None
+    return "" if page.startswith(f"<!doctype html>\n{_HEAD}".encode()) else None
+
+
+def _batch_key(folder: Path, options: Options) -> str:
+    return hashed([options.command, [seen_from(folder, each) for each in options.inputs]])
 
 
 def write_report(
@@ -56,7 +63,7 @@ def write_report(
     variants: Sequence[Variant],
     failures: Sequence[Outcome],
     passed_over: str,
-    max_pixels: int,
+    options: Options,
 ) -> Path:
     """Shows every finished result of these sources, from this run or an earlier one. Other thumbnails go."""
     finished = sum(bool(record.finished(source, variant)) for source in sources for variant in variants)
@@ -69,15 +76,16 @@ def write_report(
         yield "</ul>\n<main>\n"
         for source in sources:
             if names := [output_name(source, variant) for variant in variants if record.finished(source, variant)]:
-                cells = [_thumbnail(Path(source.path), "before", record.folder, max_pixels)]
+                cells = [_thumbnail(Path(source.path), "before", record.folder, options.max_pixels)]
                 for name in names:
-                    picture = _thumbnail(record.folder / name, name, record.folder, max_pixels)
+                    picture = _thumbnail(record.folder / name, name, record.folder, options.max_pixels)
                     cells.append(f'<a href="./{quote(os.fsencode(name))}">{picture}</a>')
                 yield f"<figure>{''.join(cells)}<figcaption>{_text(source.name)}</figcaption></figure>\n"
         yield "</main>\n"
 
     page = "".join(parts()).encode()
-    write_bytes(record.folder / PAGE, _first_line(page) + page)
+    marks = f"{_batch_key(record.folder, options)} {hashlib.sha256(page).hexdigest()}"
+    write_bytes(record.folder / PAGE, f"<!doctype html><!-- {marks} -->\n".encode() + page)
     shown = set(re.findall(f'src="{THUMBNAILS}/([^"]+)', page.decode()))
     for path in (record.folder / THUMBNAILS).glob("[0-9a-f]" * 24 + ".jpg"):
         if path.name not in shown:

@@ -122,10 +122,8 @@ def run_batch(
     where = "Ray" if options.ray else f"{engine.device}, {str(engine.dtype).removeprefix('torch.')}"
     counts = f"{tally.done} done, {skipped} skipped as finished, {len(tally.failures)} failed"
     say(f"{counts}, in {time.perf_counter() - start:.1f} s ({where}). {passed_over}".strip())
-    if record and (options.report or report.is_there(folder)):  # an earlier one may show photos that are gone
-        page = report.write_report(
-            Record(folder), sources, task.variants, tally.failures, passed_over, options.max_pixels
-        )
+    if record and (options.report or report.is_of(folder, options)):  # it may show photos that are gone
+        page = report.write_report(Record(folder), sources, task.variants, tally.failures, passed_over, options)
         say(f"Report: {page}")
     if tally.done or skipped:
         print(printable(options.output))
