@@ -22,6 +22,7 @@ _CHANNELS = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR
 _SENSOR = (32803, 34892)
 _PREMULTIPLIED, _STRAIGHT = 1, 2
 _JPEG = (6, 7)
+_LAYOUTS = b'{"shape"', b"ImageJ=", b"<?xml"  # no captions: such a description would make readers misread a result
 _NO_RESOLUTION = {Base.XResolution: 1, Base.YResolution: 1, Base.ResolutionUnit: 1}  # these tags are obligatory
 _USUAL_COMPRESSIONS = (1, 5, 8, 32773, 32946)  # none, LZW, ZIP, PackBits, and ZIP again
 
@@ -41,6 +42,8 @@ def decode(file: BinaryIO, check: SizeCheck) -> Decoded:
     decoded = pillow.decode(file, check) if usual else _by_tifffile(file, check)
     file.seek(0)
     decoded.metadata = Metadata.of(_Tags(file))
+    if decoded.metadata.main.get(Base.ImageDescription, b"").startswith(_LAYOUTS):
+        del decoded.metadata.main[Base.ImageDescription]
     return decoded
 
 
