@@ -65,10 +65,13 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Product:
-    """One variant's files for one input, and its Score results by node, or other figures by name."""
+    """One variant's files for one input, and its Score results by node, or other figures by name. Its own `look`
+    takes the place of the variant's.
+    """
 
     pictures: Sequence[Picture]
     scores: dict[str, Any] = field(default_factory=dict)
+    look: str = ""
 
 
 class Task(ABC):

@@ -14,7 +14,6 @@ from ...wct_core.images.formats import is_video
 from ...wct_core.images.masks import MaskFolder, Selection
 from ...wct_core.looks.look import Look
 from ...wct_core.looks.settings import DECLARED
-from ...wct_core.looks.written import HeldPicture
 from ...wct_core.model.model import digest
 from ...wct_core.model.sources import load_model
 from .jobs import Source
@@ -46,7 +45,7 @@ def look_key(look: Look, facts: Sequence[Any], options: Options) -> str:
 def look_facts(look: Look, folders: Sequence[MaskFolder]) -> list[Any]:
     """All but its settings. What `folders` of masks hold for each photo is in the sources' keys."""
     model, reference = load_model(look.model), look.reference
-    held = reference.key if isinstance(reference, HeldPicture) else None
+    held = getattr(reference, "key", None)
     files: dict[str, Any] = {
         "styles": [style.files for style in look.styles],
         "masks": {name: _told(mask) for name, mask in look.masks.items()},

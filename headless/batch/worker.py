@@ -72,7 +72,7 @@ class Worker:
             try:
                 for number, picture in enumerate(product.pictures, 1):
                     name = numbered_name(output_name(source, variant), number)
-                    metadata = replace(picture.metadata, settings=variant.command, look=variant.look)
+                    metadata = replace(picture.metadata, settings=variant.command, look=product.look or variant.look)
                     data, remarks = encoded(
                         replace(picture, metadata=metadata), self.folder / name, self.options.quality
                     )

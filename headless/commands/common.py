@@ -10,6 +10,7 @@ from PIL import Image
 
 from ...wct_core.api.inputs import PictureLike
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.names import BUILTIN
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.files import with_contents
 from ...wct_core.images.formats import format_of, is_video
@@ -38,7 +39,7 @@ def options_of(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def write_picture(
-    draw: Callable[..., Image.Image], arguments: argparse.Namespace, origin: Origin, inputs: Iterable[Path | None]
+    draw: Callable[..., Image.Image], arguments: argparse.Namespace, origin: Origin, inputs: Iterable[str | Path | None]
 ) -> None:
     """Checks the output's name, and only then calls `draw` with the settings and the machine."""
     format_of(path := named_file(arguments.output))
@@ -54,9 +55,11 @@ def named_file(output: Path) -> Path:
     return output
 
 
-def check_free(path: Path, overwrite: bool, inputs: Iterable[Path | None] = (), origin: Origin | None = None) -> None:
+def check_free(
+    path: Path, overwrite: bool, inputs: Iterable[str | Path | None] = (), origin: Origin | None = None
+) -> None:
     """Refuses to write over an input, or, unless asked, over anything but a file that is sealed with this origin."""
-    destination = Destination(path.parent, None, with_contents(filter(None, inputs)), [], overwrite)
+    destination = Destination(path.parent, None, with_contents(map(Path, filter(None, inputs))), [], overwrite)
     destination.check_originals(path.name)
     if obstacle := destination.obstacle(path.name, origin):
         raise WCTError(obstacle)
@@ -66,7 +69,7 @@ def check_free(path: Path, overwrite: bool, inputs: Iterable[Path | None] = (), 
 
 def style_folder(style: str) -> str:
     """A style's subfolder. A name of nothing but dots would lead out of the output."""
-    path = Path(os.path.abspath(style))
+    path = Path(os.path.abspath(style.removeprefix(BUILTIN)))
     name = path.name if path.is_dir() else path.stem
     return name if name.strip(". ") else "style"
 

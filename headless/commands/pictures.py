@@ -68,10 +68,10 @@ def _save(looks: list[Look], engine: Engine, arguments: argparse.Namespace, phot
         print(printable(path))
 
 
-def _region(words: list[str]) -> tuple[Path, str | None, dict[str, Any]]:
+def _region(words: list[str]) -> tuple[str, str | None, dict[str, Any]]:
     """The mask, the style and the settings of one --within or --region."""
     pairs = [word.partition("=") for word in words[1:]]
     if not pairs or not all(equals and value for _, equals, value in pairs):
         raise WCTError(f"--within {' '.join(words)} needs SETTING=VALUE after the mask, such as strength=0.3.")
     own = {name.replace("-", "_"): value for name, _, value in pairs}
-    return Path(words[0]), own.pop("style", None), own
+    return words[0], own.pop("style", None), own
