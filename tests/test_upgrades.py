@@ -1,5 +1,6 @@
 """After an upgrade, finished results stay finished, and no clip joins frames of two revisions."""
 
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -101,6 +102,16 @@ def test_half_done_frames_are_begun_again_and_photos_are_not(wct, upgrade, optio
     assert summary in wct(*command).err
     upgrade()
     assert "0 done, 4 skipped" in wct(*command).err
+
+
+def test_frames_that_a_release_left_half_done_are_begun_again(wct):
+    command = "stylize", "in", *GRADE, "--motion", "-o", "out"
+    wct(*command, "--limit", 2)
+    lines = [
+        entry | {"version": 1, "input": str(Path("in", entry["input"]).absolute())} for entry in record(Path("out"))
+    ]
+    Path("out/wct-record.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    assert "4 done, 0 skipped" in wct(*command).err
 
 
 def test_frames_that_were_begun_again_are_finished_though_none_is_missing(wct, upgrade):

@@ -56,8 +56,8 @@ def look_facts(look: Look, folders: Sequence[MaskFolder]) -> list[Any]:
     return [(digest(model.network.state_dict()), asdict(model.architecture)), look.weights, files]
 
 
-def _told(mask: Path | Selection) -> object:
-    return mask.name if isinstance(mask, Selection) else mask.is_dir() or mask
+def _told(mask: str | Path | Selection) -> object:
+    return mask.name if isinstance(mask, Selection) else os.path.isdir(mask) or Path(mask)
 
 
 def keyed(

@@ -13,10 +13,10 @@ from ...wct_core.images.masks import MaskFolder
 from ...wct_core.looks.look import STILLS_ONLY, Look
 from ...wct_core.looks.written import look_text
 from ...wct_core.motion.carry import MOST_AHEAD
-from ...wct_core.pipeline.clips import measured_frames, pooled_over
+from ...wct_core.pipeline.clips import REVISION, measured_frames, pooled_over
 from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
-from .jobs import Source, Variant
+from .jobs import Source, Variant, combined
 from .keys import keyed, look_facts, look_key
 from .migrations import look_key_of_1_0_0, look_key_of_1_2_0
 from .options import Options
@@ -69,7 +69,7 @@ def _variant(
         former_key=look_key_of_1_2_0(look, facts, options),
         command=look.command(max_size=options.max_size),
         look=look_text(look),
-        revision=look.way.revision,
+        revision=combined([look.way.revision, REVISION]),
         frames=look.settings.motion,
     )
 
