@@ -1,5 +1,7 @@
 """Small videos, written and read with PyAV alone."""
 
+import re
+import struct
 from fractions import Fraction
 
 import av
@@ -88,3 +90,24 @@ def sound_of(path):
         wave = np.concatenate([part.to_ndarray()[0] for each in frames for part in plain.resample(each)])
         onset, end = (frames[0].time + n / frames[0].sample_rate for n in (np.argmax(np.abs(wave) > 0.2), len(wave)))
         return file.streams.audio[0].codec_context.codec.canonical_name, onset, end, b"".join(map(bytes, packets))
+
+
+def edited(path, parts):
+    """Gives each track of an MP4 an edit list. `parts` are starts and lengths in seconds, with None for a gap."""
+    data = bytearray(path.read_bytes())
+    for found in reversed(list(re.finditer(b"elst", bytes(data)))):
+        at = found.start()
+        [rate], [delay] = (
+            struct.unpack_from(">I", data, data.index(b"mdhd", at) + 16),
+            struct.unpack_from(">i", data, at + 16),
+        )
+        starts = (-1 if start is None else round(start * rate) + delay for start, _ in parts)
+        edits = [
+            struct.pack(">IiI", round(1000 * length), x, 1 << 16) for x, (_, length) in zip(starts, parts, strict=True)
+        ]
+        data[at + 8 : at + 24] = struct.pack(">I", len(edits)) + b"".join(edits)
+        for name in (b"elst", b"edts", b"trak", b"moov"):
+            box = data.rindex(name, 0, at + 4) - 4
+            struct.pack_into(">I", data, box, struct.unpack_from(">I", data, box)[0] + 12 * len(edits) - 12)
+    path.write_bytes(data)
+    return path

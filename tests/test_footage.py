@@ -9,7 +9,7 @@ import av
 import numpy as np
 import pytest
 import torch
-from films import UNCHANGED, film, frames_of, pan, remuxed, sound_of
+from films import UNCHANGED, edited, film, frames_of, pan, remuxed, sound_of
 from helpers import decibels, example, gap
 from PIL import Image
 
@@ -135,18 +135,19 @@ def test_an_edit_list_of_two_parts_has_its_sound_in_step(copy, tmp_path):
         options={"crf": "8", "g": "10", "bf": "0"},
         muxer={"movie_timescale": "1000"},
     )
-    data = bytearray(source.read_bytes())
-    for rate, delay, at in ((48000, 1024, data.rindex(b"elst")), (12800, 0, data.index(b"elst", data.rindex(b"moov")))):
-        edits = [struct.pack(">IiI", 200, round(start * rate) + delay, 1 << 16) for start in (0, 2)]
-        data[at + 8 : at + 24] = struct.pack(">I", 2) + b"".join(edits)
-        for name in (b"elst", b"edts", b"trak", b"moov"):
-            box = data.rindex(name, 0, at + 4) - 4
-            struct.pack_into(">I", data, box, struct.unpack_from(">I", data, box)[0] + 12)
-    source.write_bytes(data)
+    edited(source, [(0, 0.2), (2, 0.2)])
     for name in ("out.mp4", "out.webm"):
         result, _ = copy(source, name=name)
         assert decibels(frames_of(result)[0], LONG[[*range(5), *range(50, 55)]]) > 28
         assert sound_of(result)[1:3] == pytest.approx((0.2, 0.4), abs=0.04)
+
+
+@pytest.mark.parametrize("options", [{"crf": "8"}, OPEN_GOP])
+def test_an_edit_list_of_two_parts_needs_neither_sound_nor_a_key_frame_for_each(copy, tmp_path, options):
+    source = film(tmp_path / "in.mp4", LONG, options=options, muxer={"movie_timescale": "1000"})
+    edited(source, [(0.12, 0.4), (1.08, 0.6)])
+    for start, wanted in ((0, [*range(3, 13), *range(27, 42)]), (0.2, [*range(8, 13), *range(27, 42)])):
+        assert decibels(frames_of(copy(source, "--start", start)[0])[0], LONG[wanted]) > 28
 
 
 def test_a_size_that_changes_gives_the_largest_and_stretches_nothing(copy, tmp_path):
@@ -199,7 +200,9 @@ def test_transparency_goes_through(wct, copy, tmp_path, name):
     assert decibels(frames[:, :, 8:, :3], FRAMES[:4, :, 8:]) > 28
     assert wct("brush", result, "--style", "thick-oil", "-o", tmp_path / "painted.mov").status == 0
     assert gap(shown(tmp_path / "painted.mov")[..., 3:], alpha) < 0.03
-    assert "transparency is left out" in copy(source)[1]
+    flat, said = copy(source)
+    assert "cannot hold its transparency" in said
+    assert decibels(frames_of(flat)[0], 1 - (1 - FRAMES[:4]) * alpha) > 28
 
 
 @pytest.mark.parametrize(
@@ -257,18 +260,98 @@ def test_subtitles_and_chapters_are_kept(copy, tmp_path, name):
 
     assert extras(copy(source, name=name)[0]) == ([(0.1, "One"), (0.5, "Zoë")], [(0, "A"), (0.4, "B")])
     assert extras(copy(tmp_path / name, "--start", 0.2, name="part.mkv")[0]) == ([(0.3, "Zoë")], [(0, "A"), (0.2, "B")])
-    assert copy(source, name="out.avi")[1].count("left out") == 2
+    assert copy(source, name="out.avi")[1].count("cannot hold") == 2
 
 
-def test_tags_for_the_player_that_are_lost_get_a_note(copy, tmp_path):
-    tags = {"com.apple.quicktime.full-frame-rate-playback-intent": "0"}
-    slow = film(tmp_path / "slow.mov", FRAMES[:2], tags=tags, muxer={"movflags": "use_metadata_tags"})
-    assert "slow motion" in copy(slow)[1]
-    assert "stereo" in copy(with_box(film(tmp_path / "3d.mp4", FRAMES[:2]), b"avc1", b"st3d\0\0\0\0\1"))[1]
-    boxes = (b"svhd" + bytes(5), b"proj\0\0\0\x18prhd" + bytes(16) + b"\0\0\0\x1cequi" + bytes(20))
-    sphere = b"sv3d" + b"".join(struct.pack(">I", 4 + len(each)) + each for each in boxes)
-    assert "360" in copy(with_box(film(tmp_path / "360.mp4", FRAMES[:2]), b"avc1", sphere))[1]
-    assert "note" not in copy(film(tmp_path / "plain.mp4", FRAMES[:2]))[1]
+def logged(path, cues, **others):
+    """A video with these subtitles, of a tenth of a second each."""
+    blocks = (f"{n + 1}\n00:00:00,{n}00 --> 00:00:00,{n}90\n{cue}\n\n" for n, cue in enumerate(cues))
+    path.with_suffix(".srt").write_text("".join(blocks), "utf-8")
+    return remuxed(film(path.with_suffix(".mp4"), FRAMES), path, extra=path.with_suffix(".srt"), **others)
+
+
+@pytest.mark.parametrize(
+    ("name", "cue"),
+    [
+        ("out.mp4", "F/2.8, SS 320, ISO 100, GPS (11.5755, 48.1372, 19), D 24.2m"),
+        ("out.mkv", '<font size="28">FrameCnt: 1\n[iso: 100] [latitude: 48.1372] [longtitude: 11.5755]</font>'),
+        ("out.webm", "HOME(W: 11.5755, N: 48.1372) 2021-05-02"),
+        ("out.mov", "<b>48.1372</b> <b>11.5755</b> 52 km/h"),
+    ],
+)
+def test_a_track_of_positions_is_dropped(copy, tmp_path, name, cue):
+    result, _ = copy(logged(tmp_path / "in.mkv", ["GPS (n/a)", cue, cue]), name=name)
+    with av.open(str(result)) as file:
+        assert [each.type for each in file.streams] == ["video"]
+
+
+def test_ordinary_subtitles_chapters_and_tags_lose_only_their_positions(copy, tmp_path):
+    place, span = "48.1372, 11.5755", {"id": 1, "start": 0, "end": 400, "time_base": Fraction(1, 1000)}
+    chapters = [span | {"metadata": {"title": f"At {place}", "location": "Munich"}}]
+    source = logged(tmp_path / "in.mkv", ["Turn off the GPS.", place, "Done, at 3.50."], chapters=chapters)
+    data = copy(source, name="out.mkv")[0].read_bytes()
+    assert [each in data for each in (b"off the GPS", b"Done", b"48.1372", b"Munich")] == [True, True, False, False]
+    tags = {"title": "Flight", "description": f"GPS ({place})", "location": "+48.1372+011.5755/"}
+    data = copy(film(tmp_path / "tags.mkv", FRAMES[:2], tags=tags), name="out.mkv")[0].read_bytes()
+    assert (b"Flight" in data, b"48.1372" in data) == (True, False)
+
+
+def test_styled_subtitles_keep_their_places_and_name_no_folder(copy, tmp_path):
+    (tmp_path / "in.ass").write_text(
+        "[Script Info]\nScriptType: v4.00+\nVideo File: C:\\Users\\anna\\clip.mp4\n\n[Events]\n"
+        "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
+        "Dialogue: 0,0:00:00.10,0:00:00.50,Default,,0,0,0,,{\\pos(32.1234,24.5678)}Hello\n"
+    )
+    source = remuxed(film(tmp_path / "a.mp4", FRAMES), tmp_path / "in.mkv", extra=tmp_path / "in.ass")
+    data = copy(source, name="out.mkv")[0].read_bytes()
+    assert [each in data for each in (b"ScriptType", b"24.5678)}Hello", b"anna")] == [True, True, False]
+
+
+def sphere(path, frames, cut_off=0):
+    """Turned by 30 degrees. `cut_off` is the share of the sphere that is missing on either side, in 32 bits."""
+    pose, bounds = struct.pack(">4I", 0, 30 << 16, 0, 0), struct.pack(">5I", 0, 0, 0, cut_off, cut_off)
+    boxes = b"svhd" + bytes(5), b"proj\0\0\0\x18prhd" + pose + b"\0\0\0\x1cequi" + bounds
+    return with_box(film(path, frames), b"avc1", b"sv3d" + b"".join(struct.pack(">I", 4 + len(x)) + x for x in boxes))
+
+
+def layout_of(path):
+    """FFmpeg's own descriptions of the sphere and of the two eyes."""
+    with av.open(str(path)) as file:
+        found = next(file.decode(video=0)).side_data
+        return {
+            name: bytes(found[name])[:size] for name, size in (("SPHERICAL", 32), ("STEREO3D", 8)) if found.get(name)
+        }
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out.mkv", "out.webm"])
+def test_360_degree_and_stereo_tags_are_kept(copy, tmp_path, name):
+    both = with_box(sphere(tmp_path / "both.mp4", FRAMES[:2]), b"avc1", b"st3d\0\0\0\0\1")
+    half = sphere(tmp_path / "half.mp4", FRAMES[:2], 1 << 30)
+    packed = film(tmp_path / "packed.mp4", FRAMES[:4], options={"x264-params": "frame-packing=3"})
+    for source, count in ((both, 2), (half, 1), (packed, 1), (film(tmp_path / "plain.mp4", FRAMES[:2]), 0)):
+        result, said = copy(source, name=name)
+        assert (layout_of(result), len(layout_of(source))) == (layout_of(source), count)
+        assert (shown(result).shape[1:], "cannot hold" in said) == ((64, 96, 3), False)
+        assert survey(result).goes_round == (source == both)
+
+
+def test_tags_that_a_format_cannot_hold_get_a_note(copy, tmp_path):
+    source = sphere(tmp_path / "in.mp4", FRAMES[:2])
+    assert "cannot hold its 360" in copy(source, name="out.avi")[1]
+    assert survey(copy(source, name="out.mov")[0]).goes_round
+    assert "cannot hold its 360" in copy(with_box(source, b"avc1", b"st3d\0\0\0\0\1"), name="out.mov")[1]
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out.mov", "out.mkv"])
+def test_slow_motion_tags_are_kept(copy, tmp_path, name):
+    tags = {"com.apple.quicktime.full-frame-rate-playback-intent": "0", "com.android.capture.fps": "240", "title": "A"}
+    result, _ = copy(
+        film(tmp_path / "in.mov", FRAMES[:2], tags=tags, muxer={"movflags": "use_metadata_tags"}), name=name
+    )
+    with av.open(str(result)) as file:
+        found = {key.lower(): text for key, text in file.metadata.items()}
+    assert tags.items() <= found.items()
+    assert found["comment"].startswith("wct stylize")
 
 
 def test_sound_files_of_rare_kinds_are_painted(copy, tmp_path):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import math
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,14 +17,14 @@ import numpy as np
 from av.sidedata.sidedata import SideDataContainer
 
 from ..images.samples import Unsupported
-from .decode import Frames, fraction, header_of
+from .decode import Frames, fraction
 from .hdr import HLG, PQ, tone_mapped
+from .header import crop_of
 
 BT709, UNSPECIFIED, BT601, YCGCO = 1, 2, 5, 8  # FFmpeg's numbers for matrices, primaries and transfer curves
 MATRICES, FULL_RANGE = (0, 1, 2, 3, 4, 5, 6, 7, 8, 9), 2
 SCALING = 0x4 | 0x2000 | 0x4000 | 0x40000  # bicubic, colour at full resolution both ways, and exact rounding
 STEEPEST = 32  # FFmpeg cannot reduce by much more at once
-CROPS = b"\x54\xbb", b"\x54\xaa", b"\x54\xcc", b"\x54\xdd"  # Matroska's elements for top, bottom, left and right
 Size = tuple[int, int]
 
 
@@ -33,6 +32,7 @@ Size = tuple[int, int]
 class Display:
     """What a stream says of all its frames: the `crop` of their top, bottom, left and right, the `aspect` of a pixel,
     and the `stated` matrix, primaries, curve and range, for frames that state none. The rest shows in the frames.
+    Transparency is given as `alpha`, or laid `on_white`.
     """
 
     crop: tuple[int, ...]
@@ -40,17 +40,14 @@ class Display:
     stated: tuple[int, ...]
     interlaced: bool = False
     alpha: bool = False
+    on_white: bool = False
 
     @staticmethod
     def of(stream: Any) -> Display:
         """Take it before decoding, which overwrites what the container says."""
-        # PyAV does not show a stream's crop, but hands it on to a muxer.
-        header = header_of(stream, "matroska").partition(b"\x16\x54\xae\x6b")[2].partition(b"\x63\xa2")[0]
-        found = (re.search(re.escape(name) + rb"(?:\x81(.)|\x82(..))", header, re.DOTALL) for name in CROPS)
-        crop = tuple(int.from_bytes(each[1] or each[2], "big") if each else 0 for each in found)
         codec = stream.codec_context
         stated = codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range
-        return Display(crop, fraction(stream.sample_aspect_ratio or 1), stated)
+        return Display(crop_of(stream), fraction(stream.sample_aspect_ratio or 1), stated)
 
     def colours(self, frame: Any) -> tuple[int, int]:
         """Its primaries and its transfer curve."""
@@ -106,8 +103,9 @@ class Display:
             rgb = tone_mapped(frame.to_ndarray(format="rgb48le", **scaling), *colours)
         else:
             rgb = frame.to_ndarray(format="rgb24", **scaling)
-        if self.alpha:
-            rgb = np.dstack([rgb, frame.to_ndarray(format="rgba", **scaling)[..., 3]])
+        if self.alpha or self.on_white:
+            alpha = frame.to_ndarray(format="rgba", **scaling)[..., 3:]
+            rgb = np.dstack([rgb, alpha]) if self.alpha else (255.5 - (255 - rgb) * (alpha / 255)).astype(np.uint8)
         return np.ascontiguousarray((rgb.swapaxes(0, 1) if swapped else rgb)[::down, ::across])
 
     def _matrix(self, frame: Any) -> int:

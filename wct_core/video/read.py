@@ -18,17 +18,19 @@ from torch import Tensor
 
 from ..basics.checks import LONGEST_FRAME_SIDE, MAX_PIXELS
 from ..basics.errors import WCTError
+from ..basics.privacy import is_private
 from ..images.samples import Unsupported
 from .decode import BROADCAST, Decoder, Frames, container, fraction, tags_of
 from .display import BT709, UNSPECIFIED, Display, Size, is_transparent, side_data
-from .tracks import Tracks
+from .header import Projection
+from .tracks import Tracks, public
 
 SEEK_FROM = 2  # seconds ahead, from which seeking is quicker than decoding
 LONGEST_GAP = 10  # seconds between two frames of one broadcast recording
 # By the last part of their names, which Apple's start with com.apple.quicktime.
 KEPT_TAGS = {"author": "artist", "creationdate": "date"}
 KEPT_TAGS |= {name: name for name in ("title", "artist", "copyright", "description", "date", "creation_time")}
-FULL_SPEED = "com.apple.quicktime.full-frame-rate-playback-intent"
+SLOW_MOTION = "com.apple.quicktime.full-frame-rate-playback-intent", "com.android.capture.fps"  # kept as they are
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,7 @@ class Video:
     excerpt: bool
     colours: tuple[int, int]  # the result's primaries and transfer curve
     tags: dict[str, str]
+    projection: Projection
     tracks: Tracks
     notes: Sequence[str]
 
@@ -58,7 +61,11 @@ class Video:
 
     @property
     def opaque(self) -> Video:
-        return replace(self, display=replace(self.display, alpha=False))
+        return replace(self, display=replace(self.display, alpha=False, on_white=True)) if self.display.alpha else self
+
+    @property
+    def goes_round(self) -> bool:
+        return self.projection.goes_round
 
     def frames(self, numbers: Sequence[int]) -> Iterator[Tensor]:
         """Uint8 [1, H, W, 3], or 4 if it has transparency, for rising frame numbers."""
@@ -96,6 +103,7 @@ def survey(
         begin = (lead or stream.start_time or 0) + round(start / base)
         stop = begin + round(duration / base) if duration else math.inf
         sizes, notes, interlaced, alpha = dict[Size, Size](), dict[str, None](), False, False
+        stereo = None
         for stamp, frame in decoder.frames_from(begin) if start or decoder.kind == "avi" else decoder.frames():
             if stamp >= stop:
                 break
@@ -103,6 +111,7 @@ def survey(
                 raise Unsupported(
                     "several recordings, each with its own clock. `ffmpeg -i IN -c copy OUT.mkv` joins them"
                 )
+            stereo = stereo or side_data(frame, "STEREO3D")
             if stamp >= begin or not start:
                 if (own := display.size_of(frame)) not in sizes:
                     sizes[own] = _check_size(path, *display.size_of(frame, max_size), max_pixels)
@@ -124,11 +133,14 @@ def survey(
         tags = tags_of(source.metadata)
         if len(sizes) > 1:
             notes[f"Its size changes. All frames are fitted into the largest, {width}x{height}."] = None
-        if tags.get(FULL_SPEED) == "0":
-            notes[
-                "It is marked as slow motion. The result has every frame, but not that mark: slow it down in an editor."
-            ] = None
-        kept = {name: text for key, text in tags.items() if (name := KEPT_TAGS.get(key.split(".")[-1]))}
+        if (projection := Projection.of(stream, stereo)).stereo:
+            notes["It is in stereo, and the two eyes' pictures get different strokes."] = None
+        kept = {
+            name: text
+            for key, text in tags.items()
+            if (name := KEPT_TAGS.get(key.split(".")[-1])) and not is_private(key)
+        }
+        kept = public(kept) | {name: tags[name] for name in SLOW_MOTION if name in tags}
         kept |= {"timecode": stream.metadata["timecode"]} if "timecode" in stream.metadata and not start else {}
         primaries, curve = (
             BT709 if each in (0, UNSPECIFIED) or display.is_hdr(last) else each for each in display.colours(last)
@@ -145,7 +157,8 @@ def survey(
             bool(start or duration),
             (primaries, curve),
             kept,
-            Tracks.of(source),
+            projection,
+            Tracks.of(source, path),
             list(notes),
         )
 
@@ -183,7 +196,3 @@ def _differences(frame: Any, display: Display) -> Iterator[str]:
         yield "It is HDR, and is tone-mapped to SDR."
     if frame.interlaced_frame:
         yield "It is interlaced, and is deinterlaced to one frame for each two fields."
-    if side_data(frame, "SPHERICAL") is not None:
-        yield "Its 360-degree tags are left out, so the result plays flat until they are put back."
-    if side_data(frame, "STEREO3D") is not None and any(bytes(side_data(frame, "STEREO3D"))[:4]):
-        yield "Its stereo tags are left out, and the two eyes' pictures get different strokes."

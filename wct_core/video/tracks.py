@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, groupby
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
 
+from ..basics.privacy import holds_position, scrubbed
 from ..images.formats import CONTAINERS, Container
 from ..images.samples import Unsupported
-from .decode import fraction, header_of, packets_of, tags_of
+from .decode import container, fraction, header_of, packets_of, tags_of
 from .display import filtered
 
 LAYOUTS = {1: "mono", 6: "5.1", 8: "7.1"}  # by the count of channels; any other is stereo
@@ -44,7 +47,7 @@ class Tracks:
     unread: list[str]
 
     @staticmethod
-    def of(source: Any) -> Tracks:
+    def of(source: Any, path: Path) -> Tracks:
         def copied_by(track: Any) -> frozenset[Container]:
             kinds = {each for each in CONTAINERS.values() if track.codec_context.codec.canonical_name in each.sounds}
             return frozenset(each for each in kinds if header_of(track, each.muxer))  # MP4 takes no MP3 at a low rate
@@ -56,6 +59,8 @@ class Tracks:
             raise Unsupported("a video whose sound is in an unsupported codec. Convert the sound to AAC")
         subtitles = {each.index: each.codec_context.codec.text_sub for each in streams.subtitles if each.codec_context}
         unread = {each.type for each in (*streams.audio, *streams.subtitles) if each.index not in {*sounds, *subtitles}}
+        for index in _position_tracks(path, subtitles):
+            del subtitles[index]
         return Tracks(sounds, subtitles, bool(source.chapters()), sorted(unread))
 
     def notes(self, kind: Container) -> Iterator[str]:
@@ -63,10 +68,6 @@ class Tracks:
         for channels, copied_by in self.sounds.values():
             if channels > 2 and kind not in copied_by:
                 yield f"Its {channels} channels of sound are encoded as {LAYOUTS.get(channels, 'stereo')}."
-        if len(self.subtitles_for(kind)) < len(self.subtitles):
-            yield "Its subtitles are left out. mkv would keep them."
-        if self.chapters and kind.muxer == "avi":
-            yield "Its chapters are left out. mp4 would keep them."
 
     def subtitles_for(self, kind: Container) -> list[int]:
         return [
@@ -103,7 +104,12 @@ def add_subtitles(track: Any, span: Span, output: Any, kind: Container) -> Itera
     """Likewise. Those that the container does not take as they are become its own kind of text."""
     name = track.codec_context.codec.canonical_name
     if header_of(track, kind.muxer) and (kind.muxer == "matroska" or name == kind.subtitles):
-        return _copies(_cues(track, span), _like(track, output.add_stream_from_template(track, opaque=True)))
+        stream = _like(track, output.add_stream_from_template(track, opaque=True))
+        if name == "ass" and (header := track.codec_context.extradata):  # where editors note the files that they used
+            stream.codec_context.extradata = "\n".join(
+                map(scrubbed, header.decode(errors="replace").split("\n"))
+            ).encode()
+        return _copies(_cues(track, span), stream)
     stream = _like(track, output.add_stream(kind.subtitles))
     track.codec_context.open(strict=False)
     stream.codec_context.subtitle_header = track.codec_context.subtitle_header
@@ -131,13 +137,39 @@ def chapters_of(source: Any, span: Span) -> list[Any]:
         start, end = (round((x - span.origin) / MILLISECONDS) for x in (max(start, span.origin), min(end, span.end)))
         if end > start:
             times = {"start": start, "end": end, "time_base": MILLISECONDS}
-            chapters.append({"id": len(chapters) + 1, "metadata": tags_of(each["metadata"]), **times})
+            chapters.append({"id": len(chapters) + 1, "metadata": _names(each["metadata"]), **times})
     return chapters
+
+
+def public(tags: dict[str, str]) -> dict[str, str]:
+    """Without positions and local paths."""
+    return {key: kept for key, text in tags.items() if (kept := scrubbed(text))}
+
+
+def _names(tags: dict[str, str]) -> dict[str, str]:
+    return public({key: text for key, text in tags_of(tags).items() if key in ("language", "title")})
+
+
+def _position_tracks(path: Path, subtitles: dict[int, bool]) -> list[int]:
+    """Those in which most cues give a position: the logs of drones and dashboard cameras."""
+    if not (balance := {index: 0 for index, is_text in subtitles.items() if is_text}):
+        return []
+    with container(path) as source:
+        for packet in packets_of(source, *(source.streams[index] for index in balance)):
+            if packet.size > 2:  # MP4 fills gaps with empty cues
+                balance[packet.stream.index] += 1 if _gives_position(packet) else -1
+    return [index for index, more in balance.items() if more > 0]
+
+
+def _gives_position(cue: Any) -> bool:
+    """Markup is left out, since it may part two numbers, and places text by coordinates of its own."""
+    text = re.sub(r"\{\\[^}]*\}|</?(font|[biu])\b[^>]*>|\\[Nnh]", " ", bytes(cue).decode(errors="replace"))
+    return bool(cue.stream.codec_context.codec.text_sub) and holds_position(text.replace("\0", ""))
 
 
 def _like(track: Any, stream: Any) -> Any:
     stream.disposition = track.disposition.value
-    stream.metadata.update({key: text for key, text in tags_of(track.metadata).items() if key in ("language", "title")})
+    stream.metadata.update(_names(track.metadata))
     return stream
 
 
@@ -166,7 +198,7 @@ def _packets(track: Any, span: Span) -> Iterator[Any]:
 def _cues(track: Any, span: Span) -> Iterator[Any]:
     base = fraction(track.time_base)
     for packet in packets_of(track.container, track):
-        if packet.pts is not None:
+        if packet.pts is not None and not _gives_position(packet):
             start = max(packet.pts * base, span.begin, span.origin)
             end = min((packet.pts + (packet.duration or 0)) * base, span.end)
             if end > start or (end == start and not packet.duration):

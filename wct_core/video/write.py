@@ -12,11 +12,12 @@ import numpy as np
 from torch import Tensor
 
 from ..basics.errors import WCTError
-from ..basics.storage import staged, unwritable
+from ..basics.storage import partial_path, staged, unwritable
 from ..images.formats import CONTAINERS
 from .decode import container, packets_of
 from .display import BT709, SCALING
-from .read import Video
+from .header import blank_apple_box
+from .read import SLOW_MOTION, Video
 from .tracks import Span, add_sound, add_subtitles, chapters_of
 
 LIMITED_RANGE = 1
@@ -32,20 +33,33 @@ _WITH_ALPHA = {"libvpx-vp9": "yuva420p", "prores_ks": "yuva444p10le"}
 _RATE_FACTORS = {"libx264": (51, 15), "libvpx-vp9": (63, 18)}  # at qualities 0 and 100
 
 
-def check_fits(video: Video, path: Path) -> list[str]:
-    """Refuses a video that a file of this name cannot hold, and gives notes on what will differ."""
+def check_fits(video: Video, path: Path, chosen: bool = True) -> list[str]:
+    """Refuses a video that a file of this name cannot hold, and gives notes on what will differ. Unless the user has
+    `chosen` the format, it may lose nothing that another would keep.
+    """
     kind = CONTAINERS[path.suffix.lower()]
     slots = ((time - video.times[0]) * video.time_base * video.rate for time in video.times[:-1])
     if kind.muxer == "avi" and len({round(each) for each in slots if abs(each - round(each)) < 0.25}) < len(video):
         raise WCTError(f"{video.path} has a variable frame rate, which {path} cannot hold. Use mp4.")
-    lost = ["Its transparency is left out. mov and webm would keep it."] * (video.display.alpha and not kind.alpha)
+    lost = {
+        "transparency": "mov" * (video.display.alpha and not kind.alpha),
+        "subtitles": "mkv" * (len(video.tracks.subtitles_for(kind)) < len(video.tracks.subtitles)),
+        "chapters": "mp4" * (video.tracks.chapters and kind.muxer == "avi"),
+        "360-degree or stereo tags": "mkv" * (not video.projection.fits(kind.muxer)),
+        "slow-motion tags": "mp4" * (_is_slow(video) and kind.muxer == "avi"),
+    }
+    losses = [
+        f"{path.suffix[1:]} cannot hold its {what}. --format {other} can." for what, other in lost.items() if other
+    ]
+    if losses and not chosen:
+        raise WCTError(f"{video.path}: {' '.join(losses)} To do without, give --format {path.suffix[1:]}.")
     height, width = _even(video.size)
     padded = f"Players need even sides, so its last row or column is repeated, to {width}x{height}."
-    return [*video.notes, *video.tracks.notes(kind), *lost, *([padded] if (height, width) != video.size else [])]
+    return [*video.notes, *video.tracks.notes(kind), *losses, *([padded] if (height, width) != video.size else [])]
 
 
 def as_held(video: Video, path: Path) -> Video:
-    """Without its transparency, unless a file of this name can hold that."""
+    """Laid on white, unless a file of this name can hold transparency."""
     return video if CONTAINERS[path.suffix.lower()].alpha else video.opaque
 
 
@@ -92,14 +106,14 @@ def stage_video(parts: Sequence[Path], video: Video, path: Path, comment: str) -
     video = replace(video, origin=video.times[0]) if kind.muxer == "avi" else video
     moments = (video.origin, video.times[0], video.times[-1]) if video.excerpt else (video.origin,)
     span = Span(*(each * video.time_base for each in moments))
-    with _writing(path) as output, contextlib.ExitStack() as files:
+    with _writing(path, own_tags=_is_slow(video)) as output, contextlib.ExitStack() as files:
 
         def track(index: int) -> Any:
             return files.enter_context(container(video.path)).streams[index]
 
         output.metadata.update(video.tags | {"comment": comment})
-        with container(parts[0]) as first:
-            stream = output.add_stream_from_template(first.streams.video[0], opaque=True)
+        with container(parts[0]) as first, video.projection.on(first.streams.video[0], kind.muxer) as template:
+            stream = output.add_stream_from_template(template, opaque=True)
         stream.time_base = 1 / video.rate if kind.muxer == "avi" else video.time_base
         if video.display.alpha and kind.muxer != "mov":
             stream.metadata["alpha_mode"] = "1"
@@ -111,14 +125,18 @@ def stage_video(parts: Sequence[Path], video: Video, path: Path, comment: str) -
         with _unwritable(path):  # or the files that are being read would be blamed
             for packet in heapq.merge(_timed(parts, video, stream), *others, key=lambda x: x.dts * x.time_base):
                 output.mux(packet)
+    if video.projection and kind.muxer == "mp4":
+        blank_apple_box(partial_path(path))
 
 
 @contextlib.contextmanager
-def _writing(path: Path) -> Iterator[Any]:
+def _writing(path: Path, own_tags: bool = False) -> Iterator[Any]:
     muxer = CONTAINERS[path.suffix.lower()].muxer
     # Sound may start a little before 0, which must not shift the frames.
     options = {"avoid_negative_ts": "disabled"} if muxer in ("matroska", "webm") else {}
-    options |= {"movflags": "+faststart"} if muxer in ("mp4", "mov") else {}  # to play while it downloads
+    if muxer in ("mp4", "mov"):
+        options["movflags"] = "+faststart" + "+use_metadata_tags" * own_tags  # the first, to play while it downloads
+        options["strict"] = "unofficial"  # as FFmpeg calls the 360-degree and stereo tags
     with staged(path) as file:
         file.close()  # faststart reads the file back by its name
         options["fflags"] = "+bitexact"
@@ -149,6 +167,10 @@ def _timed(parts: Sequence[Path], video: Video, stream: Any) -> Iterator[Any]:
                 number += 1
     if number != len(video):
         raise WCTError(f"The parts in {parts[0].parent} hold {number} of {len(video)} frames. Run the command again.")
+
+
+def _is_slow(video: Video) -> bool:
+    return not video.tags.keys().isdisjoint(SLOW_MOTION)
 
 
 def _even(size: tuple[int, int]) -> tuple[int, int]:
