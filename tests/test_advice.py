@@ -4,8 +4,9 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from films import film, pan
-from helpers import example, save
+from helpers import example, files, save
 
 from comfy_wct import WCTError, stylize
 from comfy_wct.wct_core.motion import flow
@@ -24,6 +25,15 @@ def test_a_photo_far_from_the_picture_for_the_statistics_is_named(wct, tmp_path)
     options = "--style", "udnie", "--statistics", save(CAT, tmp_path / "cat.png"), "-o", tmp_path / "out"
     [note] = (line for line in wct("stylize", tmp_path / "in", *options).err.splitlines() if "cast" in line)
     assert "blue.png" in note
+
+
+def test_the_default_format_drops_no_transparency_but_a_chosen_one_may(wct, tmp_path):
+    frames = torch.cat([pan(2, size=(32, 32)), torch.full((2, 32, 32, 1), 0.5)], -1)
+    clip = film(tmp_path / "in.mov", frames, codec="png", convert={"format": "rgba"})
+    command = "stylize", clip, "--style", "udnie", "--levels", 0, "--no-motion", "-o"
+    result = wct(*command, tmp_path / "out")
+    assert (result.status, "--format mov" in result.err, files(tmp_path / "out")) == (1, True, [])
+    assert wct(*command, tmp_path / "out", "--format", "mp4").status == wct(*command, tmp_path / "a.mp4").status == 0
 
 
 def test_run_says_what_a_file_is_that_holds_no_workflow(wct, tmp_path):

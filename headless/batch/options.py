@@ -27,6 +27,7 @@ class Options:
     device: str
     precision: str
     max_memory: str | None
+    format: str | None = None
     quality: int = DEFAULT_QUALITY
     max_size: int | None = None
     max_pixels: int = MAX_PIXELS

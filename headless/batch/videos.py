@@ -17,6 +17,7 @@ from tqdm import tqdm
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.storage import beside, file_hash, hashed, partial_path, publish, read_bytes, write_bytes
 from ...wct_core.engine.engine import Engine
+from ...wct_core.images.formats import CONTAINERS
 from ...wct_core.images.metadata import Metadata
 from ...wct_core.motion.cuts import THUMBNAIL, Cuts
 from ...wct_core.video.read import survey
@@ -24,6 +25,7 @@ from ...wct_core.video.write import as_held, check_fits, frames_in, stage_part, 
 from ..console import printable, say
 from .jobs import Footage, Outcome, Source, VideoTask, Written, output_name, source_hash
 from .options import Options
+from .sources import names_one_file
 
 REPLACED = "{} was replaced while the video was being painted. Run the command again, to paint it as it is now."
 
@@ -60,7 +62,8 @@ class Videos:
         return self.task.footage or footage_of(source, self.options)
 
     def missing(self, footage: Footage, index: int) -> list[Part]:
-        self.notes(footage, index)  # refuses what the format cannot hold
+        chosen = self.options.format in CONTAINERS or names_one_file(self.options.inputs, self.options.output)
+        check_fits(footage.video, self._result(footage, index), chosen)
         return [part for part in self._parts(footage, index) if frames_in(self._path(part)) != len(part.stretch)]
 
     def paint(self, part: Part, engine: Engine, tick: Callable[[], object]) -> None:
