@@ -41,7 +41,7 @@ class Node:
         cls.RETURN_TYPES, cls.RETURN_NAMES, cls.OUTPUT_TOOLTIPS = (
             tuple(output[n] for output in cls.OUTPUTS) for n in range(3)
         )
-        cls.run = _noting(cls.run)
+        cls.run = _hosted(cls.run)
 
     @classmethod
     def required(cls) -> Inputs:
@@ -74,19 +74,18 @@ def taking_lists(node: type[N]) -> type[N]:
         rows = [{name: values[min(n, len(values) - 1)] for name, values in inputs.items()} for n in runs]
         if len(inputs["image"]) == 1 or any(len(inputs[name]) > 1 for name in inputs.keys() - PER_PICTURE):
             return ([single(self, **row)[0] for row in rows],)
-        return (_noting(self.together)(rows),)
+        return (_hosted(self.together)(rows),)
 
     node.run, node.INPUT_IS_LIST, node.OUTPUT_IS_LIST = run, True, (True,)
     return node
 
 
-def _noting(run: Callable[..., Any]) -> Callable[..., Any]:
+def _hosted(run: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(run)
-    def noted(*arguments: Any, **inputs: Any) -> Any:
-        with host.current().noting():
-            return run(*arguments, **inputs)
+    def hosted(*arguments: Any, **inputs: Any) -> Any:
+        return host.current().running(lambda: run(*arguments, **inputs))
 
-    return noted
+    return hosted
 
 
 def socket(kind: str, tooltip: str) -> Input:

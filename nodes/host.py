@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import importlib
 import json
 import logging
@@ -9,6 +10,7 @@ import re
 import shutil
 import sys
 import warnings
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
@@ -17,8 +19,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
+from torch import Tensor
 
-from ..wct_core.basics.errors import WCTError
+from ..wct_core.basics.errors import WCTError, out_of_memory
+from ..wct_core.basics.memory import free_memory
+from ..wct_core.basics.privacy import without_paths
+from ..wct_core.engine.cache import attached, release
 from ..wct_core.engine.devices import choose_dtype, default_budget
 from ..wct_core.engine.engine import Engine
 from ..wct_core.engine.fields import Field, frame, resized, scaled
@@ -31,8 +37,8 @@ from ..wct_core.styles.files import SUFFIX
 HOME = Path(__file__).parents[1]
 EXAMPLES = HOME.resolve() / "samples"
 EXAMPLE_FOLDER = "wct-photos"  # in the input folder, for the folder template
-BYTES_PER_PIXEL = 256  # of features and tiles, when nothing has to be computed twice
-LEAST_REQUEST, MOST_REQUEST = 256 << 20, 4 << 30
+WHOLE_BYTES = 512 << 20  # what is not tiled: weights, a style's index, and the search in it
+BYTES_PER_PIXEL, MOST_TILED = 256, 4 << 30  # of features and tiles, when nothing has to be computed twice
 TICKS, PREVIEW_SIDE = 100, 512
 
 T = TypeVar("T")
@@ -62,12 +68,15 @@ class Host:
     def result_device(self) -> torch.device:
         return torch.device("cpu")
 
-    @contextlib.contextmanager
-    def noting(self) -> Iterator[None]:
-        """Shows the user the warnings of a node's run."""
-        yield
+    def running(self, run: Callable[[], T]) -> T:
+        """Runs a node, and shows the user its warnings."""
+        return run()
 
-    def recalled(self, node: object, rows: Rows, compute: Callable[[Rows], T]) -> T:
+    def shown(self, text: str) -> str:
+        """A message as the editor gets it, which may be on someone else's machine."""
+        return text
+
+    def recalled(self, node: object, rows: Rows, compute: Callable[[Rows], list[Tensor]]) -> list[Tensor]:
         """`compute(rows)`, or what that gave at this node's last run, if the host can tell that they are the same."""
         return compute(rows)
 
@@ -75,7 +84,7 @@ class Host:
         """Answers the editor's requests, given their query."""
 
     def place(self, name: str) -> Path:
-        """The folder "input" or "output"."""
+        """The folder "input", "output" or "temp"."""
         raise WCTError("Load Folder and Save Folder have no folders outside ComfyUI. Use the command `wct run`.")
 
     def picture_folders(self) -> list[str]:
@@ -97,15 +106,34 @@ class Host:
         return self.folders()[0] / "styles"
 
     def models(self) -> dict[str, Path]:
-        return {
-            path.parent.name: path.parent
-            for folder in self.folders()[::-1]
-            for path in sorted(folder.glob(f"*/{CONFIG}"))
-        }
+        found = (each for folder in self.folders()[::-1] for each in _visible(folder, f"*/{CONFIG}").values())
+        return {path.parent.name: path.parent for path in found}
 
     def styles(self) -> dict[str, Path]:
         roots = [folder / "styles" for folder in self.folders()[::-1]]
-        return {path.relative_to(root).as_posix(): path for root in roots for path in sorted(root.rglob(f"*{SUFFIX}"))}
+        return {name: path for root in roots for name, path in _visible(root, f"**/*{SUFFIX}").items()}
+
+
+def _visible(root: Path, pattern: str) -> dict[str, Path]:
+    """Files by their relative names. On exFAT, macOS leaves a hidden `._name` beside each."""
+    found = {path.relative_to(root).as_posix(): path for path in sorted(root.glob(pattern))}
+    return {name: path for name, path in found.items() if "/." not in f"/{name}" and path.is_file()}
+
+
+class WCTCache(torch.nn.Module):
+    """Stands for our cache among ComfyUI's loaded models, which are all that it can free. Its log shows this name."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.zeros(1), requires_grad=False)  # or it never counts as loaded
+
+
+@cache
+def _patcher(device: torch.device) -> Any:
+    """ComfyUI detaches a model when it unloads it, and also, without unpatching it, when it loads it again."""
+    patcher = importlib.import_module("comfy.model_patcher").ModelPatcher(WCTCache(), device, torch.device("cpu"))
+    patcher.add_callback("on_detach_after", lambda _, unpatched: release() if unpatched else None)
+    return patcher
 
 
 class _ComfyUI(Host):
@@ -113,7 +141,7 @@ class _ComfyUI(Host):
         self.paths = importlib.import_module("folder_paths")
         self.management = importlib.import_module("comfy.model_management")
         self.utils = importlib.import_module("comfy.utils")
-        self.helper = ThreadPoolExecutor(1)  # for the editor's requests, one at a time
+        self.attempt = 0  # of the node that is running
         home = Path(self.paths.models_dir) / "wct"
         self.paths.add_model_folder_path("wct", str(home))
         with contextlib.suppress(OSError):  # a read-only install still gets the nodes
@@ -133,11 +161,10 @@ class _ComfyUI(Host):
 
     def engine(self, precision: str, max_memory: int | None, pixels: int) -> Engine:
         device = self.management.get_torch_device()
-        if device.type != "cpu":
-            self.management.free_memory(
-                max_memory or min(max(BYTES_PER_PIXEL * pixels, LEAST_REQUEST), MOST_REQUEST), device
-            )
+        request = WHOLE_BYTES + (max_memory or min(BYTES_PER_PIXEL * pixels, MOST_TILED))
+        self.management.load_models_gpu([_patcher(device)], memory_required=request)
         budget = max_memory or min(int(self.management.get_free_memory(device)) // 2, default_budget(device))
+        budget //= 4 if self.attempt > 1 else 1
         bar, shown = self.utils.ProgressBar(TICKS), 0
 
         def progress(share: float) -> None:
@@ -158,29 +185,34 @@ class _ComfyUI(Host):
         engine = Engine(device, dtype, budget, Progress(progress), offload=self.result_device(), show=show)
         return engine
 
-    def recalled(self, node: object, rows: Rows, compute: Callable[[Rows], T]) -> T:
-        """ComfyUI keeps a node's object as long as its results, and passes an unchanged input as the same object."""
-        key = [{name: x if isinstance(x, str | int | float) else id(x) for name, x in row.items()} for row in rows]
-        if vars(node).get("last", [None])[0] != key:
-            vars(node).pop("last", None)
-            vars(node)["last"] = key, rows, compute(rows)  # the rows stay, so that nothing else gets their ids
-        result: T = vars(node)["last"][2]
-        return result
+    def recalled(self, node: object, rows: Rows, compute: Callable[[Rows], list[Tensor]]) -> list[Tensor]:
+        """ComfyUI passes an unchanged input as the same object. Once it drops any of them, the results go too."""
+        wired = {id(x): x for row in rows for x in row.values() if not isinstance(x, str | int | float | None)}
+        key = [{name: (id(x),) if id(x) in wired else x for name, x in row.items()} for row in rows]
+        if (last := attached(node)).get("key") == key:
+            return list(last["results"])
+        last.clear()
+        results = compute(rows)
+        if sum(each.nbytes for each in results) < free_memory() // 4:
+            watchers = [weakref.ref(each, lambda _: last.clear()) for each in (node, *wired.values())]
+            last.update(key=key, results=results, watchers=watchers)
+        return results
 
     def serve(self, route: str, answer: Callable[[Mapping[str, str]], Reply]) -> None:
         web, server = importlib.import_module("aiohttp.web"), importlib.import_module("server").PromptServer.instance
+        helper = ThreadPoolExecutor(1)  # one request at a time, but never behind those of another route
 
         async def handle(request: Any) -> Any:
             try:
-                body, kind = await asyncio.get_running_loop().run_in_executor(self.helper, answer, request.query)
-            except WCTError as error:
-                return web.Response(status=404, text=str(error))
+                body, kind = await asyncio.get_running_loop().run_in_executor(helper, answer, request.query)
+            except WCTError:
+                return web.Response(status=404)
             return web.Response(body=body, content_type=kind)
 
         server.routes.get(route)(handle)
 
     def place(self, name: str) -> Path:
-        return Path(self.paths.get_input_directory() if name == "input" else self.paths.get_output_directory())
+        return Path(getattr(self.paths, f"get_{name}_directory")())
 
     def picture_folders(self) -> list[str]:
         return [
@@ -192,17 +224,42 @@ class _ComfyUI(Host):
     def texts(self, prompt: Any = None, extra_pnginfo: Any = None) -> dict[str, str]:
         if importlib.import_module("comfy.cli_args").args.disable_metadata:
             return {}
-        return {key: json.dumps(each) for key, each in {"prompt": prompt, **(extra_pnginfo or {})}.items() if each}
+        documents = {"prompt": prompt, **(extra_pnginfo or {})}
+        return {key: json.dumps(without_paths(each)) for key, each in documents.items() if each}
 
-    @contextlib.contextmanager
-    def noting(self) -> Iterator[None]:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            yield
+    def running(self, run: Callable[[], T]) -> T:
+        if self.attempt:  # one node runs another
+            return run()
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", UserWarning)
+                result = self._retried(run)
+        finally:
+            self.attempt = 0
         server = importlib.import_module("server").PromptServer.instance
         for text in dict.fromkeys(str(each.message) for each in caught if Path(each.filename).is_relative_to(HOME)):
             logging.warning("comfy-wct: %s", text)
-            server.send_sync("wct.note", {"text": text}, server.client_id)
+            server.send_sync("wct.note", {"text": self.shown(text)}, server.client_id)
+        return result
+
+    def _retried(self, run: Callable[[], T]) -> T:
+        """If any step runs out of memory, the node starts again with the device to itself, and a smaller budget."""
+        self.attempt = 1
+        try:
+            return run()
+        except (MemoryError, RuntimeError) as error:
+            if not out_of_memory(error):
+                raise
+        gc.collect()  # the first attempt's tensors
+        self.management.unload_all_models()
+        self.attempt = 2
+        return run()
+
+    def shown(self, text: str) -> str:
+        places = {name: self.place(name) for name in ("input", "output", "temp")}
+        for name, folder in (*places.items(), *(("models/wct", each) for each in self.folders())):
+            text = text.replace(str(folder), name)
+        return text
 
     def result_device(self) -> torch.device:
         return torch.device(self.management.intermediate_device())

@@ -3,6 +3,7 @@
 This finds tensors on the wrong device and types that a device lacks. It says nothing about kernels or speed.
 """
 
+import weakref
 from collections import Counter
 
 import torch
@@ -24,12 +25,14 @@ def tensors_in(*values):
 
 class Gpu(TorchFunctionMode):
     """`convolutions` counts those that ran on it. `waits` counts what would hold a real one up: uploads, reads that
-    block, and linear algebra, which is done on the CPU or waits for it.
+    block, and linear algebra, which is done on the CPU or waits for it. `held` is the bytes that are on it, and `peak`
+    the most that were. It runs out of memory at the allocations whose numbers, from 0, are in `failing`.
     """
 
     def __init__(self, kind):
         super().__init__()
         self.kind, self.convolutions, self.waits = kind, 0, Counter()
+        self.storages, self.held, self.peak, self.allocations, self.failing = weakref.WeakSet(), 0, 0, 0, ()
 
     def __torch_function__(self, function, types, arguments=(), options=None):
         options, name = dict(options or {}), getattr(function, "__name__", "")
@@ -99,7 +102,21 @@ class Gpu(TorchFunctionMode):
         self._check_types(tensors_in(result))
         for tensor in tensors_in(result):
             tensor.away = True
+            if tensor.untyped_storage() not in self.storages:
+                self._allocate(tensor.untyped_storage())
         return result
+
+    def _allocate(self, storage):
+        self.allocations += 1
+        if self.allocations - 1 in self.failing:
+            raise RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`")
+        self.storages.add(storage)
+        self.held += storage.nbytes()
+        self.peak = max(self.peak, self.held)
+        weakref.finalize(storage, self._free, storage.nbytes())
+
+    def _free(self, size):
+        self.held -= size
 
 
 def install_cuda(monkeypatch, name="NVIDIA GeForce RTX 3060"):

@@ -78,6 +78,21 @@ def test_a_folders_pictures_are_pooled(host):
     assert gap(tensor(pooled[0]), tensor(host.images(host.run(prompt)["4"])[0])) > 0.1
 
 
+def test_the_host_frees_what_we_hold_when_it_unloads_its_models(host):
+    def loads():
+        return (host.base / "log.txt").read_text("utf-8").count("Requested to load WCTCache")
+
+    prompt, counts = api(TEMPLATES["stylize"]), []
+    for seed in range(3):
+        if seed == 2:
+            host.request("/free", {"unload_models": True})
+            time.sleep(2)  # it has no reply to wait for
+        prompt["3"]["inputs"] |= {"seed": 100 + seed, "levels": "1"}
+        host.run(prompt)
+        counts.append(loads())
+    assert counts[0] == counts[1] == counts[2] - 1
+
+
 def test_mistakes_reach_the_user(host):
     prompt = api(ROOT / "workflows/8-single-level.json")
     prompt["4"]["inputs"]["level"] = 3
