@@ -26,7 +26,10 @@ class WCTPropagate(Node):
         return {
             "image": base.socket("IMAGE", "The clip's frames."),
             "keys": base.socket("IMAGE", f"Painted frames. One with transparency paints only that part. {base.ALPHA}"),
-            "frames": base.text("The number of each key's frame, from 0, such as 0, 24.", "0"),
+            "frames": (
+                "STRING,INT",  # so that the number which picks a frame can feed it too
+                {"widgetType": "STRING", "default": "0", "tooltip": "Each key's frame, from 0, such as 0, 24."},
+            ),
         }
 
     @classmethod

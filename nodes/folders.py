@@ -1,13 +1,16 @@
 """Folders of photos. Workflows come from strangers, so these reach only the host's input and output folders."""
 
+import contextlib
+import itertools
 import math
 import os
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from io import BytesIO
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from torch import Tensor
@@ -16,11 +19,12 @@ from ..wct_core.basics.checks import MAX_SIDE, choice, integer
 from ..wct_core.basics.errors import WCTError
 from ..wct_core.basics.identity import Stamp
 from ..wct_core.basics.memory import free_memory
-from ..wct_core.basics.storage import confined, hashed, write_beside
+from ..wct_core.basics.storage import confined, hashed, read_bytes, write_beside, write_bytes
 from ..wct_core.engine.engine import Engine
-from ..wct_core.images.files import pictures_in, walk
+from ..wct_core.images.files import numbered_name, pictures_in, result_names, walk
 from ..wct_core.images.formats import BY_SUFFIX
-from ..wct_core.images.picture import Picture, as_integers, in_colour
+from ..wct_core.images.picture import Picture, as_integers, in_colour, to_image
+from ..wct_core.images.pillow import check_pillow
 from ..wct_core.images.read import noted, read_picture
 from ..wct_core.images.write import encoded
 from ..wct_core.steps.pixels import Pixels
@@ -33,6 +37,7 @@ MOST_PHOTOS, COPIES = 1 << 20, 3  # the photo, its painting, and that at a lower
 AS_PHOTO = "as the photo"
 FORMATS = AS_PHOTO, "png", "jpg", "webp", "tif"
 BROWSERS_SHOW = "JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP"
+PREVIEW_SIDE = 1024
 
 
 class WCTLoadFolder(Node):
@@ -47,7 +52,8 @@ class WCTLoadFolder(Node):
     @classmethod
     def required(cls) -> Inputs:
         names = [host.EXAMPLE_FOLDER, *host.current().picture_folders()]
-        return {"folder": base.combo(list(dict.fromkeys(names)), "In ComfyUI's input or output. Press R for new ones.")}
+        kind, options = base.combo(list(dict.fromkeys(names)), "In ComfyUI's input or output. Press R for new ones.")
+        return {"folder": (kind, options | {"suffixes": list(BY_SUFFIX)})}  # web/upload.js sends only these
 
     @classmethod
     def optional(cls) -> Inputs:
@@ -69,26 +75,26 @@ class WCTLoadFolder(Node):
             return math.nan
 
     def run(self, folder: str, max_size: int = 0, skip: int = 0, limit: int = 0) -> dict[str, Any]:
+        check_pillow()  # before anything is painted
         (root, home), engine = _source(folder), host.current().engine("auto", None, 0)
-        every = pictures_in(home)
+        every, max_size = pictures_in(home), integer("max_size", max_size, 0, MAX_SIDE)
+        names = tuple(path.relative_to(home).as_posix() for path in every)
         paths = every[integer("skip", skip, 0, MOST_PHOTOS) :][: integer("limit", limit, 0, MOST_PHOTOS) or None]
         images, photos, faults, room = list[Tensor](), list[PhotoWire](), list[str](), free_memory()
         for path in engine.progress.each(paths, share=1):
-            try:
-                picture = _read(root, path, integer("max_size", max_size, 0, MAX_SIDE), engine.quiet())
-            except WCTError as error:
-                faults.append(str(error))
-                continue
-            images.append(image_out(picture.pixels))
-            photos.append(PhotoWire.of(path.relative_to(home).as_posix(), picture))
-            if (room := room - COPIES * images[-1].nbytes) < 0 and len(images) > 1:
+            with _collecting(faults):
+                picture = _read(root, path, max_size, engine.quiet())
+                images.append(image_out(picture.pixels))
+                photos.append(PhotoWire.of(path.relative_to(home).as_posix(), picture, names))
+                room -= COPIES * images[-1].nbytes
+            if room < 0 and len(images) > 1:
                 raise WCTError(
                     f"ComfyUI holds every photo and its result in memory, which has room for {len(images) - 1} of "
                     f"these {len(paths)}. Set max_size or limit, or use `wct brush`, which takes any number."
                 )
         if not images:
             raise WCTError(" ".join(faults[:3]) or f"{folder} has {len(every)} photos, and skip is {skip}. Lower it.")
-        return _shown(f"{len(images)} of {len(every)} photos", faults, images, photos)
+        return {"ui": {"text": _lines(f"{len(images)} of {len(every)} photos", faults)}, "result": (images, photos)}
 
 
 def _source(folder: str) -> tuple[Path, Path]:
@@ -97,7 +103,7 @@ def _source(folder: str) -> tuple[Path, Path]:
     if not (path := confined(root, host.without_place(folder))):
         raise WCTError(f"{folder!r} lies outside ComfyUI's input and output folders. Copy the photos into input.")
     if not os.path.isdir(path):
-        raise WCTError(f"There is no folder {path}. Put your photos in a folder there, press R, and choose it.")
+        raise WCTError(f"There is no folder {folder!r}. Press Upload a folder, or choose another.")
     return root, path
 
 
@@ -119,7 +125,9 @@ class WCTSaveFolder(Node):
         return {
             "images": base.socket("IMAGE", "The results."),
             "photos": base.socket(PHOTO, "From Load Folder."),
-            "folder": base.text("In ComfyUI's output. It is made if need be.", "wct-painted"),
+            "folder": base.text(
+                "In ComfyUI's output. If it holds other pictures of these names, -2 is added, then -3.", "wct-painted"
+            ),
             "format": base.combo(FORMATS, "A PNG holds the workflow too."),
         }
 
@@ -139,28 +147,28 @@ class WCTSaveFolder(Node):
         root, kind = host.current().place("output"), choice("format", format[0], FORMATS)
         if not confined(root, home := folder[0].strip()):
             raise WCTError(f"{home!r} lies outside ComfyUI's output folder. Give a plain name, such as painted.")
-        texts, saved, faults = host.current().texts(**{name: each[0] for name, each in hidden.items()}), [], []
+        texts = host.current().texts(**{name: each[0] for name, each in hidden.items()})
+        files, faults, counts, names = list[_File](), list[str](), Counter[str](), _names(photos, kind)
         for image, photo in zip(images, photos * (len(images) // len(photos)), strict=True):
-            try:
-                for picture in _results(image, photo.picture, texts):
-                    saved.append(_saved(picture, root, Path(home, _named(photo.name, kind))).relative_to(root))
-            except WCTError as error:
-                faults.append(str(error))
+            for picture in _results(image, photo.picture, texts):
+                counts[name := names[photo.name]] += 1
+                with _collecting(faults):
+                    files.append(_File(numbered_name(name, counts[name]), picture))
+        home, saved = _free_folder(root, home, files), dict[str, dict[str, str]]()
+        for file in files:
+            with _collecting(faults):
+                saved[file.name] = file.saved(root, home)
         if not saved:
             raise WCTError(" ".join(faults[:3]))
-        reply = _shown(f"Saved {len(saved)} in {os.path.join('output', home)}", faults)
-        viewable = (path for path in saved if BY_SUFFIX[path.suffix.lower()].name in BROWSERS_SHOW)
-        reply["ui"]["images"] = [
-            {"filename": p.name, "subfolder": p.parent.as_posix(), "type": "output"} for p in viewable
-        ]
-        return reply
+        lines = _lines(f"Saved {len(saved)} in {Path('output', home).as_posix()}", faults)
+        return {"ui": {"text": [*lines, ", ".join(saved)], "images": list(saved.values())}, "result": ()}
 
 
-def _named(photo: str, kind: str) -> str:
-    stem, own = os.path.splitext(photo)
-    if own.lower() not in BY_SUFFIX:  # it was known by its content
-        stem, own = photo, ".png"
-    return stem + (own if kind == AS_PHOTO else f".{kind}")
+def _names(photos: list[PhotoWire], kind: str) -> dict[str, str]:
+    """Each photo's name, and that which the command line gives its result."""
+    folders = {id(photo.folder): photo.folder for photo in photos}.values()
+    names = list(dict.fromkeys(itertools.chain(*folders, (photo.name for photo in photos))))
+    return dict(zip(names, result_names(names, None if kind == AS_PHOTO else f".{kind}"), strict=True))
 
 
 def _results(image: Tensor, photo: Picture, texts: dict[str, str]) -> Iterator[Picture]:
@@ -170,18 +178,48 @@ def _results(image: Tensor, photo: Picture, texts: dict[str, str]) -> Iterator[P
         yield replace(photo, pixels=part, texts=texts, metadata=replace(photo.metadata, settings="", look=""))
 
 
-def _saved(picture: Picture, root: Path, name: Path) -> Path:
-    if not (path := confined(root, str(name.parent))):
-        raise WCTError(f"{name.parent} is a link that leads outside ComfyUI's output folder. Choose another folder.")
-    data, notes = encoded(picture, path / name.name)
-    for note in notes:
-        warnings.warn(f"{name.name}: {note}", stacklevel=2)
-    return write_beside(path / name.name, data, partial(_holds, data))
+class _File:
+    """A result that is ready to be written. If browsers cannot show its format, it has a `preview` that they can."""
+
+    def __init__(self, name: str, picture: Picture) -> None:
+        self.name, self.preview, (self.data, notes) = name, BytesIO(), encoded(picture, Path(name))
+        for note in notes:
+            warnings.warn(f"{name}: {note}", stacklevel=2)
+        if BY_SUFFIX[Path(name).suffix.lower()].name not in BROWSERS_SHOW:
+            (image := to_image(picture.pixels[0])).thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
+            image.save(self.preview, "WEBP", quality=90)
+        self.is_at = cache(partial(_holds, self.data))
+
+    def saved(self, root: Path, home: str) -> dict[str, str]:
+        """Writes it, and says where the editor finds a picture of it."""
+        name = Path(home, self.name)
+        if not (folder := confined(root, str(name.parent))):
+            raise WCTError(
+                f"{name.parent} is a link that leads outside ComfyUI's output folder. Choose another folder."
+            )
+        path, place = write_beside(folder / name.name, self.data, self.is_at).relative_to(root), "output"
+        if preview := self.preview.getvalue():
+            path, place = Path("wct", f"{path}.webp"), "temp"
+            write_bytes(host.current().place(place) / path, preview)
+        return {"filename": path.name, "subfolder": path.parent.as_posix(), "type": place}
+
+
+def _free_folder(root: Path, home: str, files: list[_File]) -> str:
+    """The first of `home`, `home`-2 and so on in which no file's name is taken by another picture."""
+
+    def is_free(name: str) -> bool:
+        paths = ((file, path) for file in files if (path := confined(root, os.path.join(name, file.name))))
+        return all(not os.path.lexists(path) or file.is_at(path) for file, path in paths)
+
+    stem = "/".join(PureWindowsPath(home).parts)
+    return next(filter(is_free, itertools.chain([stem], (f"{stem or 'wct'}-{n}" for n in itertools.count(2)))))
 
 
 def _holds(data: bytes, path: Path) -> bool:
     """The same picture, though the workflow in it may have been moved about."""
     try:
+        if not path.is_file() or read_bytes(path) == data:
+            return path.is_file()
         new, old = read_picture(BytesIO(data)), read_picture(path)
     except WCTError:
         return False
@@ -190,8 +228,17 @@ def _holds(data: bytes, path: Path) -> bool:
     )
 
 
-def _shown(summary: str, faults: list[str], *result: Any) -> dict[str, Any]:
+@contextlib.contextmanager
+def _collecting(faults: list[str]) -> Iterator[None]:
+    """One bad file must not stop the others."""
+    try:
+        yield
+    except WCTError as error:
+        faults.append(host.current().shown(str(error)))
+
+
+def _lines(summary: str, faults: list[str]) -> list[str]:
     """The faults stay on the node, since notes fade."""
     if faults:
         warnings.warn(f"{len(faults)} left out. {faults[0]}", stacklevel=2)
-    return {"ui": {"text": [summary, *faults]}, "result": result}
+    return [summary, *faults]

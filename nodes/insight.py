@@ -1,6 +1,5 @@
 """Numbers and pictures of the mathematics."""
 
-import warnings
 from dataclasses import asdict
 from typing import Any
 
@@ -53,7 +52,6 @@ class WCTScore(Node):
         elif colouring:
             target = colouring.style.pooled()
         else:  # as when Color is bypassed, which must not fail the run
-            warnings.warn(NO_STYLE, stacklevel=2)
             return {"ui": {"text": [NO_STYLE]}, "result": (0.0, 0.0, 0.0, 0.0, NO_STYLE)}
         content = (whitening or own).moments.pooled()
         first = whitening.method if whitening else Settings.method

@@ -1,18 +1,22 @@
 """Sheets to choose from."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from torch import Tensor
 
 from ..wct_core.api.inputs import StyleLike
-from ..wct_core.api.sheets import Choices
+from ..wct_core.api.sheets import Choices, settings_of
 from ..wct_core.basics.errors import WCTError
+from ..wct_core.engine.engine import Engine
+from ..wct_core.images.files import folded
 from ..wct_core.images.picture import from_image
 from ..wct_core.looks.settings import DECLARED
 from ..wct_core.looks.ways import SHEET_SETTINGS, SHEET_WAYS, offered_by
 from ..wct_core.steps.pixels import Pixels
-from ..wct_core.styles.files import SUFFIX, preset_names, preset_path
+from ..wct_core.styles.files import SUFFIX, preset_names
 from ..wct_core.styles.style import Style
 from . import base
 from .base import Inputs, Node
@@ -20,6 +24,7 @@ from .styles import WCTLoadStyle, offered_styles
 from .wires import ModelWire, image_out, mask_in, model_in, pixels_in
 
 NOTHING = "nothing"
+NEED_MASK = "feather", "invert_mask"
 
 
 class WCTSheet(Node):
@@ -33,6 +38,8 @@ class WCTSheet(Node):
 
     @classmethod
     def optional(cls) -> Inputs:
+        kind, options = base.combo((NOTHING, *SHEET_SETTINGS), "The setting to try. Which there are depends on way.")
+        offers = {"by_way": {way: [NOTHING, *settings_of(way)] for way in SHEET_WAYS}, "need_mask": NEED_MASK}
         return {
             "style": base.socket(base.STYLE_OR_IMAGE, "A style, or pictures, each of which is a style."),
             "mask": base.socket("MASK", "Paints the white region only."),
@@ -40,13 +47,17 @@ class WCTSheet(Node):
             "presets": base.text(
                 "Names of presets or saved styles, with commas. With none, and no style, all are shown."
             ),
-            "vary": base.combo((NOTHING, *SHEET_SETTINGS), "The setting to try."),
+            "vary": (kind, options | offers),  # web/vary.js reads these
             "values": base.text("Its values, such as 0, 0.5, 1. Empty gives the usual ones."),
             "way": base.combo(SHEET_WAYS, "auto paints the styles that have a picture, and stylizes the others."),
             "effort": base.combo(
                 DECLARED["effort"].choices, "For brush. A draft has the final composition and colors."
             ),
         }
+
+    @classmethod
+    def IS_CHANGED(cls, **_: Any) -> str:
+        return WCTLoadStyle.IS_CHANGED()
 
     def run(
         self,
@@ -64,10 +75,9 @@ class WCTSheet(Node):
         engine = model.engine(pixels)
         given = style.split(1) if isinstance(style, Tensor) else [style] if style else []
         drafts = {"effort": effort} if "effort" in offered_by(way) else {}
-        every = offered_styles() if drafts else preset_names()  # stored workflows keep their cells
-        names = list(_named(presets)) or ([] if given else list(every))
         styles: list[StyleLike] = [_labelled(model.style(each, engine), n) for n, each in enumerate(given, 1)]
-        styles += [preset_path(name) if name in preset_names() else WCTLoadStyle().run(name)[0] for name in names]
+        styles += [_loaded(name, model, engine) for name in _named(presets)]
+        styles = styles or list(_every(model, engine))
         setting, listed = (None, []) if vary == NOTHING else (vary, values.split())
         choices = Choices(styles, setting, listed, way, drafts, plain_labels=True)
         sheet = choices.sheet(pixels, None, None if mask is None else mask[:1], model.model, engine)
@@ -75,16 +85,41 @@ class WCTSheet(Node):
 
 
 def _named(text: str) -> Iterator[str]:
-    """A saved style's name may hold spaces, and presets may be parted by those alone."""
-    known = {key.casefold(): name for name in [*offered_styles()][::-1] for key in (name.removesuffix(SUFFIX), name)}
-    known |= {name: name for name in preset_names()}
-    for entry in (each.strip().casefold() for each in text.split(",")):
-        for word in [entry] if entry in known else entry.split():
-            if word not in known:
-                raise WCTError(
-                    f"There is no preset or saved style {word!r}. Choose from: {', '.join(offered_styles())}."
-                )
-            yield known[word]
+    """Commas or spaces part the names. A saved style's name may hold both, so the longest that fits is taken."""
+    keys = ((key, name) for name in [*offered_styles()][::-1] for key in (name.removesuffix(SUFFIX), name))
+    known = {_words(key): name for key, name in (*keys, *((name, name) for name in preset_names()))}
+    words = _words(text)
+    while words:
+        length = next((n for n in range(len(words), 0, -1) if words[:n] in known), 0)
+        if length:
+            yield known[words[:length]]
+        elif words[0] != ",":
+            raise WCTError(
+                f"There is no preset or saved style {words[0]!r}. Choose from: {', '.join(offered_styles())}."
+            )
+        words = words[length or 1 :]
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(folded(text).replace(",", " , ").split())
+
+
+def _loaded(name: str, model: ModelWire, engine: Engine) -> StyleLike:
+    if (path := offered_styles()[name]).suffix.lower() != SUFFIX:
+        return path
+    return model.style(WCTLoadStyle().run(name)[0], engine)
+
+
+def _every(model: ModelWire, engine: Engine) -> Iterator[StyleLike]:
+    """One that is damaged, or holds only the statistics of another encoder, must not spoil the sheet."""
+    faults = {}
+    for name in offered_styles():
+        try:
+            yield _loaded(name, model, engine)
+        except WCTError as error:
+            faults[name] = error
+    if faults:
+        warnings.warn(f"Left out of the sheet: {', '.join(faults)}. {next(iter(faults.values()))}", stacklevel=2)
 
 
 def _labelled(style: Style, number: int) -> Style:

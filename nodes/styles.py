@@ -11,7 +11,8 @@ from torch import Tensor
 from ..wct_core.api.pipelines import style_once
 from ..wct_core.basics.checks import MAX_SIDE, integer
 from ..wct_core.basics.errors import WCTError
-from ..wct_core.basics.storage import read_bytes, write_beside
+from ..wct_core.basics.identity import Stamp
+from ..wct_core.basics.storage import hashed, read_bytes, write_beside
 from ..wct_core.styles.files import SUFFIX, preset_names, preset_path, read_style, style_bytes
 from ..wct_core.styles.names import Named
 from ..wct_core.styles.style import Style, analyse, blend
@@ -48,9 +49,9 @@ class WCTLoadStyle(Node):
         }
 
     @classmethod
-    def IS_CHANGED(cls, style: str = DEFAULT_PRESET) -> int:
-        path = host.current().styles().get(style)
-        return path.stat().st_mtime_ns if path else 0
+    def IS_CHANGED(cls, style: str | None = None) -> str:
+        """A name that comes by link is not known yet, so any style may be meant."""
+        return hashed([Stamp.of(path) for name, path in offered_styles().items() if style in (name, None)])
 
     def run(self, style: str = DEFAULT_PRESET) -> tuple[Style]:
         path = host.current().styles().get(style) or preset_path(style)

@@ -95,14 +95,17 @@ class FeatureWire:
 
 @dataclass(frozen=True)
 class PhotoWire:
-    """WCT_PHOTO: a file's `name` within its folder, and its `picture` with all but the pixels, which have no rows."""
+    """WCT_PHOTO: a file's `name` within its folder, and its `picture` with all but the pixels, which have no rows.
+    `folder` has the names of all the photos there, loaded or not, since a result's name depends on them.
+    """
 
     name: str
     picture: Picture
+    folder: tuple[str, ...] = ()
 
     @staticmethod
-    def of(name: str, picture: Picture) -> PhotoWire:
-        return PhotoWire(name, replace(picture, pixels=picture.pixels[:, :0].clone()))
+    def of(name: str, picture: Picture, folder: tuple[str, ...] = ()) -> PhotoWire:
+        return PhotoWire(name, replace(picture, pixels=picture.pixels[:, :0].clone()), folder)
 
 
 def pixels_in(image: Tensor, name: str = "image") -> Pixels:
@@ -111,10 +114,10 @@ def pixels_in(image: Tensor, name: str = "image") -> Pixels:
 
 def mask_in(mask: Tensor | None, name: str = "mask") -> Tensor | None:
     if mask is not None and not mask.any():
-        absent = mask.shape[-2:] == EMPTY_MASK
-        effect = "it is ignored" if absent else "it selects nothing"
-        warnings.warn(f"The {name} is empty, so {effect}. Paint it in the mask editor, or disconnect it.", stacklevel=2)
-        mask = None if absent else mask
+        if mask.shape[-2:] == EMPTY_MASK:
+            return None
+        # It is no error, since a node that looks for something gives this when the picture has none.
+        warnings.warn(f"The {name} is empty, so it selects nothing.", stacklevel=2)
     return cast(Tensor | None, mask_of(mask))
 
 

@@ -22,8 +22,11 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 
 
 class Server:
-    def __init__(self, port, base):
-        self.url, self.base = f"http://127.0.0.1:{port}", base
+    def __init__(self, port, base, python=sys.executable):
+        self.url, self.base, self.python = f"http://127.0.0.1:{port}", base, python
+
+    def has_opencv(self):
+        return not subprocess.run([self.python, "-c", "import cv2"], capture_output=True, check=False).returncode
 
     def request(self, path, body=None):
         data = None if body is None else json.dumps(body).encode()
@@ -79,7 +82,7 @@ def server(comfyui, base):
     command += ["--base-directory", base, "--database-url", f"sqlite:///{base}/comfyui.db"]
     with open(base / "log.txt", "w") as log:
         process = subprocess.Popen(command, cwd=comfyui, stdout=log, stderr=log)
-    host = Server(port, base)
+    host = Server(port, base, python)
 
     def ready():
         assert process.poll() is None, (base / "log.txt").read_text("utf-8")

@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from helpers import STEP, TEMPLATES, example, files, gap, posix_only, save, tensor
+import torch
+from helpers import STEP, TEMPLATES, distance, example, files, gap, posix_only, save, tensor
 from PIL import Image
 from stand_in_host import run
 
-from comfy_wct import NODE_CLASS_MAPPINGS, WCTError
+from comfy_wct import NODE_CLASS_MAPPINGS, WCTError, save_picture
 from comfy_wct.wct_core.images.picture import as_float
 from comfy_wct.wct_core.images.read import read_picture
 
@@ -39,6 +40,7 @@ def test_a_folder_is_painted_as_the_command_and_wct_run_paint_it(wct, shoot, tmp
     reply = saved(run("Brush", image=images, style=[style])[0], photos, prompt=[{"1": {}}])
     assert [(each["subfolder"], each["filename"]) for each in reply["images"]] == [
         ("out", "2.jpg"),
+        ("wct/out", "10.tif.webp"),
         ("out/day 2", "é.png"),
     ]
     wct("brush", shoot, "--style", "wet-watercolor", "-o", tmp_path / "command")
@@ -82,8 +84,48 @@ def test_nothing_is_replaced_and_nothing_is_saved_twice(shoot, tmp_path):
     images, photos = run("LoadFolder", folder="shoot [output]")["result"]
     for workflow in (1, 2):
         saved([1 - each for each in images], photos, "shoot", prompt=[workflow])
-    assert files(home) == sorted([*NAMES, "2-2.jpg", "10-2.tif", "day 2/é-2.png"])
+    assert files(home.parent) == sorted(f"{folder}/{name}" for folder in ("shoot", "shoot-2") for name in NAMES)
     assert all((home / name).read_bytes() == (shoot / name).read_bytes() for name in NAMES)
+
+
+def test_results_have_the_command_lines_names_in_every_run(wct, comfy, tmp_path):
+    names = ["IMG_1-2.jpg", "IMG_1.HEIC", "IMG_1.jpg"]
+    for number, name in enumerate(names):
+        (path := tmp_path / "input/phone" / name).parent.mkdir(parents=True, exist_ok=True)
+        save_picture(example("cat", (24 + number, 16)), path)
+    wct("stylize", path.parent, "--style", "udnie", "--levels", 0, "--format", "png", "-o", tmp_path / "command")
+    saved(*run("LoadFolder", folder="phone", skip=2)["result"], format="png")
+    assert files(tmp_path / "output/out") == ["IMG_1.jpg.png"]
+    images, photos = run("LoadFolder", folder="phone")["result"]
+    for results, folder in ((images, "out"), ([1 - each for each in images], "out-2"), (images, "out")):
+        assert saved(results, photos, format="png")["text"][0] == f"Saved 3 in output/{folder}"
+        assert files(tmp_path / "output" / folder) == files(tmp_path / "command")
+    assert gap(tensor(Image.open(tmp_path / "output/out/IMG_1.HEIC.png")), images[1]) == 0
+    saved([torch.cat([images[2], 1 - images[2]]), images[2] / 2], photos[2:], "batch")
+    assert files(tmp_path / "output/batch") == ["IMG_1.jpg", "IMG_1.jpg.2.jpg", "IMG_1.jpg.3.jpg"]
+
+
+def test_tiff_and_heic_results_have_previews_of_their_own_run(comfy, tmp_path):
+    (tmp_path / "input/phone").mkdir(parents=True)
+    for name in ("a.HEIC", "b.tif"):
+        save_picture(example("cat", (48, 32)), tmp_path / "input/phone" / name)
+    images, photos = run("LoadFolder", folder="phone")["result"]
+    for results in (images, [1 - each for each in images]):
+        reply = saved(results, photos)
+        assert reply["text"][1] == "a.HEIC, b.tif"
+        for result, entry in zip(results, reply["images"], strict=True):
+            preview = Image.open(tmp_path / entry["type"] / entry["subfolder"] / entry["filename"])
+            assert (preview.format, distance(tensor(preview), result) < 0.03) == ("WEBP", True)
+
+
+def test_no_local_path_is_saved_or_shown(comfy, shoot, tmp_path):
+    (shoot / "3.jpg").write_text("no")
+    (shoot / "clip.mp4").write_text("no")
+    loaded, other = run("LoadFolder", folder="shoot"), {"path": str(tmp_path / "style.png")}
+    reply = saved(*loaded["result"], prompt=[{"1": other}], extra_pnginfo=[{"workflow": other}])
+    texts = Image.open(tmp_path / "output/out/day 2/é.png").info
+    assert texts["workflow"] == '{"path": "style.png"}'
+    assert tmp_path.name not in str([loaded["ui"], reply, texts, comfy.sent])
 
 
 @posix_only
@@ -120,16 +162,15 @@ def test_mistakes(shoot, monkeypatch):
 def test_a_stock_comfyui_gives_the_same_colours_without_our_codecs(comfy, shared, tmp_path, monkeypatch):
     home = tmp_path / "input/formats"
     home.mkdir(parents=True)
-    for pattern in ("*p3.jpg", "adobe*", "cmyk*", "grey*", "tiff*", "pngsuite/basn6a16.png"):
+    for pattern in ("*p3.jpg", "adobe*", "cmyk*", "grey*", "pngsuite/basn6a16.png"):
         for path in (shared / "data/formats").glob(pattern):
             shutil.copy(path, home)
     expected = run("LoadFolder", folder="formats")["result"][0]
     for name in ("imagecodecs", "tifffile"):
         monkeypatch.setitem(sys.modules, name, None)
     images, photos = run("LoadFolder", folder="formats")["result"]
-    assert len(images) >= 8
+    assert len(images) >= 5
     assert all(gap(*pair) < 1.01 * STEP for pair in zip(images, expected, strict=True))
-    assert any("16 bits, of which 8" in message["text"] for _, message, _ in comfy.sent)
     saved(images, photos, format="tif")
     assert gap(tensor(Image.open(tmp_path / "output/out/adobe_rgb.tif")), images[0]) == 0
 

@@ -1,20 +1,24 @@
 """What the nodes ask of ComfyUI, with stand-ins for its modules. test_host.py does it with the real thing."""
 
+import gc
 import io
 import json
 import sys
+import weakref
 
 import pretend
 import pytest
 import torch
-from helpers import STEP, distance, example, gap, tensor
+from helpers import STEP, distance, example, gap, save, tensor
 from PIL import Image
 from stand_in_host import Interrupted, run
 from torch.utils.flop_counter import FlopCounterMode
 
-from comfy_wct import NODE_CLASS_MAPPINGS, WCTError, brush, load_style, paint, save_style, stylize
+from comfy_wct import NODE_CLASS_MAPPINGS, WCTError, blend_styles, brush, load_style, paint, save_style, sheet, stylize
 from comfy_wct.nodes import host, thumbnails
 from comfy_wct.wct_core.api import sheets
+from comfy_wct.wct_core.engine import cache
+from comfy_wct.wct_core.images import lettering
 from comfy_wct.wct_core.looks.ways import SHEET_SETTINGS
 from comfy_wct.wct_core.motion.flow import opencv
 
@@ -43,18 +47,62 @@ def test_the_host_decides_on_memory_and_precision(comfy, monkeypatch):
     pretend.install_cuda(monkeypatch)
     comfy.device = torch.device("cuda", 0)
     assert host.current().engine("auto", None, 1 << 21).budget == 1 << 29
-    assert (comfy.freed[0], dtype()) == (1 << 29, torch.float16)
+    assert (comfy.freed[0], dtype()) == (1 << 30, torch.float16)
     comfy.fp16 = False
     assert (dtype(), dtype("float16")) == (torch.float32, torch.float16)
     comfy.device, comfy.management.FORCE_FP32 = torch.device("cpu"), True
     assert dtype() == torch.float32
 
 
-@pytest.mark.parametrize(("size", "effect"), [((64, 64), "is ignored"), ((101, 150), "selects nothing")])
-def test_an_empty_mask_gets_a_note(comfy, photo, size, effect):
-    run("Stylize", image=photo, style=photo, mask=torch.zeros(1, *size))
+@pytest.fixture
+def gpu(comfy, monkeypatch):
+    """The host computes on it, and nothing is on it yet."""
+    pretend.install_cuda(monkeypatch)
+    comfy.device, comfy.fp16 = torch.device("cuda", 0), False
+    cache.release()
+    with pretend.Gpu("cuda") as mode:
+        yield mode
+
+
+def test_a_brush_asks_for_what_it_needs_and_the_host_can_free_all_of_it(comfy, gpu, photo):
+    [style] = run("LoadStyle", style="thick-oil")
+    run("Brush", image=photo, style=style, effort="draft")
+    run("Stylize", image=photo, style=style, levels="2,1")
+    assert 1 << 20 < gpu.held < gpu.peak < min(comfy.freed)
+    comfy.management.unload_all_models()
+    gc.collect()
+    assert gpu.held == 0
+
+
+def test_running_out_of_memory_at_any_step_of_a_node_costs_only_time(gpu, photo, painting):
+    def painted(failing):
+        gpu.allocations, gpu.failing = 0, failing
+        return run("Brush", image=photo[:, :48, :48], style=painting[:, :64, :64], effort="draft")[0]
+
+    expected, count = painted(()), gpu.allocations
+    for share in (0.3, 0.6):
+        cache.release()
+        assert distance(painted([int(share * count)]), expected) < 0.02
+        assert gpu.allocations > count
+    with pytest.raises(RuntimeError, match="ALLOC_FAILED"):
+        painted(range(1 << 30))
+
+
+@pytest.mark.parametrize("dropped", ["the input", "the node", "the models"])
+def test_no_picture_is_held_that_the_host_has_dropped(comfy, photo, dropped):
+    held = {"the node": NODE_CLASS_MAPPINGS["WCTStylize"](), "the input": photo.clone()}
+    style = photo.flip(1)
+    result = weakref.ref(held["the node"].run(image=held["the input"], style=style, levels="1")[0])
+    assert result() is not None
+    held.pop(dropped) if dropped in held else comfy.management.unload_all_models()
+    assert result() is None
+
+
+def test_load_images_blank_mask_is_no_mask_and_any_other_selects_nothing(comfy, photo, painting):
+    assert distance(run("Stylize", image=photo, style=painting, mask=torch.zeros(1, 64, 64))[0], photo) > 0.05
+    assert run("Stylize", image=photo, style=painting, mask=torch.zeros(1, 101, 150))[0].equal(photo)
     [(event, message, client)] = comfy.sent
-    assert (event, client, effect in message["text"]) == ("wct.note", "tab", True)
+    assert (event, client, "selects nothing" in message["text"]) == ("wct.note", "tab", True)
 
 
 def test_a_saved_style_is_checked_before_the_run_and_written_again_if_deleted(comfy, tmp_path):
@@ -115,8 +163,9 @@ def test_the_grid_lists_every_style_with_a_thumbnail(comfy, tmp_path, painting):
     save_style(style, home / "my own.safetensors")
     save_style(style, home / "bare.safetensors", pictures=False)
     (home / "broken.safetensors").write_text("no")
+    (home / "._bare.safetensors").write_bytes((home / "bare.safetensors").read_bytes())
     listed = {each["name"]: each["picture"] for each in json.loads(thumbnails.listing({})[0])}
-    assert list(listed.values()) == [True] * 9 + [False] * 14
+    assert list(listed.values()) == [True] * 9 + [False] * 13
     assert (listed["my own.safetensors"], listed["bare.safetensors"]) == (True, False)
     for name in ("thick-oil", "udnie", "my own.safetensors"):
         image = Image.open(io.BytesIO(thumbnails.thumbnail({"style": name})[0]))
@@ -124,6 +173,38 @@ def test_the_grid_lists_every_style_with_a_thumbnail(comfy, tmp_path, painting):
     for name in ("broken.safetensors", str(home / "bare.safetensors"), ""):
         with pytest.raises(WCTError):
             thumbnails.thumbnail({"style": name})
+
+
+def tile(name):
+    return tensor(Image.open(io.BytesIO(thumbnails.thumbnail({"style": name})[0])))
+
+
+@pytest.mark.parametrize("pictured", [True, False])
+def test_a_blends_tile_has_the_colours_of_both_parts(comfy, painting, pictured):
+    home, grey = host.current().style_folder(), painting[:, :64, :64, :1]
+    red, blue = (load_style(grey * torch.tensor(tint)) for tint in ([1, 0.2, 0.2], [0.2, 0.2, 1]))
+    save_style(blue, home / "blue.safetensors", pictures=pictured)
+    save_style(blend_styles([red, home / "blue.safetensors"]), home / "both.safetensors")
+    [entry] = (each for each in json.loads(thumbnails.listing({})[0]) if each["name"] == "both.safetensors")
+    reds, _, blues = tile("both.safetensors").unbind(-1)
+    assert entry["picture"]
+    assert 0.1 < (reds > blues).float().mean() < 0.9
+
+
+def test_a_style_that_is_replaced_is_seen_afresh(comfy, photo, painting):
+    def seen():
+        return (
+            NODE_CLASS_MAPPINGS["WCTSheet"].IS_CHANGED(presets="mine"),
+            NODE_CLASS_MAPPINGS["WCTLoadStyle"].IS_CHANGED("mine.safetensors"),
+            NODE_CLASS_MAPPINGS["WCTLoadStyle"].IS_CHANGED(),  # the name comes by link
+            thumbnails.listing({}),
+        )
+
+    save_style(load_style(photo), path := host.current().style_folder() / "mine.safetensors")
+    before = seen()
+    assert seen() == before
+    save_style(load_style(painting), path)
+    assert all(now != then for now, then in zip(seen(), before, strict=True))
 
 
 @pytest.fixture
@@ -148,6 +229,47 @@ def test_a_sheet_takes_commas_and_saved_styles(comfy, photo, painting, labels):
     assert not comfy.sent
     with pytest.raises(WCTError, match="decimals with a point"):
         run("Sheet", **options, values="0,5 1,5")
+
+
+def test_any_saved_name_can_be_chosen_and_a_damaged_style_is_passed_over(comfy, tmp_path, photo, labels):
+    home, small = host.current().style_folder(), photo[:, :16, :16]
+    for name in ("Ölbild, 青", "Ce\u0301zanne", "udnie, late"):
+        save_style(load_style(small), home / f"{name}.safetensors")
+    run("Sheet", image=small, way="stylize", presets="ölbild, 青,Cézanne udnie,late, udnie")
+    assert labels == ["Ölbild, 青", "Ce\u0301zanne", "udnie, late", "udnie (statistics only)"]
+    (home / "broken.safetensors").write_text("no")
+    with pytest.raises(WCTError, match="broken"):
+        run("Sheet", image=small, presets="broken")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("comfy_wct.nodes.styles.preset_names", lambda: ["udnie"])
+        labels.clear()
+        run("Sheet", image=small, way="stylize")
+    [(_, note, _)] = comfy.sent
+    assert (len(labels), "broken" in note["text"], str(tmp_path) in note["text"]) == (4, True, False)
+
+
+def test_a_sheet_offers_the_settings_of_its_way_and_names_the_way_that_has_another(photo):
+    offers = NODE_CLASS_MAPPINGS["WCTSheet"].INPUT_TYPES()["optional"]["vary"][1]["by_way"]
+    assert [way for way, names in offers.items() if "grain" in names] == ["auto", "stylize"]
+    with pytest.raises(WCTError, match="Set way to stylize"):
+        run("Sheet", image=photo, presets="udnie", way="brush", vary="grain")
+
+
+def test_a_sheet_names_no_folder_of_this_machine(tmp_path, photo, labels):
+    style, mask = (save(photo[:, :16, :16], tmp_path / name) for name in ("my oil.png", "m.png"))
+    sheet(photo[:, :16, :16], style, mask=mask, statistics=style, way="stylize", levels=0)
+    assert ("my oil.png" in labels[0], "m.png" in labels[0], tmp_path.name in labels[0]) == (True, True, False)
+
+
+def test_letters_beyond_ascii_are_never_boxes():
+    def drawn(label):
+        return sheets.sheet([(Image.new("RGB", (200, 1)), label)], 1).tobytes()
+
+    names = ["Cézanne", "Cüzanne", "Ölbild, 青", "Ölbild, 赤", "Ж", "Ш", "한", "글", "\U00013000", "\U00013001"]
+    assert len(set(map(drawn, names))) == len(names)
+    assert drawn("Ce\u0301zanne") == drawn("Cézanne")
+    if lettering._system_fonts():
+        assert drawn("Cézanne") != drawn("Cezanne")
 
 
 def test_match_takes_a_picture_and_refine_a_mask(photo, painting):

@@ -3,7 +3,6 @@
 import itertools
 import json
 import shutil
-import subprocess
 
 import comfyui
 import pytest
@@ -11,9 +10,10 @@ from comfyui import api, run_in_editor, until
 from films import film, pan
 from helpers import EXAMPLES, ROOT, TEMPLATES, example, files, gap, save, tensor
 
-from comfy_wct import load_style, save_style
+from comfy_wct import load_style, save_picture, save_style
 
-RELEASES = "04d1e37", "c33c177"
+RELEASED = sorted((ROOT / "tests/released/workflows").glob("*/*.json"))
+IN_SIGHT = sorted(TEMPLATES.keys() - {"cascade", "five-methods", "single-pass", "see-the-mathematics"})  # in rows
 MINIMAP = 1300, 730  # its top left corner
 
 
@@ -57,6 +57,36 @@ def covered(page):
     return [(m, n) for (m, a), (n, b) in pairs if all(min(a[k + 2], b[k + 2]) - max(a[k], b[k]) > 2 for k in (0, 1))]
 
 
+def hanging_out(page):
+    """The nodes with an element that reaches beyond them."""
+    elements = page.evaluate("""() => app.graph.nodes.flatMap(node => (node.widgets ?? [])
+        .filter(each => each.name.startsWith("wct_") && each.element?.checkVisibility())
+        .flatMap(({ element }) => [element, element.parentNode].map(each => each.getBoundingClientRect()))
+        .map(box => [String(node.id), [box.left, box.top, box.right, box.bottom]]))""")
+    nodes = boxes(page)
+    return [
+        id
+        for id, box in elements
+        if any(min(box[k] - nodes[id][k], nodes[id][k + 2] - box[k + 2]) < -1 for k in (0, 1))
+    ]
+
+
+def hidden_wires(page):
+    """The ends of each wire that runs behind a node, and that node. The editor draws them as Bezier curves."""
+    return page.evaluate("""() => [...app.graph.links.values()].flatMap(link => {
+        const [from, to] = [link.origin_id, link.target_id].map(id => app.graph.getNodeById(id));
+        const [[x0, y0], [x1, y1]] = [from.getOutputPos(link.origin_slot), to.getInputPos(link.target_slot)];
+        const pull = Math.hypot(x1 - x0, y1 - y0) / 4;
+        const at = (t, a, b, c, d) => (1 - t) ** 3 * a + 3 * t * (1 - t) * ((1 - t) * b + t * c) + t ** 3 * d;
+        const points = Array.from({ length: 100 }, (_, n) => n / 100)
+            .map(t => [at(t, x0, x0 + pull, x1 - pull, x1), at(t, y0, y0, y1, y1)])
+            .filter(([x, y]) => Math.hypot(x - x0, y - y0) > 30 && Math.hypot(x - x1, y - y1) > 30);
+        return app.graph.nodes.filter(node => points.some(([x, y]) => node.isPointInside(x, y)))
+            .filter(node => to.type != "SaveVideo" || (node != from && node != to))  // it lies below, to save room
+            .map(node => [from.title, to.title, node.title]);
+    })""")
+
+
 def assert_queues(page, prompt):
     queued = page.evaluate("async () => (await app.graphToPrompt()).output")
     for id, node in prompt.items():  # nodes gain inputs
@@ -73,6 +103,11 @@ def test_each_template_runs_on_another_photo_and_covers_nothing(host, page, name
         set_values(page, 1, image="mine.png")
     if name == "choose-a-style":
         set_values(page, 3, presets="thick-oil, a & b", vary="style_scale")
+    if name in ("video", "keyframes") and not host.has_opencv():
+        page.evaluate("app.queuePrompt(0, 1)")
+        page.locator(".p-toast").get_by_text("-m pip install opencv").first.wait_for()
+        page.keyboard.press("Escape")
+        return
     outputs = run_in_editor(page, host)
     for id, output in outputs.items():
         shown, text = f"{widget(id, 'wct_text')}?.element.textContent ?? ''", "\n".join(output.get("text", ()))
@@ -82,19 +117,86 @@ def test_each_template_runs_on_another_photo_and_covers_nothing(host, page, name
     assert (covered(page), left > 60, top > 90, right < MINIMAP[0] or bottom < MINIMAP[1]) == ([], True, True, True)
 
 
-@pytest.mark.parametrize("release", RELEASES)
-def test_released_workflows_open_with_every_value_and_ours_cover_nothing(host, page, release):
-    def shown(path):
-        return subprocess.check_output(["git", "show", f"{release}:workflows/{path}"], cwd=ROOT, text=True)
+@pytest.mark.parametrize("path", [*TEMPLATES.values(), *RELEASED], ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_every_workflow_opens_with_its_values_and_nothing_hangs_out_or_is_covered(host, page, path):
+    prompt = api(path)
+    if not {node["class_type"] for node in prompt.values()} <= host.json("/object_info").keys():
+        pytest.skip("this ComfyUI lacks one of its nodes")
+    load(page, json.loads(path.read_text("utf-8")))
+    assert_queues(page, prompt)
+    page.evaluate("app.canvas.ds.scale = 0.7; app.canvas.draw(true, true)")  # elements are placed only in sight
+    page.wait_for_timeout(300)
+    ours = {id for id, node in prompt.items() if node["class_type"].startswith("WCT") or path not in RELEASED}
+    places = boxes(page)  # nodes grow downwards
+    assert not [pair for pair in covered(page) if min(pair, key=lambda id: places[id][1]) in ours]
+    assert not hanging_out(page)
 
-    for name in (each for each in shown("").split() if each.endswith(".json")):
-        prompt = json.loads(shown(f"api/{name}"))
-        if {node["class_type"] for node in prompt.values()} <= host.json("/object_info").keys():
-            load(page, json.loads(shown(name)))
-            assert_queues(page, prompt)
-            ours = {id for id, node in prompt.items() if node["class_type"].startswith("WCT")}
-            places = boxes(page)  # nodes grow downwards
-            assert not [pair for pair in covered(page) if min(pair, key=lambda id: places[id][1]) in ours], name
+
+@pytest.mark.parametrize("name", IN_SIGHT)
+def test_a_templates_wires_are_in_sight(page, name):
+    load(page, name)
+    assert not hidden_wires(page)
+
+
+def test_one_number_chooses_the_frame_to_paint_and_its_place(host, page):
+    load(page, "keyframes")
+    set_values(page, 11, value=2)
+    queued = page.evaluate("async () => (await app.graphToPrompt()).output")
+    assert queued["8"]["inputs"]["batch_index"] == queued["9"]["inputs"]["frames"] == ["11", 0]
+    assert queued["11"]["inputs"]["value"] == 2
+
+
+def test_a_click_in_the_grid_can_be_undone_and_outlives_a_reload(page):
+    def chosen():
+        return page.evaluate(f"window.app?.graph?.getNodeById(2) && {widget(2, 'style')}.value")
+
+    load(page, "quick-start")
+    for name in ("night-swirls", "bold-woodcut"):
+        page.get_by_role("radiogroup", name="Styles").get_by_text(name).click()
+    page.keyboard.press("Control+z")
+    until(lambda: chosen() == "night-swirls", 20)
+    page.get_by_role("radiogroup", name="Styles").get_by_text("soft-pastel").click()
+    page.wait_for_timeout(2000)
+    page.reload()
+    assert until(chosen, 120) == "soft-pastel"
+    page.wait_for_timeout(3000)
+
+
+def test_a_sheet_offers_only_the_settings_of_its_way(page):
+    def choose(name, value):
+        page.evaluate(
+            f"value => {{ const each = {widget(3, name)}; each.value = value; each.callback?.(value) }}", value
+        )
+
+    load(page, "choose-a-style")
+    page.evaluate("app.refreshComboInNodes()")
+    offered = f"[...{widget(3, 'vary')}.options.values]"
+    assert {"effort", "grain", "feather"} & set(page.evaluate(offered)) == {"effort"}
+    choose("vary", "effort")
+    choose("way", "stylize")
+    assert {"effort", "grain", "feather"} & set(page.evaluate(offered)) == {"grain"}
+    assert page.evaluate(f"{widget(3, 'vary')}.value") == "nothing"
+
+
+def test_a_folder_of_iphone_photos_is_uploaded_painted_and_shown(host, page, tmp_path):
+    names, home = ["IMG_1.HEIC", "day 2/é.tif"], tmp_path / "wct-photos"  # a name that is taken
+    (home / "day 2").mkdir(parents=True)
+    for name in names:
+        save_picture(example("cat", (64, 48)), home / name)
+    for name in ("._IMG_1.HEIC", "notes.txt"):
+        (home / name).write_text("no")
+    load(page, "folder")
+    set_values(page, 3, effort="draft")
+    set_values(page, 4, folder="phone")
+    (left, top, right, _), scale = boxes(page)["1"], page.evaluate("app.canvas.ds.scale")
+    with page.expect_file_chooser() as chooser:
+        page.mouse.click((left + right) / 2, top + scale * (page.evaluate(f"{widget(1, 'wct_upload')}.y") + 40))
+    chooser.value.set_files(home)
+    until(lambda: page.evaluate(f"{widget(1, 'folder')}.value") == "wct-photos-2", 60)
+    outputs = run_in_editor(page, host)
+    assert files(host.base / "input/wct-photos-2") == files(host.base / "output/phone") == names
+    assert [each.size for each in host.images(outputs["4"])] == [(64, 48)] * 2
+    until(lambda: page.evaluate("app.graph.getNodeById(4).imgs?.map(each => each.naturalWidth)") == [64, 64], 30)
 
 
 def test_a_style_is_chosen_by_mouse_and_by_keyboard(page):
@@ -159,7 +261,7 @@ def test_errors_are_seen_at_once(page):
     page.keyboard.press("Escape")
 
 
-def test_the_score_outlives_an_undo_and_notes_are_shown(host, page):
+def test_the_score_outlives_an_undo_and_a_bypassed_color(host, page):
     load(page, "single-level")
     text, shown = run_in_editor(page, host)["8"]["text"][0], f"{widget(8, 'wct_text')}.element.textContent"
     page.mouse.click(800, 950)
@@ -170,7 +272,7 @@ def test_the_score_outlives_an_undo_and_notes_are_shown(host, page):
     until(lambda: page.evaluate("app.graph.getNodeById(6).mode") == 0 and page.evaluate(shown) == text, 30)
     page.evaluate("app.graph.getNodeById(6).mode = 4")
     run_in_editor(page, host)
-    page.locator(".p-toast").get_by_text("Score has no style").wait_for(timeout=30_000)
+    until(lambda: "Score has no style" in page.evaluate(shown), 30)
 
 
 def test_a_png_from_wct_run_opens_in_the_editor(page, wct, tmp_path):

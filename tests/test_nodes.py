@@ -298,8 +298,7 @@ def test_refine_lowers_the_loss_that_it_shows_in_inference_mode(node, photo, pai
 
 def test_score_outlives_a_bypassed_color_and_marks_its_bound(node, photo, painting):
     content, style = (node("Encode", image=image, level=2) for image in (photo, painting))
-    with pytest.warns(UserWarning, match="no style"):
-        assert node("Score", features=node("Whiten", features=content))["result"][0] == 0
+    assert "no style" in node("Score", features=node("Whiten", features=content))["ui"]["text"][0]
     *_, style_loss, table = node("Score", features=coloured(node, content, style))["result"]
     assert (style_loss, "upper bound" in table) == (0, True)
 

@@ -5,6 +5,8 @@ import { addFold } from "./fold.js";
 import { addGrid } from "./grid.js";
 import { showMessages } from "./messages.js";
 import { addText, showText } from "./text.js";
+import { addUpload } from "./upload.js";
+import { limitVary } from "./vary.js";
 
 // Undo and a change of tab build the nodes anew; the editor keeps their outputs.
 function restore(outputs) {
@@ -19,7 +21,9 @@ app.registerExtension({
   nodeCreated(node) {
     if (!node.comfyClass?.startsWith("WCT")) return;
     addFold(node);
+    if (node.comfyClass === "WCTLoadFolder") addUpload(node, app, api);
     addText(node);
-    if (node.comfyClass === "WCTLoadStyle") addGrid(node, api);
+    if (node.comfyClass === "WCTLoadStyle") addGrid(node, app, api);
+    if (node.comfyClass === "WCTSheet") limitVary(node);
   },
 });

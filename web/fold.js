@@ -1,5 +1,5 @@
 // Folds the rarely used widgets away on the classic canvas. One that is changed or wired stays in sight.
-import { after } from "./hooks.js";
+import { addButton, after } from "./hooks.js";
 
 const LEAST = 2; // the button takes the room of one
 const NO_ROOM = () => [0, -4]; // the editor adds 4 to each widget
@@ -26,8 +26,8 @@ export function addFold(node) {
     node.setDirtyCanvas(true, true);
   }
 
-  const button = node.addWidget("button", "wct_fold", null, toggle, { serialize: false, canvasOnly: true });
-  button.serialize = false;
+  const button = addButton(node, "wct_fold", toggle);
+  button.options.canvasOnly = true;
   for (const event of ["onConfigure", "onConnectionsChange", "onWidgetChanged", "toggleAdvanced"]) {
     after(node, event, arrange);
   }

@@ -1,8 +1,8 @@
 // Shows on a node the text that it gives, such as Score's table.
-import { addElement, after } from "./hooks.js";
+import { addElement, after, element } from "./hooks.js";
 
 const LINE_HEIGHT = 15;
-const LINES = { WCTScore: 16, WCTRefine: 2, WCTSaveStyle: 3, WCTColorLatent: 2, WCTLoadFolder: 3, WCTSaveFolder: 1 };
+const LINES = { WCTScore: 16, WCTRefine: 2, WCTSaveStyle: 3, WCTColorLatent: 2, WCTLoadFolder: 3, WCTSaveFolder: 3 };
 
 export function showText(node, output) {
   const box = node.widgets?.find((widget) => widget.name === "wct_text")?.element;
@@ -12,7 +12,7 @@ export function showText(node, output) {
 export function addText(node) {
   const lines = LINES[node.comfyClass];
   if (!lines) return;
-  const box = document.createElement("pre");
+  const box = element("pre");
   box.style.cssText = `margin: 0; overflow: auto; white-space: pre-wrap; overflow-wrap: anywhere;
     font: 12px/${LINE_HEIGHT}px monospace; color: var(--input-text)`;
   const height = lines * LINE_HEIGHT + 24;

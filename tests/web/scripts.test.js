@@ -6,6 +6,7 @@ import { addFold } from "../../web/fold.js";
 import { addGrid } from "../../web/grid.js";
 import { showMessages } from "../../web/messages.js";
 import { addText } from "../../web/text.js";
+import { upload } from "../../web/upload.js";
 
 globalThis.document = new JSDOM().window.document;
 const MARKUP = '<img src=x> & "more"';
@@ -32,9 +33,12 @@ function nodeOf(comfyClass, optional) {
 
 async function loadStyle(styles) {
   const node = nodeOf("WCTLoadStyle", { style: [[], { default: "udnie" }] });
-  await addGrid(node, { apiURL: (path) => path, fetchApi: async () => Response.json(styles) });
+  const edits = [];
+  const record = () => edits.push(node.widgets[0].value);
+  const app = { canvas: { emitBeforeChange: record, emitAfterChange: record } };
+  await addGrid(node, app, { apiURL: (path) => path, fetchApi: async () => Response.json(styles) });
   const grid = node.widgets[1].element;
-  return { node, grid, checked: () => grid.querySelector(":checked")?.value };
+  return { node, grid, edits, checked: () => grid.querySelector(":checked")?.value };
 }
 
 function painter() {
@@ -55,13 +59,13 @@ function editor(queuePrompt) {
 
 test("the grid and the widget follow each other, and a stored value wins", async () => {
   const styles = ["thick-oil", "udnie"].map((name) => ({ name, picture: name !== "udnie" }));
-  const { node, grid, checked } = await loadStyle(styles);
+  const { node, grid, edits, checked } = await loadStyle(styles);
   assert.equal(checked(), "thick-oil");
   node.widgets[0].value = "udnie";
   node.onConfigure();
   assert.equal(checked(), "udnie");
   grid.querySelector("input").click();
-  assert.equal(node.widgets[0].value, "thick-oil");
+  assert.deepEqual(edits, ["udnie", "thick-oil"]);
   assert.deepEqual(
     [...grid.children].map((cell) => cell.textContent),
     ["thick-oil", "udniestatistics only"],
@@ -80,6 +84,22 @@ test("two grids choose apart", async () => {
   const [first, second] = [await loadStyle(styles), await loadStyle(styles)];
   second.grid.lastChild.click();
   assert.deepEqual([first.checked(), second.checked()], ["thick-oil", "udnie"]);
+});
+
+test("a folder's photos go to a new folder, and one that fails is named", async () => {
+  const sent = [];
+  const folder = [["Trip", "trip-2"], { suffixes: [".heic", ".jpg"] }];
+  async function fetchApi(_path, { body } = {}) {
+    if (!body) return Response.json({ WCTLoadFolder: { input: { required: { folder } } } });
+    sent.push(`${body.get("subfolder")}/${body.get("image").name}`);
+    return { ok: body.get("image").name !== "huge.jpg" };
+  }
+  const files = ["a.HEIC", "._a.HEIC", "notes.txt", "day 2/huge.jpg", ".cache/b.jpg"].map((path) =>
+    Object.assign(new File([], path.split("/").at(-1)), { webkitRelativePath: `trip/${path}` }),
+  );
+  assert.deepEqual(await upload(files, { fetchApi }, () => {}), { folder: "trip-3", failed: ["huge.jpg"] });
+  assert.deepEqual(sent, ["trip-3/a.HEIC", "trip-3/day 2/huge.jpg"]);
+  await assert.rejects(upload(files.slice(1, 3), { fetchApi }), /no photos/);
 });
 
 test("rare widgets take no room until the button is pressed", () => {

@@ -27,7 +27,7 @@ from ..pipeline.stages import Pipeline
 from ..steps.canvas import working_size
 from ..steps.pixels import Pixels
 from ..styles.files import PRESETS
-from ..styles.names import Named
+from ..styles.names import Named, bare
 from ..styles.style import Style
 from ..transform.methods import METHODS
 from .inputs import PictureLike, StyleLike, mask_of
@@ -74,15 +74,16 @@ class Choices:
         where = mask if isinstance(mask, str | os.PathLike) else mask_of(mask)
         reference = picture_in(self.settings.get("statistics"))
         files = {
-            key: each
+            key: _without_folders(each)
             for key, each in (("mask", mask), ("statistics", reference))
             if isinstance(each, str | os.PathLike)
         }
         for given in engine.progress.each(self.styles, share=1):
             style = style_once(Named.of(given), model, quiet)
             way = ways[0] if style.sources else ways[-1]
-            named = isinstance(given, str | os.PathLike) and Path(given).parent != PRESETS
-            label = str(given) if named else style.name
+            label = style.name
+            if isinstance(given, str | os.PathLike) and Path(given).parent != PRESETS:
+                label = _without_folders(given)
             for values in engine.progress.each(variations, share=1):
                 whole = values.get("stroke_size") == 0
                 chosen = given if whole and isinstance(given, str | os.PathLike) else style
@@ -120,8 +121,22 @@ class Choices:
         asked = [BRUSH] if name == "auto" and its_own & names.keys() else asked
         if ways := [way for way in asked if names.keys() <= offered_by(way.name).keys()]:
             return ways
+        if name != "auto":
+            lacks = min(names.keys() - offered_by(name).keys())
+            others = " or ".join(way for way in WAYS if lacks in offered_by(way))
+            raise WCTError(f"The way {name} has no {lacks}. Set way to {others}, or leave {lacks} out.")
         lacking = (f"{way.name} has no {min(names.keys() - offered_by(way.name).keys())}" for way in asked)
         raise WCTError(f"These settings do not go together: {', and '.join(lacking)}. Leave one out.")
+
+
+def settings_of(way: str) -> list[str]:
+    """Those that a sheet in this way can vary."""
+    return [name for name in SHEET_SETTINGS if way == "auto" or name in offered_by(way)]
+
+
+def _without_folders(path: str | os.PathLike[str]) -> str:
+    """Sheets are sent to others. A path below the working folder stays, since the label is a command."""
+    return bare(path) if Path(path).anchor or ".." in Path(path).parts else os.fspath(path)
 
 
 def _apart(name: str, values: Sequence[Any]) -> Iterator[Any]:

@@ -1,31 +1,23 @@
 """Labelled sheets of pictures, and pictures of matrices."""
 
 import math
-import re
 from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 from torch import Tensor
 
+from .lettering import draw_line, line_width
 from .picture import to_image
 
-GAP, FONT_SIZE, LINE = 8, 16, 21
+GAP, LINE, BASELINE = 8, 21, 19
 
 
 def sheet(cells: Sequence[tuple[Image.Image, str]], columns: int) -> Image.Image:
     """Pictures in rows, each above its label."""
-    font = ImageFont.load_default(FONT_SIZE)
-    labels = [line for _, label in cells for line in label.splitlines()]
-    width = (
-        max(
-            *(image.width for image, _ in cells),
-            *(math.ceil(font.getlength(line)) + 2 * line.count("--") for line in labels),
-            1,
-        )
-        + GAP
-    )
+    lines = (math.ceil(line_width(line)) for _, label in cells for line in label.splitlines())
+    width = GAP + max(1, *lines, *(image.width for image, _ in cells))
     rows = [cells[start : start + columns] for start in range(0, len(cells), columns)]
     heights = [max(image.height + LINE * len(label.splitlines()) for image, label in row) + GAP for row in rows]
     page = Image.new("RGB", (width * len(rows[0]) + GAP, sum(heights) + GAP), "white")
@@ -34,10 +26,7 @@ def sheet(cells: Sequence[tuple[Image.Image, str]], columns: int) -> Image.Image
         left, top = GAP + index % columns * width, GAP + sum(heights[: index // columns])
         page.paste(image, (left, top), image if image.mode == "RGBA" else None)
         for number, line in enumerate(label.splitlines()):
-            across, down = float(left), top + image.height + 3 + number * LINE
-            for piece in re.split("(?<=-)(?=-)", line):  # or the two hyphens of an option would merge into a dash
-                draw.text((across, down), piece, "#555" if number else "black", font)
-                across += font.getlength(piece) + 2
+            draw_line(draw, line, left, top + image.height + BASELINE + number * LINE, "#555" if number else "black")
     return page
 
 
