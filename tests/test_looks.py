@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import safetensors.torch
 from films import film, pan
-from helpers import EXACT, example, places, random_vgg, record, save, tensor
+from helpers import EXACT, example, files, places, random_vgg, record, save, tensor
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -18,7 +18,6 @@ from comfy_wct.wct_core.basics.versions import Versions
 from comfy_wct.wct_core.images.metadata import Metadata
 from comfy_wct.wct_core.images.read import read_picture
 from comfy_wct.wct_core.looks import written
-from comfy_wct.wct_core.looks.settings import DECLARED, Settings
 from comfy_wct.wct_core.model.folder import save_model
 
 SINGLE = "--precision", "float32"
@@ -86,7 +85,7 @@ def test_what_is_given_overrides_a_look_even_with_a_default(wct, made):
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "tif", "gif", "avif"])
 def test_a_result_holds_its_look_and_a_preset_is_found_by_itself(made, studio, suffix):
-    options = "--style", "udnie", *DIALS
+    options = "--style", "builtin:udnie", *DIALS
     made("stylize", *options, output=f"old.{suffix}")
     save(example("coffee"), studio / "udnie" / "an-impostor.png")
     assert made("stylize", "--look", f"old.{suffix}")[0].equal(made("stylize", *options)[0])
@@ -120,19 +119,95 @@ def test_a_results_own_files_are_asked_for_and_checked(wct, made, studio):
         assert f"This {name} is not the file that a.png was made with" in said
 
 
-def test_a_result_of_the_last_release_gives_its_look():
-    with pytest.warns(UserWarning, match="Masks are no part"):
-        result = stylize(PHOTO, look=LATER / "batch/photo.png", statistics=PAINTING, **EXACT)
+def test_a_result_of_release_1_1_0_gives_its_look():
+    with pytest.raises(WCTError, match="Give them: --mask masks"):
+        stylize(PHOTO, look=LATER / "batch/photo.png", statistics=PAINTING)
+    result = stylize(PHOTO, look=LATER / "batch/photo.png", statistics=PAINTING, look_masks=False, **EXACT)
     assert tensor(result).equal(tensor(stylize(PHOTO, "udnie", opacity=0.8, statistics=PAINTING, **EXACT)))
 
 
-def test_masks_and_another_model_get_a_note(made, studio):
+def test_a_result_of_release_1_2_0_gives_the_masks_of_its_command_line(studio):
+    options = {"mask": "subject", "invert_mask": True, "regions": [("faces", "mosaic", {"opacity": 0.5})]}
+    result = stylize("photo.png", "udnie", **options)
+    metadata = Metadata.of(result)
+    look = {key: value for key, value in json.loads(metadata.look).items() if key not in ("regions", "photo")}
+    del look["settings"]["invert_mask"], look["styles"][0]["mask"]
+    result.info |= replace(metadata, look=json.dumps(look | {"version": 1, "masks": ["mask", "regions"]})).info()
+    assert stylize("photo.png", look=result).tobytes() == result.tobytes()
+
+
+def test_another_model_is_asked_for(wct, made, studio):
     save_model(random_vgg(), studio / "vgg")
-    options = "--style", "oil.png", "--mask", "mask.png", "--invert-mask", "--model", "vgg"
-    assert "does not hold them" in made("stylize", *options, "--save-look", "a.look")[1]
-    again, said = made("stylize", "--look", "a.look")
-    assert "another model, vgg" in said
+    first, _ = made("stylize", "--style", "oil.png", "--model", "vgg", "--save-look", "a.look")
+    assert "Give it: --model vgg" in wct("stylize", "photo.png", "--look", "a.look", "-o", "b.png").err
+    assert made("stylize", "--look", "a.look", "--model", "vgg")[0].equal(first)
+    again, said = made("stylize", "--look", "a.look", "--model", "compact")
+    assert "note" not in said
     assert (again.int() - made("stylize", "--style", "oil.png")[0]).abs().max() <= 1
+
+
+@pytest.mark.parametrize("kept", ["a.png", "a.look"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("stylize", "--style", "udnie", "--mask", "subject", "--invert-mask", "--within", "faces", "strength=0.4"),
+        ("stylize", "--within", "faces", "style=mosaic", "opacity=0.8"),
+        ("paint", "--style", "oil.png", "--faithful", "faces", "--abstraction", 1),
+    ],
+)
+def test_mask_words_travel(made, options, kept):
+    first, _ = made(*options, "--save-look", "a.look", output="a.png")
+    assert made(options[0], "--look", kept, *["--style", "oil.png"] * ("oil.png" in options))[0].equal(first)
+
+
+@pytest.mark.parametrize("kept", ["a.png", "a.look"])
+@pytest.mark.parametrize(
+    "masks", [("--mask", "mask.png"), ("--within", "mask.png", "opacity=0.5", "style=mosaic")], ids=["mask", "region"]
+)
+def test_mask_files_are_asked_for(wct, made, masks, kept):
+    inverted = ["--invert-mask"] * ("--mask" in masks)
+    first, _ = made("stylize", "--style", "udnie", *masks, *inverted, "--save-look", "a.look", output="a.png")
+    result = wct("stylize", "photo.png", "--look", kept, "-o", "b.png")
+    assert (result.status, f"Give them: {' '.join(masks)}." in result.err) == (2, True)
+    assert made("stylize", "--look", kept, *masks)[0].equal(first)
+    assert made("stylize", "--look", kept, "--no-look-masks")[0].equal(made("stylize", "--style", "udnie")[0])
+
+
+def test_a_look_file_holds_the_styles_of_its_regions(made, studio):
+    region = "--region", "mask.png", "oil.png"
+    first, _ = made("stylize", "--style", "udnie", *region, "--save-look", "a.look")
+    (studio / "oil.png").unlink()
+    assert made("stylize", "--look", "a.look", *region)[0].equal(first)
+
+
+def test_a_style_mask_goes_with_its_style(wct, made):
+    first, _ = made("stylize", "--style", "photo.png", "--style-mask", "faces", output="a.png")
+    assert made("stylize", "--look", "a.png", "--style", "photo.png")[0].equal(first)
+    assert made("stylize", "--look", "a.png", "--style", "udnie")[0].equal(made("stylize", "--style", "udnie")[0])
+    wct("stylize", "--style", "oil.png", "--style-mask", "mask.png", *SINGLE, "--save-look", "a.look")
+    first, _ = made("stylize", "--look", "a.look", output="b.png")
+    look = "--look", "b.png", "--style", "oil.png"
+    assert "Give them: --style-mask mask.png" in wct("stylize", "photo.png", *look, "-o", "c.png").err
+    assert made("stylize", *look, "--style-mask", "mask.png")[0].equal(first)
+
+
+def test_other_styles_do_not_get_the_old_weights(wct, studio):
+    wct("stylize", "--style", "udnie", "mosaic", "--blend", 1, 3, "--save-look", "a.look")
+    assert wct("stylize", "photo.png", "--look", "a.look", "--style", "oil.png", "cup.png", "-o", "out").status == 0
+    assert files(studio / "out") == ["cup/photo.png", "oil/photo.png"]
+
+
+@pytest.mark.parametrize("own", [("--statistics", 1), ("--motion",)])
+def test_what_a_batch_was_is_no_part_of_its_look(wct, made, own):
+    assert wct("paint", "photo.png", "cup.png", "--style", "oil.png", *own, "-o", "out").status == 0
+    style = "--style", "oil.png"
+    assert made("paint", "--look", "out/photo.png", *style)[0].equal(made("paint", *style)[0])
+    made("paint", "--onto", "out/photo.png", *style, "--mask", "mask.png", output="mended.png")
+
+
+def test_invert_mask_needs_a_mask(studio):
+    with pytest.raises(WCTError, match="no mask to invert"):
+        stylize("photo.png", "udnie", invert_mask=True)
 
 
 def test_a_batch_from_a_result_resumes_and_one_from_a_changed_file_does_not(wct, studio):
@@ -144,15 +219,6 @@ def test_a_batch_from_a_result_resumes_and_one_from_a_changed_file_does_not(wct,
         wct("stylize", "--style", style, "--save-look", "a.look", "--overwrite")
         assert "2 done" in wct(*batch, "--look", "a.look").err
         assert "2 skipped" in wct(*batch, "--look", "a.look").err
-
-
-def test_a_changed_default_is_not_skipped_as_finished(wct, studio, monkeypatch):
-    batch = "stylize", "photo.png", "--style", "udnie", "-o", "out"
-    wct(*batch)
-    defaults = dict(zip(DECLARED, Settings.__init__.__defaults__, strict=True)) | {"grain": 0.5}
-    monkeypatch.setattr(Settings.__init__, "__defaults__", tuple(defaults.values()))
-    monkeypatch.setitem(DECLARED, "grain", replace(DECLARED["grain"], default=0.5))
-    assert "1 done" in wct(*batch).err
 
 
 def test_saving_loses_nothing(wct, studio):
@@ -173,11 +239,11 @@ def test_what_is_no_look_of_this_way_is_refused_with_the_cause(wct, studio, monk
     wct("stylize", "--style", "oil.png", "--save-look", "a.look")
     wct("style", "oil.png", "-o", "style.safetensors")
     with monkeypatch.context() as patch:
-        patch.setattr(written, "VERSIONS", Versions((dict,)))
+        patch.setattr(written, "VERSIONS", Versions((dict, dict)))
         wct("paint", "--style", "oil.png", "--save-look", "newer.look")
     data = (studio / "a.look").read_bytes()
-    files = {"cut": data[:-9], "flipped": data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], "text": b"hello", "empty": b""}
-    for name, content in (files | {"lora": safetensors.torch.save({"w": example("cat").contiguous()})}).items():
+    bad = {"cut": data[:-9], "flipped": data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], "text": b"hello", "empty": b""}
+    for name, content in (bad | {"lora": safetensors.torch.save({"w": example("cat").contiguous()})}).items():
         (studio / name).write_bytes(content)
     for name, cause in {
         "a.look": "Use `wct stylize`",
@@ -201,7 +267,7 @@ def test_what_is_no_look_of_this_way_is_refused_with_the_cause(wct, studio, monk
 def test_a_garbled_look_in_a_result_paints_or_is_refused_in_words(data):
     photo = Image.open(PHOTO).resize((8, 8))
     result = stylize(photo, "udnie", levels=0)
-    look = json.loads(Metadata.of(result.getexif, result.info).look)
+    look = json.loads(Metadata.of(result).look)
     holder, key = data.draw(st.sampled_from(places(look)))
     holder[key] = data.draw(st.sampled_from([None, -1, 1e999, "x", str(PHOTO), [], [[]], {}, {"name": 1}, True]))
     result.info |= Metadata(settings="wct stylize", look=json.dumps(look)).info()

@@ -5,6 +5,7 @@ import pytest
 import torch
 from helpers import distance, example, files, save, tensor
 from PIL import Image
+from PIL.ExifTags import Base
 from torch.utils.flop_counter import FlopCounterMode
 
 from comfy_wct import NODE_CLASS_MAPPINGS, WCTError, brush, load_style, paint, stylize
@@ -140,3 +141,44 @@ def test_refusals(way, options, message):
 def test_an_empty_mask_gets_a_note(earlier):
     with pytest.warns(UserWarning, match="nothing was repainted"):
         assert brush(PHOTO, STYLE, onto=earlier[brush], mask=0 * MASK).equal(earlier[brush])
+
+
+@pytest.fixture
+def painted(wct, tmp_path, monkeypatch):
+    """old.png is a painting of photo.png."""
+    monkeypatch.chdir(tmp_path)
+    save(MASK, tmp_path / "mask.png")
+    save(STYLE[:, :64, :64], tmp_path / "style.png")
+    exif = Image.Exif()
+    exif.update({Base.Artist: "Ann", Base.Copyright: "Of the photo"})
+    wct(
+        "stylize", save(PHOTO, tmp_path / "photo.png", exif=exif), "--style", "udnie", "--max-size", 96, "-o", "old.png"
+    )
+    return "--style", "style.png", "--mask", "mask.png", "--onto", "old.png", "-o", "new.png"
+
+
+def test_the_title_and_the_copyright_of_the_painting_stay(wct, painted):
+    (exif := Image.Exif()).update({Base.ImageDescription: "Break", Base.Copyright: "Of the painting"})
+    Image.open("old.png").copy().save("old.png", exif=exif)
+    assert wct("paint", "photo.png", *painted).status == 0
+    for result in (Image.open("new.png"), paint("photo.png", "style.png", mask=MASK, onto=Image.open("old.png"))):
+        tags = map(result.getexif().get, (Base.ImageDescription, Base.Copyright, Base.Artist))
+        assert list(tags) == ["Break", "Of the painting", "Ann"]
+
+
+def test_the_painting_of_another_photo_is_refused(wct, painted, tmp_path):
+    assert str(tmp_path).encode() not in (tmp_path / "old.png").read_bytes()
+    for other in (example("cat", (288, 192)), PHOTO.flip(2)):
+        result = wct("paint", save(other, tmp_path / "elsewhere/photo.png"), *painted)
+        assert "old.png was painted from another photo" in result.err
+        assert not (tmp_path / "new.png").exists()
+        with pytest.raises(WCTError, match="painted from another photo"):
+            paint(other, STYLE, mask=MASK, onto=stylize("photo.png", "udnie", levels=0))
+    retouched = (PHOTO * torch.tensor([0.9, 1, 0.8])).lerp(torch.full((3,), 0.4), square(20, 20, 20)[..., None])
+    assert wct("paint", save(retouched, tmp_path / "export.jpg", quality=60), *painted).status == 0
+
+
+def test_the_mended_part_is_no_part_of_the_look(painted):
+    mended = paint("photo.png", "thick-oil", mask=MASK, onto="old.png", style_scale=0.25)
+    small = PHOTO[:, :48, :48]
+    assert paint(small, look=mended).equal(paint(small, "thick-oil", style_scale=0.25))

@@ -130,14 +130,6 @@ def test_each_photo_of_a_folder_gets_its_own_and_a_batch_goes_on_where_nothing_i
     assert "3 done" in wct(*command, "subject").err
 
 
-def test_a_file_with_the_name_of_a_word_comes_first(wct, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    save(torch.zeros(1, 8, 8, 3), tmp_path / "faces/a.png")
-    result = wct("stylize", save(SITTER, tmp_path / "a.png"), "--style", "udnie", "--mask", "faces", "-o", "out.png")
-    assert "folder named faces" in result.err
-    assert tensor(Image.open("out.png")).equal(SITTER)
-
-
 def test_a_mask_follows_the_sitter_through_a_video(wct, tmp_path):
     frames = torch.cat([example("astronaut")[:, :224, left : left + 224] for left in range(80, 144, 8)])
     command = "stylize", film(tmp_path / "in.mp4", frames), "--style", "starry-night", "--mask", "background"

@@ -57,7 +57,7 @@ def test_a_cells_label_can_be_typed_back(wct, shoot, painting, cells, tmp_path):
     assert wct("sheet", photo, *options, "-o", tmp_path / "sheet.png").status == 0
     assert [label.split()[0] for _, label in cells] == ["paint", "paint", "stylize", "stylize"]
     for picture, label in cells:
-        assert wct(*shlex.split(label), "-o", tmp_path / "cell.png", photo).status == 0
+        assert wct(*shlex.split(label), "--overwrite", "-o", tmp_path / "cell.png", photo).status == 0
         assert gap(tensor(picture), tensor(Image.open(tmp_path / "cell.png"))) < 1.01 * STEP
     assert distance(tensor(cells[0][0]), tensor(cells[1][0])) > 0.01
 
@@ -142,13 +142,11 @@ def test_masks_go_with_photos_by_name(wct, shoot, tmp_path):
     assert "1 done, 1 skipped" in wct(*command).err
 
 
-def test_a_photo_is_not_its_own_mask_and_a_turned_mask_is_noted(wct, shoot, tmp_path):
+def test_a_photo_is_not_its_own_mask(wct, shoot, tmp_path):
     assert (
         "has no mask"
         in wct("stylize", shoot / "cat.png", "--style", "udnie", "--mask", shoot, "-o", tmp_path / "o").err
     )
-    with pytest.warns(UserWarning, match="turned"):
-        stylize(SMALL, "udnie", levels=0, mask=torch.ones(144, 96))
 
 
 def test_within_is_a_region(wct, shoot, tmp_path):

@@ -65,15 +65,26 @@ def test_a_panorama_that_turns_stays_closed():
 
 
 @pytest.mark.parametrize(
-    ("circle", "flags", "noted"), [(256, [], True), (256, ["--wrap", "x"], False), (999, [], False)]
+    ("circle", "flags", "wrap"), [(256, [], "x"), (256, ["--wrap", "none"], "none"), (999, [], "none")]
 )
-def test_a_panorama_stays_one_and_a_full_one_gets_advice(wct, tmp_path, circle, flags, noted):
+def test_a_panorama_stays_one_and_a_full_one_is_wrapped(wct, tmp_path, circle, flags, wrap):
     photo = save(tile(128), tmp_path / "round.jpg", xmp=PANORAMA.format(circle).encode())
-    result = wct("stylize", photo, "--style", "udnie", *flags, "-o", tmp_path / "out.jpg")
-    assert ("--wrap x" in result.err) == noted
-    kept = Image.open(tmp_path / "out.jpg").info["xmp"].decode()
+    result = wct("stylize", photo, "--style", "udnie", *flags, "-o", tmp_path / "out.png")
+    expected = stylize(photo, "udnie", wrap=wrap).tobytes()
+    assert ("note" in result.err, Image.open(tmp_path / "out.png").tobytes() == expected) == (False, True)
+    assert flags or stylize(photo, "udnie").tobytes() == expected
+    kept = Image.open(tmp_path / "out.png").info["xmp"].decode()
     assert "<GPano:ProjectionType>equirectangular<" in kept
     assert f"<GPano:FullPanoWidthPixels>{circle}<" in kept
+
+
+def test_a_wrap_is_no_part_of_a_look_but_a_mend_keeps_it():
+    photo, mask = Image.fromarray((255 * tile(64, 96)[0]).byte().numpy()), torch.zeros(64, 96)
+    mask[20:40, :20] = mask[20:40, -20:] = 1
+    wrapped = stylize(photo, "udnie", wrap="both")
+    assert stylize(photo, look=wrapped).tobytes() == stylize(photo, "udnie").tobytes() != wrapped.tobytes()
+    mends = [paint(photo, STYLE, onto=wrapped, mask=mask, **own) for own in ({}, {"wrap": "both"}, {"wrap": "none"})]
+    assert mends[0].tobytes() == mends[1].tobytes() != mends[2].tobytes()
 
 
 def test_a_feather_goes_round():

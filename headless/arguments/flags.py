@@ -8,6 +8,7 @@ from typing import Any
 from ...wct_core.basics.checks import DEFAULT_MODEL, MAX_PIXELS, PRECISIONS
 from ...wct_core.images.formats import DEFAULT_QUALITY, NAMES
 from ...wct_core.looks.settings import DECLARED
+from ..batch.options import output_path
 from . import values
 
 Parser = argparse.ArgumentParser
@@ -20,11 +21,12 @@ def valued(group: Any, flag: str, kind: Any, default: Any, help: str, metavar: s
 
 
 def output(command: Parser, metavar: str, help: str) -> None:
-    command.add_argument("-o", "--output", type=Path, required=True, metavar=metavar, help=help)
+    command.add_argument("-o", "--output", type=output_path, required=True, metavar=metavar, help=help)
 
 
 def overwrite(group: Any) -> None:
-    group.add_argument("--overwrite", action="store_true", help="replace other people's files, but never an input")
+    help = "replace files that this command did not write for the same input, but never an input"
+    group.add_argument("--overwrite", action="store_true", help=help)
 
 
 def pair(command: Parser) -> None:
@@ -35,7 +37,8 @@ def pair(command: Parser) -> None:
 def machine(command: Parser, model: bool = True) -> None:
     group = command.add_argument_group("model and machine")
     if model:
-        valued(group, "--model", str, DEFAULT_MODEL, "a folder, or owner/repo[@revision] on the Hub", "MODEL")
+        help = f"a folder, or owner/repo[@revision] on the Hub (default: {DEFAULT_MODEL})"
+        group.add_argument("--model", default=DEFAULT_MODEL, help=help)
     group.add_argument("--device", default="auto", help="auto (default), cpu, cuda, cuda:1, mps")
     group.add_argument("--precision", default="auto", help=f"{', '.join(PRECISIONS)}; auto is the fastest native one")
     group.add_argument("--max-memory", metavar="SIZE", help="bound on working memory, such as 2G; sets the tile size")

@@ -28,12 +28,14 @@ def pictures(command: Parser, way: Way) -> None:
     group = command.add_argument_group("looks to keep")
     help = "take the style and the settings from a look file or an earlier result; other options override them"
     group.add_argument("--look", type=Path, metavar="FILE", help=help)
+    help = "leave out the masks and regions of that look"
+    group.add_argument("--no-look-masks", dest="look_masks", action="store_false", help=help)
     help = "write the style and the settings to one file, such as NAME.look; INPUT and OUTPUT may be left out"
     group.add_argument("--save-look", type=Path, action=values.Alone, metavar="FILE", help=help)
     group = command.add_argument_group("masks and blends")
-    group.add_argument("--mask", type=Path, help=MASK_HELP)
+    group.add_argument("--mask", help=MASK_HELP)
     if way.pieces:
-        group.add_argument("--faithful", type=Path, metavar="MASK", help="keep to the photo where this is white")
+        group.add_argument("--faithful", metavar="MASK", help="keep to the photo where this is white")
         help = "repaint only the --mask of an earlier result, which gives the look too; or of a folder of results"
         group.add_argument("--onto", type=Path, metavar="RESULT", help=help)
     help = "other settings within a mask: strength, opacity, color_amount, feather, invert_mask, style; may be repeated"
@@ -42,7 +44,7 @@ def pictures(command: Parser, way: Way) -> None:
     group.add_argument(
         "--region", nargs=2, action=values.Region, default=[], dest="regions", metavar=("MASK", "STYLE"), help=help
     )
-    group.add_argument("--style-mask", type=Path, metavar="MASK", help="take the style only from where this is white")
+    group.add_argument("--style-mask", metavar="MASK", help="take the style only from where this is white")
     group.add_argument(
         "--blend", nargs="+", type=float, metavar="WEIGHT", help="mix the styles into one, with these weights"
     )
@@ -54,6 +56,7 @@ def pictures(command: Parser, way: Way) -> None:
     group.add_argument("--duration", type=values.length, metavar="TIME", help="paint only so much")
     flags.batch(command, f"(default: the input's); for videos, {VIDEO_NAMES} (default: mp4)")
     flags.machine(command)
+    command.set_defaults(model=None)  # a kept look asks for its own
 
 
 def propagate(command: Parser) -> None:
@@ -67,7 +70,7 @@ def propagate(command: Parser) -> None:
     help = "painted frames whose names end in their numbers, or are those of their frames"
     command.add_argument("--keys", type=Path, metavar="FOLDER", help=help)
     flags.output(command, "OUTPUT", "a folder, or a file name for a video")
-    command.add_argument("--mask", type=Path, help=MASK_HELP)
+    command.add_argument("--mask", help=MASK_HELP)
     flags.batch(command, f"(default: the frames'); for a video, {VIDEO_NAMES} (default: mp4)")
     flags.machine(command)
 
@@ -92,7 +95,7 @@ def sheet(command: Parser) -> None:
     command.add_argument("--vary", nargs="+", action="append", default=[], metavar=("SETTING", "VALUE"), help=help)
     help = "auto (default) paints the styles that have a picture, and stylizes the others"
     command.add_argument("--way", choices=SHEET_WAYS, default="auto", help=help)
-    command.add_argument("--mask", type=Path, help="paint only where this is white")
+    command.add_argument("--mask", help="paint only where this is white")
     flags.overwrite(command)
     command.add_argument("--statistics", type=Path, metavar="PICTURE", help="measure this photo instead")
     flags.settings(command, SHEET_SETTINGS)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ...wct_core.looks.settings import MAX_SEED
 from ...wct_core.looks.ways import offered_by
+from ..batch.options import output_path
 from . import flags, values
 from .flags import STYLE_HELP, Parser
 
@@ -30,9 +31,9 @@ def style(command: Parser) -> None:
     command.add_argument(
         "pictures", nargs="*", metavar="PICTURE", help="pictures or folders, pooled; with --blend, any styles"
     )
-    command.add_argument("-o", "--output", type=Path, metavar="NAME.safetensors", help="the style file")
+    command.add_argument("-o", "--output", type=output_path, metavar="NAME.safetensors", help="the style file")
     command.add_argument("--list", action="store_true", help="list the presets instead")
-    command.add_argument("--mask", type=Path, help="take the style only from where this is white")
+    command.add_argument("--mask", help="take the style only from where this is white")
     command.add_argument(
         "--blend", nargs="+", type=float, metavar="WEIGHT", help="blend with these weights instead of pooling"
     )

@@ -92,8 +92,9 @@ def _firsts(sample: Sequence[Source], pipeline: Pipeline, read: Reader) -> Itera
     found = False
     for source in sample:
         try:
-            own = for_photo(pipeline, source.path, read.max_pixels).frames(slice(0, 1))
-            yield own, Pixels(read.pixels(source).tensor[:1])
+            picture = read(source).picture
+            own = for_photo(pipeline, source.path, read.max_pixels, picture=picture).frames(slice(0, 1))
+            yield own, Pixels(picture.pixels[:1])
             found = True
         except WCTError:
             if source is sample[-1] and not found:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ...wct_core.api.mattes import Matte
 from ...wct_core.api.pipelines import for_photo
+from ...wct_core.api.results import metadata_of
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.formats import is_video
@@ -18,7 +19,6 @@ from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import read_picture
 from ...wct_core.pipeline.clips import Clip, painted_batch, shots_of, stretches
 from ...wct_core.pipeline.stages import Pipeline
-from ...wct_core.pipeline.wrapping import advise_on
 from ...wct_core.steps.pixels import Pixels
 from .jobs import Footage, Product, Source, Variant, VideoTask
 from .reader import Reader
@@ -63,8 +63,8 @@ class LookTask(VideoTask):
     _places: dict[str, dict[Source, tuple[Reel, int, range]]] = field(default_factory=dict, init=False)
     _runs: dict[int, Run[Tensor]] = field(default_factory=dict, init=False)
 
-    def pipeline(self, source: Source, index: int) -> Pipeline:
-        pipeline = for_photo(self.pipelines[index], source.path, self.read.max_pixels)
+    def pipeline(self, source: Source, index: int, picture: Picture | None = None) -> Pipeline:
+        pipeline = for_photo(self.pipelines[index], source.path, self.read.max_pixels, picture=picture)
         if not is_video(source.path):
             return pipeline
         own = pipeline if pipeline.settings.statistics == "frame" else pipeline.steadied({})  # not the photos' pool
@@ -88,6 +88,7 @@ class LookTask(VideoTask):
     def _clip(self, footage: Footage, index: int) -> Clip:
         video, pipeline = footage.video, self.pipeline(footage.source, index)
         pipeline = pipeline.masked(lambda mask: mask.of_video(video) if isinstance(mask, Matte) else mask)
+        pipeline = pipeline.going_round() if video.goes_round else pipeline
         pipeline.check(len(video))
         return Clip(lambda ns: map(Pixels, video.frames(ns)), lambda n: pipeline.frames(slice(n, n + 1)), footage.shots)
 
@@ -97,15 +98,15 @@ class LookTask(VideoTask):
 
     def __call__(self, picture: Picture, source: Source, wanted: Sequence[int], engine: Engine) -> Iterator[Product]:
         for index in engine.progress.each(wanted, share=1):
+            pipeline = self.pipeline(source, index, picture)
             if place := self._place(source):
                 pixels = self._frame(*place, index, engine.quiet())
             else:
-                pipeline = self.pipeline(source, index)
-                advise_on(picture.metadata, pipeline.settings, engine)
                 if len(picture.pixels) > 1:
                     pipeline = replace(pipeline, settings=pipeline.settings.for_animation())
                 pixels = painted_batch(pipeline, Pixels(picture.pixels), engine)
-            yield Product([replace(picture, pixels=pixels)])
+            metadata = metadata_of(picture, pipeline, self.variants[index].look)
+            yield Product([replace(picture, pixels=pixels, metadata=metadata)], look=metadata.look)
 
     def _place(self, source: Source) -> tuple[Reel, int, range] | None:
         """The reel that a source is a frame of, its number, and its stretch."""
@@ -118,7 +119,9 @@ class LookTask(VideoTask):
     def _frame(self, reel: Reel, number: int, stretch: range, index: int, engine: Engine) -> Tensor:
         frames = reel.frames
         clip = Clip(
-            lambda ns: (self.read.pixels(frames[n]) for n in ns), lambda n: self.pipeline(frames[n], index), reel.shots
+            lambda ns: (self.read.pixels(frames[n]) for n in ns),
+            lambda n: self.pipeline(frames[n], index, self.read(frames[n]).picture),
+            reel.shots,
         )
         run = self._runs.setdefault(index, Run())
         return run.take(frames[number], frames[stretch.start : stretch.stop], lambda: clip.frames(stretch, engine))

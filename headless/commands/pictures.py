@@ -1,12 +1,11 @@
 """The command of each way of painting: from flags to a Look for each style, and on to the batch."""
 
 import argparse
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ...wct_core.api.looks import looks_of, save_look
+from ...wct_core.api.looks import look_file, looks_of
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.storage import read_bytes, write_bytes
 from ...wct_core.engine.engine import Engine
@@ -47,6 +46,7 @@ def _looks(arguments: argparse.Namespace) -> list[Look]:
         regions=list(map(_region, arguments.regions)),
         leave_out=arguments.output,
         model=arguments.model,
+        look_masks=arguments.look_masks,
         kept_in=arguments.look,
         **{name: getattr(arguments, name, None) for name in ("mask", "style_mask", "faithful", "onto")},
     )
@@ -58,9 +58,7 @@ def _save(looks: list[Look], engine: Engine, arguments: argparse.Namespace, phot
         raise WCTError(f"These styles give {len(looks)} looks, and {path} holds one. Name one style, or add --blend.")
     if path.suffix.lower() in WRITABLE or path.is_dir():
         raise WCTError(f"{path} would pass for a picture, a video or a folder. Name the look NAME.look.")
-    with tempfile.TemporaryDirectory() as folder:
-        save_look(looks[0], staged := Path(folder, path.name), engine, arguments.max_pixels, arguments.max_size)
-        data = read_bytes(staged)
+    data = look_file(looks[0], engine, arguments.max_pixels, arguments.max_size)
     saved = path.is_file() and read_bytes(path) == data  # by this very command, which now carries on
     check_free(path, arguments.overwrite or saved, [*photos, *looks[0].reads])
     if not arguments.dry_run:

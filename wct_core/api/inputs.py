@@ -16,7 +16,7 @@ from ..basics.checks import MAX_PIXELS, SELECTIONS
 from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..images.files import pictures_in
-from ..images.masks import Selection, as_mask, or_selection
+from ..images.masks import Selection, as_mask, check_shape, empty_mask, or_selection, turned_with
 from ..images.picture import Picture, as_float
 from ..images.read import from_pillow, noted, read_picture
 from ..model.model import Model
@@ -82,18 +82,28 @@ def like(result: Tensor, given: Tensor | np.ndarray) -> Tensor | np.ndarray:
     return result if isinstance(given, Tensor) else result.contiguous().numpy()
 
 
-def mask_of(value: PictureLike | Selection | None, max_pixels: int = MAX_PIXELS) -> Tensor | Selection | None:
-    """Float [B, h, w] in 0..1, from a picture, or from a tensor or an array [h, w] or [B, h, w]; or a `Selection`."""
+def mask_of(
+    value: PictureLike | Selection | None, max_pixels: int = MAX_PIXELS, may_be_empty: bool = False
+) -> Tensor | Selection | None:
+    """Float [B, h, w] in 0..1, from a picture, or from a tensor or an array [h, w] or [B, h, w]; or a `Selection`.
+
+    A file that selects nothing is a mistake, unless it `may_be_empty`.
+    """
     if isinstance(value := or_selection(value), Selection):
         return value
-    if isinstance(value, str | os.PathLike) and os.fspath(value).isalpha() and not os.path.lexists(value):
+    if isinstance(value, Path) and str(value).isalpha() and str(value) not in SELECTIONS and not os.path.lexists(value):
         raise WCTError(f"There is no mask named {value}. Name a picture, or one of: {', '.join(SELECTIONS)}.")
     if isinstance(value, np.ndarray) and value.ndim == 3 and value.shape[-1] == 1:
         value = value[..., 0]
     if isinstance(value, np.ndarray) and (value.ndim == 2 or (value.ndim == 3 and value.shape[-1] > 4)):
         value = tensor_of(value, "mask").reshape(value.shape)
+    if value is None:
+        return None
     if not isinstance(value, Tensor):
-        return None if value is None else as_mask(picture_of(value, "mask", max_pixels))
+        mask = as_mask(picture_of(value, "mask", max_pixels))
+        if not (may_be_empty or isinstance(value, np.ndarray | Image.Image) or mask.any()):
+            raise empty_mask(value if isinstance(value, Path) else "file")
+        return mask
     if value.ndim not in (2, 3) or not value.numel():
         raise WCTError(f"A mask must be [H, W] or [B, H, W], not {list(value.shape)}.")
     mask = as_float(value) if value.dtype in (torch.uint8, torch.uint16) and value.float().max() > 1 else value.float()
@@ -117,8 +127,12 @@ def style_of(
     Pictures above a megapixel are reduced to that, unless `full_size`. `originals` keeps more of them as well.
     """
 
-    def masked(pixels: Pixels) -> tuple[Pixels, Tensor | None]:
-        return pixels, drawn(mask, pixels, engine) if isinstance(mask, Selection) else mask
+    def masked(picture: Picture) -> tuple[Pixels, Tensor | None]:
+        pixels = Pixels(picture.pixels)
+        if not isinstance(mask, Tensor):
+            return pixels, None if mask is None else drawn(mask, pixels, engine)
+        check_shape(turned := turned_with(mask, picture), pixels.size, "The style mask", f"the style {name!r}")
+        return pixels, turned
 
     name = "style"
     if isinstance(value, str | os.PathLike):
@@ -132,17 +146,17 @@ def style_of(
             )
         return value.for_model(model, engine)
     if pair and isinstance(value, Tensor | np.ndarray | Image.Image):
-        return paired(*masked(Pixels(picture_of(value, "style").pixels)), model, engine, full_size, originals)
-    pictures = (masked(each.shrunk(max_size, engine)) for each in _usable(list(_expanded(value)), max_pixels))
-    return analyse(pictures, model, engine, name, full_size, originals)
+        return paired(*masked(picture_of(value, "style")), model, engine, full_size, originals)
+    pictures = map(masked, _usable(list(_expanded(value)), max_pixels))
+    return analyse(pictures, model, engine, name, full_size, originals, max_size)
 
 
-def _usable(pool: Sequence[PictureLike], max_pixels: int) -> Iterator[Pixels]:
+def _usable(pool: Sequence[PictureLike], max_pixels: int) -> Iterator[Picture]:
     """Of several files, one that is damaged or all transparent is left out, with a note, unless all are."""
     found = False
     for number, each in enumerate(pool, 1):
         try:
-            pixels = Pixels(picture_of(each, "style", max_pixels).pixels)
+            pixels = Pixels((picture := picture_of(each, "style", max_pixels)).pixels)
             if isinstance(each, str | os.PathLike) and pixels.alpha is not None and not pixels.alpha.bool().any():
                 raise WCTError(f"Nothing of the style {each} is left: it is all transparent. Name another picture.")
         except WCTError as error:
@@ -151,7 +165,7 @@ def _usable(pool: Sequence[PictureLike], max_pixels: int) -> Iterator[Pixels]:
             warnings.warn(f"One picture is left out of the style. {error}", stacklevel=2)
         else:
             found = True
-            yield pixels
+            yield picture
 
 
 def _expanded(value: PictureLike | Sequence[PictureLike]) -> Iterator[PictureLike]:

@@ -11,7 +11,6 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..basics.checks import DEFAULT_MODEL
 from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..images.picture import to_image
@@ -21,11 +20,11 @@ from ..looks.ways import BRUSH, PAINT, STYLIZE, Way, offered_by
 from ..looks.written import look_text
 from ..model.sources import ModelLike
 from ..pipeline.clips import painted_batch
-from ..pipeline.wrapping import advise_on
 from ..steps.pixels import Pixels
 from .inputs import PictureLike, RegionLike, StyleLike, like, picture_of
 from .looks import looks_of
 from .pipelines import for_photo, pipeline_of
+from .results import metadata_of
 
 FileOrImage = str | os.PathLike[str] | BinaryIO | Image.Image
 Device = str | torch.device
@@ -46,12 +45,13 @@ def _function_of(way: Way, summary: str) -> WayFunction:
         style: StyleLike | None = None,
         *,
         look: str | os.PathLike[str] | Image.Image | None = None,
+        look_masks: bool = True,
         mask: PictureLike | None = None,
         style_mask: PictureLike | None = None,
         regions: Sequence[RegionLike] = (),
         faithful: PictureLike | None = None,
         onto: PictureLike | None = None,
-        model: ModelLike = DEFAULT_MODEL,
+        model: ModelLike | None = None,
         device: Device = "auto",
         precision: str = "auto",
         max_memory: int | str | None = None,
@@ -67,7 +67,8 @@ def _function_of(way: Way, summary: str) -> WayFunction:
         (mask, style, settings), where a style of None is the main one. With regions, a `style` of None leaves the rest
         alone. `statistics` may be a picture. `progress` hears the share done, and may raise to cancel.
 
-        `look` is a look file or an earlier result. It gives the style and the settings that are not given here.
+        `look` is a look file or an earlier result. It gives the style, the settings and the masks that are not given
+        here, or with `look_masks=False` no masks. `model` is the bundled one unless it is given.
         """
         if faithful is not None and not way.pieces:
             raise WCTError(f"{way.name} takes no faithful mask. Leave it out, or use brush or paint.")
@@ -75,7 +76,7 @@ def _function_of(way: Way, summary: str) -> WayFunction:
             raise WCTError(f"{way.name} cannot repaint a part. Leave onto out, or use brush or paint.")
         masks: dict[str, Any] = {"mask": mask, "style_mask": style_mask, "regions": regions, "faithful": faithful}
         styles, kept = [] if style is None else [style], None if look is None else read_look(look)
-        [chosen] = looks_of(way, styles, settings, kept, **masks, onto=onto, model=model)
+        [chosen] = looks_of(way, styles, settings, kept, **masks, onto=onto, model=model, look_masks=look_masks)
         return _painted(content, chosen, Engine.on(device, precision, max_memory, progress))
 
     # The settings show in the signature, for `help` and editors.
@@ -102,10 +103,10 @@ def _painted(content: PictureLike, look: Look, engine: Engine) -> Image.Image | 
         raise WCTError(
             f"{content} has {len(picture.pixels)} frames. Use `wct {look.way.name}`, or pass the frames as a tensor."
         )
-    advise_on(picture.metadata, look.settings, engine)
-    result = painted_batch(for_photo(pipeline_of(look, engine), content), Pixels(picture.pixels), engine)
+    pipeline = for_photo(pipeline_of(look, engine), content, picture=picture)
+    result = painted_batch(pipeline, Pixels(picture.pixels), engine)
     if isinstance(content, Tensor | np.ndarray):
         return like(result, content)
     image = to_image(result[0])
-    image.info |= replace(picture.metadata, settings=look.command(), look=look_text(look)).info()
+    image.info |= replace(metadata_of(picture, pipeline, look_text(look)), settings=look.command()).info()
     return image

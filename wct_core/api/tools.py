@@ -28,7 +28,7 @@ from ..pipeline.grade import cube
 from ..pipeline.texture import grow_texture
 from ..scene.selection import drawn
 from ..steps.pixels import Pixels
-from ..styles.files import preset_names
+from ..styles.files import preset_names, preset_path
 from ..styles.style import Style, blend
 from .inputs import (
     PictureLike,
@@ -85,7 +85,8 @@ def sheet(
     the styles that have a picture. `settings` hold for all cells.
     """
     engine, pixels = Engine.on(device, precision, max_memory, progress), picture_of(content, "content").pixels[:1]
-    listed: Any = preset_names() if styles is None else styles if isinstance(styles, list | tuple) else [styles]
+    styles = list(map(preset_path, preset_names())) if styles is None else styles
+    listed: Any = styles if isinstance(styles, list | tuple) else [styles]
     choices = Choices(listed, vary and vary.replace("-", "_"), values, way, settings)
     return choices.sheet(Pixels(pixels), content, mask, load_model(model), engine)
 

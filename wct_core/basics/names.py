@@ -17,7 +17,7 @@ def word_in(name: object, words: Container[str], kind: str, outputs: Iterable[Pa
     """
     if not isinstance(name, str):
         return None
-    word = _canonical(name.removeprefix(BUILTIN))
+    word = canonical(name.removeprefix(BUILTIN))
     if name.startswith(BUILTIN):
         if word not in words:
             raise WCTError(f"There is no built-in {kind} named {word!r}. Check its spelling, or name a file.")
@@ -35,8 +35,8 @@ def word_in(name: object, words: Container[str], kind: str, outputs: Iterable[Pa
 
 def as_file(name: str, words: Container[str]) -> str:
     """A file's bare name, spelt so that it is not taken for one of the `words`."""
-    return f"./{name}" if _canonical(name) in words else name
+    return f"./{name}" if canonical(name) in words else name
 
 
-def _canonical(name: str) -> str:
+def canonical(name: str) -> str:
     return name.strip().lower().replace("_", "-")

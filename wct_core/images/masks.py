@@ -1,7 +1,7 @@
 """Pictures as masks, folders of them, and words in their place."""
 
 import os
-import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,25 +11,73 @@ from torch import Tensor
 
 from ..basics.checks import SELECTIONS
 from ..basics.errors import WCTError
-from .files import RECORD, no_pictures, passed_over, walk
+from ..basics.names import word_in
+from .files import RECORD, folded, no_pictures, passed_over, walk
 from .formats import VIDEO, is_video
 from .picture import Picture, as_float
+from .samples import upright
+
+ROUNDING, CROPPING = 1.5, 0.02  # by which a side of a scaled picture may be off, in pixels; and a mask's, as a share
 
 
 def as_mask(picture: Picture) -> Tensor:
-    """Float32 [frames, H, W] in 0..1: the brightest channel times alpha, or alpha alone over a single colour.
+    """Float32 [frames, H, W] in 0..1: the opaque part of shapes on transparency, and else the brightest channel.
 
     Label maps, whether coloured or of just 0 and 1, are stretched so that their brightest label is 1.
     """
     pixels = picture.pixels if picture.pixels.dtype == torch.uint8 else as_float(picture.pixels)  # bytes are quicker
     red, green, blue, *rest = pixels.unbind(-1)
     brightest, darkest = red.maximum(green).maximum(blue), red.minimum(green).minimum(blue)
-    mask, alpha = as_float(brightest), as_float(rest[0]) if rest else None
-    if alpha is not None and alpha.min() < 1 and mask.min() == mask.max():
-        return alpha
-    if 0 < mask.max() < 1.5 / 255 or as_float((brightest - darkest).max()) > 0.1:
+    mask, colour, alpha = as_float(brightest), brightest - darkest, as_float(rest[0]) if rest else None
+    if alpha is not None and alpha.min() < 0.5:
+        opaque = alpha == alpha.max()  # programs leave anything under the rest
+        in_greys = (mask * opaque).max() > 0.9 and as_float((colour * opaque).max()) <= 0.1
+        return mask * alpha if in_greys and mask[opaque].min() < 0.9 else alpha
+    if 0 < mask.max() < 1.5 / 255 or as_float(colour.max()) > 0.1:
         mask = mask / mask.max()
     return mask if alpha is None else mask * alpha
+
+
+def empty_mask(name: object) -> WCTError:
+    return WCTError(
+        f"The mask {name} is empty: all black, or all transparent. Make the part to select white, or draw it on "
+        "transparency."
+    )
+
+
+def same_shape(first: Sequence[int], second: Sequence[int], share: float = 0) -> bool:
+    """Whether one size is the other scaled, but for rounding, or for this `share` of a side."""
+    (height, width), (rows, columns) = first, second
+    return abs(rows * width - columns * height) <= max(ROUNDING * max(*first, *second), share * rows * width)
+
+
+def _fits(mask: Tensor, size: Sequence[int]) -> bool:
+    """A mask of one value, such as ComfyUI's empty one, or of one row or column, has no shape."""
+    return same_shape(mask.shape[1:], size, CROPPING) or 1 in mask.shape[1:] or bool(mask.amin() == mask.amax())
+
+
+def check_shape(mask: Tensor, size: Sequence[int], name: str = "The mask", picture: str = "its picture") -> None:
+    if not _fits(mask, size):
+        raise WCTError(
+            f"{name} is {mask.shape[2]}x{mask.shape[1]}, and {picture} is {size[1]}x{size[0]}, which is another shape. "
+            "Crop and turn the two alike."
+        )
+
+
+def turned_with(mask: Tensor, picture: Picture) -> Tensor:
+    """Programs that ignore EXIF make a mask [B, h, w] in the orientation in which the picture is stored."""
+    if _fits(mask, size := picture.pixels.shape[1:3]):
+        return mask
+    turned = upright(mask.detach().cpu().movedim(0, -1), picture.orientation).movedim(-1, 0)
+    return turned if _fits(turned, size) else mask
+
+
+@dataclass(frozen=True, eq=False)
+class MaskFile:
+    """A `mask` that has yet to meet its photo, and the `path` that it was read from."""
+
+    mask: Tensor
+    path: Path
 
 
 @dataclass(frozen=True)
@@ -42,14 +90,14 @@ class Selection:
         return 1
 
 
-def or_selection(mask: Any) -> Any:
-    """A `Selection` for its word, and anything else as it is. A file of that name comes first, but not our results."""
-    if not isinstance(mask, str | os.PathLike) or (word := os.fspath(mask)).lower() not in SELECTIONS:
-        return mask
-    if not os.path.exists(word) or os.path.isfile(os.path.join(word, RECORD)):
-        return Selection(word.lower())
-    warnings.warn(f"There is a file or folder named {word} here, so that is the mask.", stacklevel=2)
-    return Path(word).absolute()
+def or_selection(mask: Any, output: Path | None = None) -> Any:
+    """A `Selection` for its word, a Path for a file's name, and anything else as it is.
+
+    A batch can be run again though its `output` is named after its mask.
+    """
+    if word := word_in(mask, SELECTIONS, "mask", [output] if output and os.path.isfile(output / RECORD) else []):
+        return Selection(word)
+    return Path(mask) if isinstance(mask, str | os.PathLike) else mask
 
 
 class MaskFolder:
@@ -67,15 +115,14 @@ class MaskFolder:
         found = list(walk(self.folder)) if self.folder.is_dir() else []
         if self.folder.is_dir() and not any(kind in ("", VIDEO) for _, kind in found):
             raise no_pictures(self.folder, passed_over(found))
-        if others := passed_over(each for each in found if each[1] != VIDEO):
-            warnings.warn(f"{self.folder}: {others}", stacklevel=2)
+        self._others = passed_over(each for each in found if each[1] != VIDEO)
         for path, kind in found:
             if kind in ("", VIDEO):
-                (self._moving if kind else self._stills).setdefault(path.stem.casefold(), []).append(path)
+                (self._moving if kind else self._stills).setdefault(folded(path.stem), []).append(path)
             if not kind and path.stem[-1:].isdecimal():
                 self._frames.setdefault(path.parent, []).append(path)
         for each in self._frames.keys() - {self.folder}:
-            self._moving.setdefault(each.name.casefold(), []).append(each)
+            self._moving.setdefault(folded(each.name), []).append(each)
 
     def find(self, photo: object, clip: bool = False) -> list[Path]:
         """One picture; or for a `clip`, such as a video or a batch, perhaps a video or its frames. Of several masks of
@@ -93,7 +140,7 @@ class MaskFolder:
         path, clip = Path(os.path.abspath(photo)), clip or is_video(str(photo))
         best = self._nearest(path, self._stills) or (self._nearest(path, self._moving) if clip else [])
         if self.holds != "mask":  # a result has its photo's very name, unless its format was changed
-            best = [each for each in best if each.name == path.name] or best
+            best = [each for each in best if folded(each.name) == folded(path.name)] or best
         if len(best) == 1:
             return self._frames.get(best[0], best)
         if clip and whole and not best:
@@ -103,10 +150,16 @@ class MaskFolder:
                 f"The mask {self.folder} is a video, and {photo} is not. Give a picture, or a folder of them."
             )
         found = f"several {self.holds}s ({', '.join(each.name for each in best)})" if best else f"no {self.holds}"
-        raise WCTError(f"{photo} has {found} in {self.folder}. Put one there, named {path.stem}.png.")
+        raise WCTError(
+            f"{photo} has {found} in {self.folder}. Put one there, named {path.stem}.png. {self._others}".strip()
+        )
 
     def _nearest(self, path: Path, masks: dict[str, list[Path]]) -> list[Path]:
-        named = masks.get(path.name.casefold()) or masks.get(path.stem.casefold(), [])
+        named = masks.get(folded(path.name)) or masks.get(folded(path.stem), [])
         below = {each: each.relative_to(self.folder).parts[:-1] for each in named if each != path}
-        fitting = [each for each, parts in below.items() if path.parts[-1 - len(parts) : -1] == parts]
+        fitting = [each for each, parts in below.items() if _same_names(path.parts[-1 - len(parts) : -1], parts)]
         return [each for each in fitting if len(each.parts) == max(len(other.parts) for other in fitting)]
+
+
+def _same_names(first: Sequence[str], second: Sequence[str]) -> bool:
+    return list(map(folded, first)) == list(map(folded, second))

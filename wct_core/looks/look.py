@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import numbers
 import os
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..basics.checks import DEFAULT_MODEL
+from ..basics.checks import DEFAULT_MODEL, SELECTIONS
 from ..basics.errors import WCTError
+from ..basics.names import BUILTIN, as_file, word_in
 from ..basics.storage import exists
 from ..images.files import with_contents
-from ..images.masks import or_selection
+from ..images.masks import Selection, or_selection
 from ..model.sources import ModelLike
 from ..styles.names import Named, bare
 from .settings import DECLARED, STATISTICS, Settings
@@ -64,15 +64,22 @@ class Look:
         leave_out: Path | None = None,
         **others: Any,
     ) -> Look:
-        """From what users give. Each region is a mask, a style or None, and perhaps its own settings."""
-        if (reference := picture_in(values.get("statistics"))) is not None:
+        """From what users give. Each region is a mask, a style or None, and perhaps its own settings.
+
+        `leave_out` is the output. Text in `statistics` is a word here, so a file's name must be a Path by now.
+        """
+        if not isinstance(reference := values.get("statistics"), str | numbers.Number | None):
             values, others = {**values, "statistics": "frame"}, others | {"reference": reference}
         settings = settings_for(way.name, values)
         areas = [
-            Within(or_selection(mask), None if style is None else Named.of(style, leave_out), dict(*filter(None, own)))
+            Within(
+                or_selection(mask, leave_out),
+                None if style is None else Named.of(style, leave_out),
+                dict(*filter(None, own)),
+            )
             for mask, style, *own in regions
         ]
-        others |= {name: or_selection(others.get(name)) for name in ("mask", "style_mask", "faithful")}
+        others |= {name: or_selection(others.get(name), leave_out) for name in ("mask", "style_mask", "faithful")}
         look = Look(way, [Named.of(each, leave_out) for each in styles], settings, regions=areas, **others)
         if not styles and not (areas and all(area.style for area in areas)):
             raise WCTError("No style was given. Name a picture or a preset, such as starry-night.")
@@ -82,9 +89,18 @@ class Look:
             raise WCTError("onto repaints a part of a result, and no mask says which. Add a mask, or leave onto out.")
         if look.onto is not None and settings.motion:
             raise WCTError(STILLS_ONLY)
-        if settings.invert_mask and look.mask is None:
-            warnings.warn("invert_mask does nothing, since there is no mask.", stacklevel=2)
         return look
+
+    @property
+    def essence(self) -> Look:
+        """What is kept of it: no style of weight 0, and not the part that was painted `onto` an earlier result."""
+        look = self
+        if self.weights and len(self.weights) == len(self.styles):
+            styles = [style for style, weight in zip(self.styles, self.weights, strict=True) if weight]
+            look = replace(look, styles=styles, weights=[weight for weight in self.weights if weight])
+        if self.onto is not None:
+            look = replace(look, onto=None, mask=None, regions=[each for each in self.regions if not each.style])
+        return look if look.mask is not None else replace(look, settings=replace(self.settings, invert_mask=False))
 
     @property
     def values(self) -> dict[str, Any]:
@@ -110,15 +126,13 @@ class Look:
 
     def command(self, **more: Any) -> str:
         """As a command line without its input and output. `more` are further options, or None."""
-        words = ["--style", *(style.name for style in self.styles)] if self.styles else []
+        words = ["--style", *(style.word for style in self.styles)] if self.styles else []
         words += ["--blend", *(f"{each:.10g}" for each in self.weights)] if self.weights else []
-        pictures = {"statistics": self.reference, "onto": self.onto}
-        files = self.masks | {name: each for name, each in pictures.items() if each is not None}
-        model = None if self.model_name == DEFAULT_MODEL else self.model_name
-        words += as_flags({name: bare(file) for name, file in files.items()} | {"model": model} | more)
-        for mask, style, own in self.regions:
-            pairs = {**own, "style": style.name} if style else own
-            words += ["--within", bare(mask), *(f"{name}={value}" for name, value in pairs.items())]
+        files: dict[str, Any] = {name: mask_name(mask) for name, mask in self.masks.items()}
+        files["statistics"] = None if self.reference is None else as_file(bare(self.reference), STATISTICS)
+        files["onto"] = None if self.onto is None else bare(self.onto)
+        words += as_flags(files | {"model": None if self.model_name == DEFAULT_MODEL else self.model_name} | more)
+        words += [word for mask, style, own in self.regions for word in within_words(mask_name(mask), style, own)]
         usual = {name: setting.default for name, setting in DECLARED.items() if setting.advanced}
         said = {name: value for name, value in self.values.items() if (name, value) not in usual.items()}
         return typed(["wct", self.way.name, *words, *as_flags(said)])
@@ -129,11 +143,22 @@ class Look:
         return self.model if isinstance(self.model, str) and not os.path.isdir(self.model) else bare(self.model)
 
 
+def mask_name(mask: Any) -> str:
+    """Its word, or its file's bare name."""
+    return mask.name if isinstance(mask, Selection) else as_file(bare(mask), SELECTIONS)
+
+
+def within_words(mask: str, style: Named | None, settings: Mapping[str, Any]) -> list[str]:
+    pairs = {**settings, "style": style.word} if style else settings
+    return ["--within", mask, *(f"{name}={value}" for name, value in pairs.items())]
+
+
 def picture_in(statistics: Any) -> Any:
-    """The setting's value if that is a picture, and else None. A file named like one of its words needs a ./ before."""
+    """The setting's value if that is a picture, and else None."""
     if isinstance(statistics, str):
-        word = statistics.strip().lower()
-        return None if word in STATISTICS or word.isdecimal() or not exists(statistics) else Path(statistics)
+        number = statistics.strip().removeprefix(BUILTIN)
+        word = word_in(statistics, [number] if number.isdecimal() else STATISTICS, "value of statistics")
+        return None if word or not exists(statistics) else Path(statistics)
     if isinstance(statistics, os.PathLike):
         return Path(statistics)
     return None if isinstance(statistics, numbers.Number | None) else statistics

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, TypeVar
 
 from ..basics.checks import MAX_LEVEL, choice, integer, listed, number
 from ..basics.errors import WCTError
+from ..basics.names import BUILTIN
 from ..transform.methods import METHODS, method_name
 
 T = TypeVar("T")
 STATISTICS = ("frame", "pooled")
+REGION_SETTINGS = ("strength", "opacity", "color_amount", "feather", "invert_mask")
 MIN_STROKE_SIZE = 0.25
 LEAST_STRENGTH = 0.25  # a weaker one fades from here to the photo, since a decoder never gives that back exactly
 LUT_SIZE = 33
@@ -66,7 +68,7 @@ def _level_strengths(value: Any) -> tuple[float, ...] | None:
 
 
 def _statistics(value: Any) -> str | int:
-    text = str(value).strip()
+    text = str(value).strip().removeprefix(BUILTIN)
     return (
         int(text)
         if text.isdecimal()
@@ -131,8 +133,8 @@ class Settings:
         "Softens the edges of masks, over about this percentage of the picture's shorter side."
     )
     invert_mask: bool = _advanced(False)("Paints where the mask is black instead.")
-    wrap: str = _advanced("none", choices=("none", "x", "y", "both"))(
-        "Opposite edges meet without a seam: x for a 360-degree panorama, and both for a texture that tiles."
+    wrap: str = _advanced("auto", choices=("none", "x", "y", "both", "auto"))(
+        "Opposite edges meet: x for a panorama, both for a tile. auto is x for a file that is tagged as 360 degrees."
     )
 
     def __post_init__(self) -> None:
@@ -177,3 +179,11 @@ def parsed(name: str, value: Any) -> Any:
     if isinstance(DECLARED[name].default, bool) and isinstance(value, str):
         value = choice(name, value, ("true", "on", "1", "false", "off", "0")) in ("true", "on", "1")
     return DECLARED[name].checked(name, value)
+
+
+def region_settings(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The checked settings that differ within a region."""
+    if foreign := [name for name in values if name not in REGION_SETTINGS]:
+        hint = " A faithful mask keeps a part to the photo." * (foreign[0] == "abstraction")
+        raise WCTError(f"A region cannot have its own {foreign[0]}, only a style, {', '.join(REGION_SETTINGS)}.{hint}")
+    return {name: parsed(name, value) for name, value in values.items()}

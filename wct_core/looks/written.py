@@ -1,71 +1,69 @@
 """A Look written down: in a result, by the names of its styles, and in a look file, with the styles themselves."""
 
-import hashlib
-import io
 import json
 from collections.abc import Sequence
 from pathlib import Path
-
-import torch
+from typing import Any
 
 from ..basics.storage import file_hash
 from ..basics.versions import Document, Versions
-from ..images.picture import Picture
-from ..images.write import encoded
 from ..model.sources import load_model
 from ..styles.archive import Tensors, archived
 from ..styles.files import packed
-from ..styles.names import bare
+from ..styles.names import Named, bare
 from ..styles.style import Style
-from .look import Look
+from .held import HeldMoments
+from .look import Look, mask_name
+from .migrations import with_masks
+from .settings import region_settings
 
-FORMAT, VERSIONS = "comfy-wct-look", Versions()
-
-
-class HeldPicture(io.BytesIO):
-    """A look file's picture for the statistics, with the `name` and the `sha256` of the file that it was."""
-
-    def __init__(self, data: bytes, name: str, sha256: str) -> None:
-        super().__init__(data)
-        self.name, self.sha256 = name, sha256
-
-    @property
-    def key(self) -> str:
-        return hashlib.sha256(self.getvalue()).hexdigest()
+FORMAT, VERSIONS = "comfy-wct-look", Versions((with_masks,))
 
 
 def described(look: Look) -> Document:
-    """See docs/formats.md. Masks belong to a photo, so it only says which there were."""
-    reference = look.reference
+    """See docs/formats.md."""
+    look, reference = look.essence, look.reference
     sha256 = file_hash(reference) if isinstance(reference, Path) else getattr(reference, "sha256", "")
     return {
         "format": FORMAT,
         "version": VERSIONS.current,
         "way": look.way.name,
-        "settings": {name: value for name, value in look.values.items() if name != "invert_mask"},
+        "settings": {name: list(value) if isinstance(value, tuple) else value for name, value in look.values.items()},
         "video_motion": look.video_motion,
-        "styles": [style.credit for style in look.styles],
+        "styles": [_credit(style, look.style_mask) for style in look.styles],
         "weights": look.weights,
         "statistics": None if reference is None else {"name": bare(reference), "sha256": sha256},
         "model": {"name": look.model_name, "fingerprint": load_model(look.model).fingerprint},
-        "masks": [*look.masks, *["regions"] * bool(look.regions)],
+        "masks": {name: mask_name(mask) for name, mask in look.masks.items() if name != "style_mask"},
+        "regions": [
+            {"mask": mask_name(mask), "style": style and _credit(style, None), "settings": region_settings(own)}
+            for mask, style, own in look.regions
+        ],
     }
 
 
+def _credit(style: Named, mask: Any) -> Document:
+    """A style from a look file was masked before it was saved."""
+    return style.credit | {"mask": style.credit.get("mask") if mask is None else mask_name(mask)}
+
+
 def look_text(look: Look) -> str:
-    """One line of ASCII, for a result's metadata."""
-    return json.dumps(described(look), separators=(",", ":"))
+    return one_line(described(look))
 
 
-def look_bytes(look: Look, styles: Sequence[Style], reference: Picture | None) -> bytes:
-    """`styles` are the look's, analysed within its style mask, and `reference` is its picture for the statistics."""
-    header, tensors = described(look), Tensors()
-    header |= {"held": [], "masks": []}
+def one_line(look: Document) -> str:
+    """In ASCII, for a result's metadata."""
+    return json.dumps(look, separators=(",", ":"))
+
+
+def look_bytes(look: Look, styles: Sequence[Style], measured: HeldMoments | None) -> bytes:
+    """`styles` are those of the look's essence, analysed: its own, and then its regions'."""
+    header, tensors = described(look) | {"held": []}, Tensors()
     for number, style in enumerate(styles):
         own, held = packed(style)
         header["held"].append(own)
         tensors |= {f"style{number}.{name}": tensor for name, tensor in held.items()}
-    if reference:  # its pixels alone: who took it, and when, is not for the look's next user
-        png = encoded(Picture(reference.pixels), Path("statistics.png"))[0]
-        tensors["statistics"] = torch.frombuffer(bytearray(png), dtype=torch.uint8)
+    if measured:
+        header["measured"], held = measured.packed()
+        tensors |= {f"statistics.{name}": tensor for name, tensor in held.items()}
     return archived(header, tensors)

@@ -9,18 +9,17 @@ from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..engine.fields import Field
 from ..engine.places import cropped
+from ..images.masks import same_shape
 from ..images.picture import as_float, as_integers, in_colour
 from ..steps.canvas import composite
 from ..steps.pixels import Pixels, check_pairing
-
-ROUNDING = 1.5  # pixels by which a side of a scaled picture may be off
 
 
 def beneath(earlier: Pixels, photos: Pixels, engine: Engine) -> tuple[Pixels, Tensor]:
     """The photos at the size of their earlier results, and a copy of those to paint on, in the photos' dtype."""
     check_pairing(len(photos), len(earlier), "earlier results")
     (height, width), (rows, columns) = photos.size, earlier.size
-    if abs(rows * width - columns * height) > ROUNDING * max(*photos.size, *earlier.size):
+    if not same_shape(photos.size, earlier.size):
         raise WCTError(
             f"The result to paint onto is {columns}x{rows}, and the photo is {width}x{height}, which is another shape. "
             "Give the photo that it was painted from, and leave both uncropped."

@@ -6,18 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..basics.errors import WCTError
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, resized, scaled
 from ..images.masks import Selection
-from ..looks.settings import Settings, parsed
+from ..looks.settings import Settings, region_settings
 from ..scene.selection import selected
 from ..steps.features import Whitening
 from ..steps.pixels import Pixels
 from ..styles.style import Style
 from .wrapping import Wrap
 
-OWN_SETTINGS = ("strength", "opacity", "color_amount", "feather", "invert_mask")
 BLUR_WIDTH = 17  # positions over which three octaves of blur take an edge from 10 % to 90 %, and a little more
 
 
@@ -37,10 +35,7 @@ class Area:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if foreign := [name for name in self.settings if name not in OWN_SETTINGS]:
-            hint = " A faithful mask keeps a part to the photo." * (foreign[0] == "abstraction")
-            raise WCTError(f"A region cannot have its own {foreign[0]}, only a style, {', '.join(OWN_SETTINGS)}.{hint}")
-        object.__setattr__(self, "settings", {name: parsed(name, value) for name, value in self.settings.items()})
+        object.__setattr__(self, "settings", region_settings(self.settings))
 
     def within(self, outer: Settings) -> Settings:
         """`invert_mask` belongs to one mask alone, and a `color_amount` of its own outranks `keep_colors`."""

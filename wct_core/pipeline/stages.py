@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Size, clamped, product
+from ..images.metadata import Metadata
 from ..looks.settings import MIN_STROKE_SIZE, Settings
 from ..looks.ways import Way
 from ..model.model import Model
@@ -42,7 +43,8 @@ Statistics = Mapping[int, Sequence[Whitening]]  # by the number of a region
 @dataclass(frozen=True, eq=False)
 class Pipeline:
     """Paints pictures in one way. Later regions cover earlier ones. `reference` holds the colours of a picture that
-    was measured in place of each. `onto` [B, H, W, C] is an earlier result, which shows where no region does.
+    was measured in place of each. `onto` [B, H, W, C] is an earlier result, which shows where no region does, and
+    `metadata` is that result's.
     """
 
     way: Way
@@ -51,6 +53,7 @@ class Pipeline:
     settings: Settings
     reference: Moments | None = None
     onto: Any = None  # until `for_photo`, it may stand for one
+    metadata: Metadata | None = None
 
     def __post_init__(self) -> None:
         for level, _ in self.settings.steps(self.model.levels):
@@ -154,6 +157,10 @@ class Pipeline:
         canvas = Canvas.of(pixels, counted, self._stroke_size(region.style, math.prod(pixels.size)), engine)
         faithful = Area(region.faithful).fitted(pixels, self.settings, engine)
         return replace(canvas, faithful=faithful, together=self.settings.statistics == "pooled")
+
+    def going_round(self, wrap: str = "x") -> Pipeline:
+        """For a picture whose edges meet, unless its settings say how to wrap."""
+        return replace(self, settings=replace(self.settings, wrap=wrap)) if self.settings.wrap == "auto" else self
 
     def wrap(self, size: Size) -> Wrap:
         return Wrap.of(self.settings.wrap, size, working_size(size, self.settings.stroke_size))

@@ -36,6 +36,10 @@ def with_pictures(style: Style, model: Model, engine: Engine) -> Style:
 
 
 def _stand_in(style: Style, model: Model, engine: Engine) -> tuple[Pool, ...]:
+    return analyse([(picture_with(style, model, engine), None)], model, engine, style.name).sources
+
+
+def picture_with(style: Style, model: Model, engine: Engine) -> Pixels:
+    """A picture that has about the style's moments."""
     drawing = Pixels(read_picture(preset_path(DRAWING)).pixels).shrunk(SIDE, engine)
-    picture = Pixels(Pipeline(STYLIZE, model, [Region(style)], Settings())(drawing, engine))
-    return analyse([(picture, None)], model, engine, style.name).sources
+    return Pixels(Pipeline(STYLIZE, model, [Region(style)], Settings())(drawing, engine))

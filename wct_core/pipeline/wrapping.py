@@ -11,9 +11,6 @@ from ..engine.engine import Engine
 from ..engine.fields import Field, Size, Stored, clamped, resized
 from ..engine.local import blurred
 from ..engine.places import cropped, pasted
-from ..images.metadata import Metadata
-from ..images.xmp import goes_round
-from ..looks.settings import Settings
 from ..steps.canvas import Canvas
 from .seamless import cut_through
 
@@ -85,11 +82,6 @@ class Wrap:
         broad = torch.fft.irfft(torch.fft.rfft(change.mean(0), dim=0) * gains[:, None], length, dim=0)
         fine, ramp = change - broad, torch.linspace(0, 1, count)[:, None, None]
         return past.addcmul(ramp, broad).addcmul_(cut_through(fine), fine)
-
-
-def advise_on(photo: Metadata, settings: Settings, engine: Engine) -> None:
-    if goes_round(photo.xmp) and settings.wrap == "none":
-        engine.note("It is a 360-degree panorama, and will have a seam where its sides meet. --wrap x avoids that.")
 
 
 def _with(pair: Size, axis: int, value: int) -> Size:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass
 
 import torch
@@ -12,6 +11,7 @@ from torch import Tensor
 from ..basics.errors import WCTError
 from ..engine.engine import Engine, empty
 from ..engine.fields import Field, Pointwise, Size, Stored, clamped, resized, scaled
+from ..images.masks import check_shape
 
 DTYPES = (torch.uint8, torch.uint16, torch.float16, torch.bfloat16, torch.float32, torch.float64)
 
@@ -65,15 +65,10 @@ class Pixels:
         return Pointwise(lambda window, colour, a: torch.where(a > 0, colour, window.of(mean)), rgb, alpha)
 
     def mask(self, mask: Tensor, engine: Engine) -> Field:
-        """A mask [B, h, w] in 0..1, stretched to this picture's size."""
+        """A mask [B, h, w] in 0..1, scaled to this picture's size."""
         checked = Pixels.of(mask.unsqueeze(-1), "mask")
         check_pairing(len(self), len(checked), "masks")
-        (height, width), (rows, columns) = self.size, checked.size
-        if max(height / width, width / height) > 1.1 and abs(rows / columns - width / height) < 0.01 and rows > 64:
-            warnings.warn(
-                f"A mask of {columns}x{rows} is stretched over a picture of {width}x{height}. Is it turned?",
-                stacklevel=2,
-            )
+        check_shape(mask, self.size)
         return resized(clamped(Stored(checked.tensor.permute(0, 3, 1, 2), engine.device)), self.size, smooth=True)
 
     def resized(self, size: Size, engine: Engine) -> Pixels:

@@ -10,20 +10,26 @@ from torch import Tensor
 
 from ..basics.checks import MAX_PIXELS
 from ..basics.errors import WCTError
+from ..basics.names import canonical
 from ..basics.storage import write_bytes
 from ..basics.versions import Document, Versions
+from ..engine.engine import Engine
 from ..images.picture import from_image, to_image
+from ..steps.pixels import Pixels
 from ..transform.moments import Moments
 from .archive import Tensors, archived, opened_archive, tensor_names, within
+from .pictures import cleared
 from .style import Pool, Style
 
 FORMAT, VERSIONS = "comfy-wct-style", Versions()
 SUFFIX = ".safetensors"
 PRESETS = Path(__file__).resolve().parents[2] / "weights" / "styles"
+_MOMENTS = "count", "mean", "covariance"
 
 
 def _presets() -> dict[str, Path]:
-    return {path.stem: path for suffix in (".webp", SUFFIX) for path in PRESETS.glob(f"*{suffix}")}
+    paths = (path for suffix in (".webp", SUFFIX) for path in PRESETS.glob(f"[!.]*{suffix}"))
+    return {canonical(path.stem): path for path in paths}
 
 
 def preset_names() -> list[str]:
@@ -32,9 +38,13 @@ def preset_names() -> list[str]:
 
 def preset_path(name: str) -> Path:
     """A picture, or a style file that holds statistics only."""
-    if path := _presets().get(name.lower().replace("_", "-")):
+    if path := _presets().get(canonical(name)):
         return path
-    raise WCTError(f"There is no style file, picture or preset named {name!r}. Presets: {', '.join(preset_names())}.")
+    raise no_style(name)
+
+
+def no_style(name: str) -> WCTError:
+    return WCTError(f"There is no style file, picture or preset named {name!r}. Presets: {', '.join(preset_names())}.")
 
 
 def save_style(style: Style, path: str | Path, *, pictures: bool = True) -> None:
@@ -51,9 +61,7 @@ def style_bytes(style: Style, pictures: bool = True) -> bytes:
 def packed(style: Style, pictures: bool = True) -> tuple[Document, Tensors]:
     sources = style.sources if pictures else ()
     tensors = {
-        f"level{n}.{part}": getattr(moments, part)[0].clone(memory_format=torch.contiguous_format)
-        for n, moments in style.moments.items()
-        for part in ("count", "mean", "covariance")
+        f"level{n}.{part}": tensor for n, each in style.moments.items() for part, tensor in packed_moments(each).items()
     }
     for index, source in enumerate(sources):
         for kind, held in (("picture", source.pictures), ("original", source.originals)):
@@ -73,9 +81,14 @@ def packed(style: Style, pictures: bool = True) -> tuple[Document, Tensors]:
     return header, tensors
 
 
+def packed_moments(moments: Moments) -> Tensors:
+    return {part: getattr(moments, part)[0].clone(memory_format=torch.contiguous_format) for part in _MOMENTS}
+
+
 def _png(picture: Tensor) -> Tensor:
+    """Cleared once more, since the pictures of files up to release 1.2.0 are whole under their transparency."""
     buffer = io.BytesIO()
-    to_image(picture).save(buffer, "PNG")
+    to_image(cleared(Pixels(picture[None]), None, Engine.on("cpu")).tensor[0]).save(buffer, "PNG")
     return torch.frombuffer(bytearray(buffer.getvalue()), dtype=torch.uint8)
 
 
@@ -90,7 +103,7 @@ def read_style(path: Path) -> Style:
 
 
 def unpacked(header: Document, tensors: Tensors) -> Style:
-    moments = {int(level): _moments(tensors, level) for level in header["levels"]}
+    moments = {int(level): unpacked_moments(within(tensors, f"level{level}.")) for level in header["levels"]}
     sources = tuple(_source(tensors, index, entry) for index, entry in enumerate(header["sources"]))
     parts = tuple(
         (unpacked(own, within(tensors, f"part{n}.")), float(own["share"]))
@@ -99,14 +112,12 @@ def unpacked(header: Document, tensors: Tensors) -> Style:
     return Style(str(header["name"]), str(header["fingerprint"]), moments, sources, parts)
 
 
-def _moments(tensors: Tensors, level: int) -> Moments:
-    count, mean, covariance = (
-        tensors[f"level{level}.{part}"].double()[None] for part in ("count", "mean", "covariance")
-    )
+def unpacked_moments(tensors: Tensors) -> Moments:
+    count, mean, covariance = (tensors[part].double()[None] for part in _MOMENTS)
     if count.shape != (1,) or mean.ndim != 2 or covariance.shape != (*mean.shape, mean.shape[1]):
-        raise ValueError(f"level {level} has the wrong shape")
+        raise ValueError("its moments have the wrong shape")
     if not all(part.isfinite().all() for part in (count, mean, covariance)):
-        raise ValueError(f"level {level} holds NaN or infinity")
+        raise ValueError("its moments hold NaN or infinity")
     return Moments(count, mean, covariance)
 
 

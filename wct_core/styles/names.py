@@ -12,10 +12,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..basics.names import as_file, word_in
 from ..basics.storage import exists, file_hash, hashed
 from ..basics.versions import Document
-from ..images.files import pictures_in
-from .files import PRESETS, SUFFIX, preset_names, preset_path
+from ..images.files import RECORD, pictures_in
+from .files import PRESETS, no_style, preset_names, preset_path
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,15 @@ class Named:
         """What lies in the folder `leave_out` is no part of a folder of pictures."""
         if not isinstance(value, str | os.PathLike):
             return value if isinstance(value, Named) else Named(value, bare(value))
-        files, folder = style_files(value, leave_out), path if (path := style_path(value)).is_dir() else None
-        return Named(files if folder and leave_out else value, bare(value), tuple(files), folder)
+        path = style_path(value, leave_out)
+        files, folder = style_files(path, leave_out), path if path.is_dir() else None
+        name = path.stem if path.parent == PRESETS else bare(path)
+        return Named(files if folder and leave_out else path, name, tuple(files), folder)
+
+    @property
+    def word(self) -> str:
+        """Its name as it is typed."""
+        return self.name if self.credit["preset"] else as_file(self.name, preset_names())
 
     @property
     def paths(self) -> list[Path]:
@@ -70,17 +78,15 @@ def bare(value: object) -> str:
 
 
 def style_files(name: str | os.PathLike[str], leave_out: Path | None = None) -> list[Path]:
-    path = style_path(name)
+    path = style_path(name, leave_out)
     return pictures_in(path, leave_out) if path.is_dir() else [path]
 
 
-def style_path(name: str | os.PathLike[str]) -> Path:
-    """A preset's bare name means the preset, or a folder of results named after it would take its place.
-
-    Presets with pictures are younger than some users' own files of the same name, which therefore come first.
-    """
-    if name in preset_names():
-        preset = preset_path(str(name))
-        own = preset.suffix != SUFFIX and os.path.exists(name) and not any(Path(name).glob("wct-record.*"))
-        return Path(name) if own else preset
-    return Path(name) if exists(name) else preset_path(str(name))
+def style_path(name: str | os.PathLike[str], output: Path | None = None) -> Path:
+    """A batch names its subfolders after its styles, so those of its own `output` are not taken for styles."""
+    ours = [output, output / name] if output and os.path.isfile(output / RECORD) else []
+    if preset := word_in(name, preset_names(), "style", ours):
+        return preset_path(preset)
+    if not exists(name):
+        raise no_style(os.fspath(name))
+    return Path(name)

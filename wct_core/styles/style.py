@@ -6,12 +6,13 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from ..basics.errors import WCTError
+from ..engine.cache import attached
 from ..engine.engine import Engine
 from ..engine.fields import scaled
 from ..model.model import Model
@@ -20,6 +21,7 @@ from ..steps.features import encode, move
 from ..steps.pixels import Pixels
 from ..transform.barycentre import barycentre
 from ..transform.moments import Moments
+from .pictures import cleared, on_paper
 
 T = TypeVar("T")
 MOST_PICTURES = 64  # a larger pool keeps only cut-outs, so that memory and files stay bounded
@@ -54,7 +56,6 @@ class Style:
     moments: Mapping[int, Moments] = field(repr=False)
     sources: tuple[Pool, ...] = field(default=(), repr=False)
     parts: tuple[tuple[Style, float], ...] = field(default=(), repr=False)
-    derived: dict[Any, Any] = field(default_factory=dict, repr=False, init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "moments", MappingProxyType(dict(self.moments)))
@@ -92,7 +93,7 @@ class Style:
 
     def _analysed_again(self, model: Model, scale: float, engine: Engine) -> Style:
         def pooled(pictures: Sequence[Tensor]) -> Style:
-            return analyse((_unpacked(each, scale, engine) for each in pictures), model, engine, self.name, True)
+            return _pooled((_unpacked(each, scale, engine) for each in pictures), model, engine, self.name, True)
 
         def moments() -> Mapping[int, Moments]:
             if len(self.moments[0]) > 1:
@@ -107,14 +108,14 @@ class Style:
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """What derives from this style is computed once, and lives as long as it does."""
-        if key not in self.derived:
-            self.derived[key] = compute()
-        value: T = self.derived[key]
+        if key not in (derived := attached(self)):
+            derived[key] = compute()
+        value: T = derived[key]
         return value
 
 
-def _canvas(pixels: Pixels, mask: Tensor | None, full_size: bool, engine: Engine) -> Canvas:
-    return Canvas.of(pixels, None if mask is None else pixels.mask(mask, engine), 0 if full_size else 1, engine)
+def _canvas(pixels: Pixels, full_size: bool, engine: Engine) -> Canvas:
+    return Canvas.of(pixels, None, 0 if full_size else 1, engine)
 
 
 def _packed(canvas: Canvas, engine: Engine) -> Tensor:
@@ -125,9 +126,9 @@ def _packed(canvas: Canvas, engine: Engine) -> Tensor:
     return pictures
 
 
-def _originals(pixels: Pixels, mask: Tensor | None, engine: Engine) -> Tensor:
+def _originals(pixels: Pixels, engine: Engine) -> Tensor:
     stroke_size = math.sqrt(PREVIEW_PIXELS / min(math.prod(pixels.size), ORIGINAL_PIXELS))
-    return _packed(Canvas.of(pixels, None if mask is None else pixels.mask(mask, engine), stroke_size, engine), engine)
+    return _packed(Canvas.of(pixels, None, stroke_size, engine), engine)
 
 
 def _cut_out(picture: Tensor) -> Tensor:
@@ -135,9 +136,9 @@ def _cut_out(picture: Tensor) -> Tensor:
     return picture[top : top + CUT_OUT, left : left + CUT_OUT].clone()
 
 
-def _unpacked(picture: Tensor, scale: float, engine: Engine) -> tuple[Pixels, Tensor]:
-    pixels = Pixels(picture[None, ..., :3])
-    return pixels if scale == 1 else pixels.resized(scaled(pixels.size, scale), engine), picture[None, ..., 3]
+def _unpacked(picture: Tensor, scale: float, engine: Engine) -> Pixels:
+    pixels = cleared(Pixels(picture[None]), None, engine)
+    return pixels if scale == 1 else pixels.resized(scaled(pixels.size, scale), engine)
 
 
 def measure(canvas: Canvas, model: Model, engine: Engine, name: str) -> dict[int, Moments]:
@@ -158,18 +159,26 @@ def analyse(
     name: str,
     full_size: bool = False,
     originals: bool = False,
+    max_size: int | None = None,
 ) -> Style:
     """One style pooled from pictures, each with a mask [B, h, w] or None. Every pixel counts equally."""
+    counted = (cleared(on_paper(pixels, engine), mask, engine).shrunk(max_size, engine) for pixels, mask in pictures)
+    return _pooled(counted, model, engine, name, full_size, originals)
+
+
+def _pooled(
+    pictures: Iterable[Pixels], model: Model, engine: Engine, name: str, full_size: bool, originals: bool = False
+) -> Style:
     pooled: dict[int, Moments] = {}
     kept: list[Tensor] = []
     large: list[Tensor] = []
-    for pixels, mask in pictures:
-        canvas = _canvas(pixels, mask, full_size, engine)
+    for pixels in pictures:
+        canvas = _canvas(pixels, full_size, engine)
         for level, moments in measure(canvas, model, engine, name).items():
             pooled[level] = Moments.merged([pooled[level], moments.pooled()]) if level in pooled else moments.pooled()
         kept += _packed(canvas, engine)
         if originals:
-            large += kept[-len(pixels) :] if canvas.working.size == pixels.size else _originals(pixels, mask, engine)
+            large += kept[-len(pixels) :] if canvas.working.size == pixels.size else _originals(pixels, engine)
             originals = sum(each[..., 0].numel() for each in large) < 1.1 * ORIGINAL_PIXELS
         if len(kept) > MOST_PICTURES:
             kept = [_cut_out(each) for each in kept[:: math.ceil(len(kept) / MOST_CUT_OUTS)]]
@@ -184,18 +193,23 @@ def paired(
     pixels: Pixels, mask: Tensor | None, model: Model, engine: Engine, full_size: bool = False, originals: bool = False
 ) -> Style:
     """One style for each picture of a batch, to go with as many content pictures."""
-    canvas = _canvas(pixels, mask, full_size, engine)
-    large = tuple(_originals(pixels, mask, engine)) if originals and canvas.working.size != pixels.size else ()
+    pixels = cleared(on_paper(pixels, engine), mask, engine)
+    canvas = _canvas(pixels, full_size, engine)
+    large = tuple(_originals(pixels, engine)) if originals and canvas.working.size != pixels.size else ()
     pool = Pool(tuple(_packed(canvas, engine)), 1.0, large)
     return Style("style", model.fingerprint, measure(canvas, model, engine, "style"), (pool,))
 
 
-def blend(styles: Sequence[Style], weights: Sequence[float], model: Model, engine: Engine) -> Style:
-    """The Wasserstein barycentre at each level. Only the weights' proportions matter."""
-    if len(styles) != len(weights):
-        raise WCTError(f"There are {len(styles)} styles and {len(weights)} weights. Give one weight for each style.")
+def check_weights(count: int, weights: Sequence[float]) -> None:
+    if count != len(weights):
+        raise WCTError(f"There are {count} styles and {len(weights)} weights. Give one weight for each style.")
     if not all(0 <= weight < math.inf for weight in weights) or not sum(weights):
         raise WCTError(f"The weights are {list(weights)}. Use numbers of 0 or more, and at least one above 0.")
+
+
+def blend(styles: Sequence[Style], weights: Sequence[float], model: Model, engine: Engine) -> Style:
+    """The Wasserstein barycentre at each level. Only the weights' proportions matter."""
+    check_weights(len(styles), weights)
     parts = [(s.for_model(model, engine), w / sum(weights)) for s, w in zip(styles, weights, strict=True) if w]
     if len(parts) == 1:
         return parts[0][0]
