@@ -149,10 +149,12 @@ def test_every_page_of_a_tiff_is_written(convert, tmp_path, dtype):
 def test_a_stock_comfyui_keeps_sixteen_bits_and_is_told_what_rarer_files_need(convert, tmp_path, monkeypatch, suffix):
     values = np.random.RandomState(0).randint(0, 65536, (17, 19, 4)).astype(np.uint16)
     cv2.imwrite(str(source := tmp_path / f"in{suffix}"), values)
+    tifffile.imwrite(tmp_path / "tiles.tif", values, tile=(16, 16), compression="lzw", extrasamples=["unassalpha"])
     tifffile.imwrite(tmp_path / "floats.tif", values[..., :3] / 65535, photometric="rgb")
     for name in ("imagecodecs", "tifffile"):
         monkeypatch.setitem(sys.modules, name, None)
     assert (cv2.imread(str(convert(source, suffix)), cv2.IMREAD_UNCHANGED) == values).all()
+    assert (read.read_picture(tmp_path / "tiles.tif").pixels[0].numpy() == values).all()
     with pytest.raises(WCTError, match=rf"floats\.tif.* -m pip install tifffile numpy=={np.__version__}$"):
         stylize(tmp_path / "floats.tif", "udnie")
 
@@ -263,7 +265,7 @@ def test_names_in_any_script_and_case_with_wrong_or_no_extension(wct, photo, tmp
         save(photo[:, :16, :16], tmp_path / "in" / name, format="PNG")
     assert wct("stylize", tmp_path / "in", "--style", "udnie", "-o", tmp_path / "out").status == 0
     assert files(tmp_path / "out") == sorted([*names[:3], "no-extension.png"])
-    assert {entry["input"] for entry in record(tmp_path / "out")} == {str(tmp_path / "in" / name) for name in names}
+    assert {entry["input"] for entry in record(tmp_path / "out")} == set(names)
     assert "4 skipped" in wct("stylize", tmp_path / "in", "--style", "udnie", "-o", tmp_path / "out").err
 
 

@@ -1,4 +1,4 @@
-"""Files through Pillow. It lacks 16-bit colour, so FFmpeg, which every ComfyUI has, gives those samples."""
+"""Files through Pillow. Its images lack 16-bit colour, which is read with only what every ComfyUI has."""
 
 import contextlib
 import io
@@ -72,8 +72,8 @@ def decode(file: BinaryIO, check: SizeCheck) -> Decoded:
                 numbers = [main]
         for number in numbers:
             image.seek(number)
-            deep = has_deep_colour(image) and numbers == [0]
-            samples = _deep_samples(image, file) if deep else samples_of(image)
+            deep = _has_deep_colour(image) and (kind == "TIFF" or count == 1)
+            samples = (_deep_tiff if kind == "TIFF" else _deep_png)(image, file) if deep else samples_of(image)
             samples.code_points = code_points
             decoded.add(samples, image.info.get("duration", 100))
             if number == numbers[0]:
@@ -86,7 +86,7 @@ def is_preview(page: Image.Image) -> bool:
     return page.format == "TIFF" and bool(page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 0b101)
 
 
-def has_deep_colour(image: Image.Image) -> bool:
+def _has_deep_colour(image: Image.Image) -> bool:
     """Whether Pillow would drop the low half of 16 bits. It must not have been loaded."""
     return not image.mode.startswith("I") and any(";16" in str(tile[3]) for tile in _tiles(image, "PNG", "TIFF"))
 
@@ -135,15 +135,26 @@ def _loaded(image: Image.Image) -> Callable[..., Samples]:
     return partial(Samples, profile=profile, orientation=orientation, turned=image.format in ("TIFF", "HEIF"))
 
 
-def _deep_samples(image: Image.Image, file: BinaryIO) -> Samples:
+def _deep_png(image: Image.Image, file: BinaryIO) -> Samples:
     import av
 
     described = _loaded(image)  # this finds any damage, too
     file.seek(0)
-    decoder: Any = av.CodecContext.create(str(image.format).lower(), "r")
+    decoder: Any = av.CodecContext.create("png", "r")
     frame = decoder.decode(av.Packet(file.read()))[0]
-    channels, order = len(frame.format.components), ">" if frame.format.is_big_endian else "<"
-    rows = np.frombuffer(frame.planes[0], f"{order}u2").reshape(frame.height, -1)[:, : frame.width * channels]
+    channels = len(frame.format.components)
+    rows = np.frombuffer(frame.planes[0], ">u2").reshape(frame.height, -1)[:, : frame.width * channels]
     values = rows.astype(np.uint16).reshape(frame.height, frame.width, channels)
-    colour, alpha = (values, None) if channels % 2 else (values[..., :-1], values[..., -1:])
-    return described(colour, alpha, turned=False)
+    return described(values, None) if channels % 2 else described(values[..., :-1], values[..., -1:])
+
+
+def _deep_tiff(image: Image.Image, file: BinaryIO) -> Samples:
+    """Pillow keeps the high byte of each sample. Told the opposite byte order, it keeps the low one."""
+    other: Any = Image.open(file, formats=["TIFF"])
+    other.seek(image.tell())
+    packing = other.tile[0].args[0]  # such as RGB;16L. N is for native, which is little-endian wherever torch runs
+    swapped = packing[:-1] + ("L" if packing.endswith("B") else "B")
+    other.tile = [tile._replace(args=(swapped, *tile.args[1:])) for tile in other.tile]
+    described = _loaded(image)
+    values = np.array(image).astype(np.uint16) << 8 | np.array(other)
+    return described(values[..., :3], values[..., 3:]) if image.mode == "RGBA" else described(values, None)

@@ -24,7 +24,6 @@ _PREMULTIPLIED, _STRAIGHT = 1, 2
 _JPEG = (6, 7)
 _LAYOUTS = b'{"shape"', b"ImageJ=", b"<?xml"  # no captions: such a description would make readers misread a result
 _NO_RESOLUTION = {Base.XResolution: 1, Base.YResolution: 1, Base.ResolutionUnit: 1}  # these tags are obligatory
-_USUAL_COMPRESSIONS = (1, 5, 8, 32773, 32946)  # none, LZW, ZIP, PackBits, and ZIP again
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # what matters is raised
 
@@ -68,9 +67,12 @@ def _is_usual_page(page: Any) -> bool:
         return bool(max(tags[Base.ColorMap]) > 255)
     if bits != 16:
         return bool(bits <= 8 and (kind != _YCBCR or tags.get(Base.Compression) in _JPEG))
-    in_strips = Base.TileWidth not in tags and tags.get(Base.Compression, 1) in _USUAL_COMPRESSIONS
-    straight = tags.get(Base.ExtraSamples, (_STRAIGHT,)) == (_STRAIGHT,)
-    return bool(kind == _GREY or (kind == _RGB and in_strips and straight and not (page.tell() or tags._bigtiff)))
+    return kind in (_GREY, _RGB, _CMYK) and _PREMULTIPLIED not in tags.get(Base.ExtraSamples, ())
+
+
+def is_tiled(file: BinaryIO) -> bool:
+    file.seek(0)
+    return Base.TileWidth in _Tags(file).tag_v2
 
 
 def _by_tifffile(file: BinaryIO, check: SizeCheck) -> Decoded:
