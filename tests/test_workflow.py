@@ -2,7 +2,11 @@
 
 import json
 import shutil
+from dataclasses import replace
+from functools import cache
 
+import av
+import numpy as np
 import pytest
 from helpers import (
     EXAMPLES,
@@ -21,18 +25,21 @@ from helpers import (
 )
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import ExifTags, Image, ImageCms
 
 from comfy_wct import NODE_CLASS_MAPPINGS, load_style, save_style, score, stylize
 from comfy_wct.headless.cli import main
-from comfy_wct.headless.workflow.graph import declared
+from comfy_wct.headless.workflow.graph import CLASSES, declared
 from comfy_wct.headless.workflow.read import read_workflow
+from comfy_wct.headless.workflow.stock import STOCK_NODES
 from comfy_wct.wct_core.model.folder import save_model
 
 SHIPPED = [
     path for path in TEMPLATES.values() if not any(word in path.stem for word in ("video", "keyframes", "repaint"))
 ]
 EXPORTED = sorted((ROOT / "tests/workflows").glob("*.json"))
+RELEASED = sorted((ROOT / "tests/released/workflows").glob("*/*.json"))
+BRUSH_API = ROOT / "workflows/api/1-quick-start.json"
 QUICK, QUICK_API = ROOT / "workflows/more/stylize.json", ROOT / "workflows/more/api/stylize.json"
 
 
@@ -76,13 +83,124 @@ def test_we_flatten_as_the_editor_does(path):
     assert sorted(plain(read_workflow(path))) == sorted(plain(read_workflow(path.parent / "api" / path.name)))
 
 
+@pytest.fixture
+def calls(monkeypatch):
+    """The class, inputs and outputs of each node that runs."""
+    made = []
+
+    def spy(kind, function):
+        def run(*arguments, **inputs):
+            result = function(*arguments, **inputs)
+            made.append((kind, inputs, result["result"] if isinstance(result, dict) else result))
+            return result
+
+        return run
+
+    for kind, node in CLASSES.items():
+        if kind in STOCK_NODES:
+            monkeypatch.setitem(CLASSES, kind, replace(node, run=spy(kind, node.run)))
+        else:
+            monkeypatch.setattr(node, "run", spy(kind, node.run))
+    return made
+
+
 @pytest.mark.parametrize("path", SHIPPED + EXPORTED, ids=lambda path: path.stem)
-def test_every_workflow_runs(run, picture, tmp_path, path):
-    assert run(path, *["--set", "3.presets=thick-oil udnie"] * ("choose" in path.stem)).status == 0
-    assert all(tensor(Image.open(tmp_path / "out" / name)).std() > 0.05 for name in files(tmp_path / "out"))
-    results = (tensor(Image.open(tmp_path / "out" / name).convert("RGB")) for name in files(tmp_path / "out"))
-    photo = tensor(Image.open(picture))
-    assert any(each.shape != photo.shape or distance(each, photo) > 0.02 for each in results), "nothing was painted"
+def test_each_node_gets_what_the_editor_wired_and_the_paintings_are_saved(run, calls, picture, tmp_path, path):
+    prompt, photo = json.loads((path.parent / "api" / path.name).read_text("utf-8")), tensor(Image.open(picture))
+    changes = ["--set", "3.presets=thick-oil udnie"] * ("choose" in path.stem)
+    if changes:
+        prompt["3"]["inputs"]["presets"] = "thick-oil udnie"
+    assert run(path, *changes).status == 0
+
+    def is_given(given, wanted):
+        if not isinstance(wanted, list):
+            return given == wanted
+        if prompt[wanted[0]]["class_type"] == "WCTLoadFolder":
+            return given.equal(photo)
+        return any(
+            given == each[wanted[1]] if isinstance(given, str | int | float) else given is each[wanted[1]]
+            for each in outputs(wanted[0])
+        )
+
+    @cache
+    def outputs(id):
+        """Of the calls that had this node's inputs."""
+        kind, wired = prompt[id]["class_type"], prompt[id]["inputs"]
+        if (kind, id) == ("LoadImage", "1"):
+            return [out for each, _, out in calls if each == kind and out[0].equal(photo)]
+        if kind == "WCTSaveFolder":
+            return outputs(wired["images"][0])
+        names = wired.keys() & declared(kind).keys()
+        return [
+            out for each, got, out in calls if each == kind and all(is_given(got[name], wired[name]) for name in names)
+        ]
+
+    saving = [id for id, node in prompt.items() if node["class_type"] in ("SaveImage", "WCTSaveFolder")]
+    assert [id for id in saving if not outputs(id)] == []
+    expected = [frame[None].clamp(0, 1) for id in saving for frame in outputs(id)[0][0]]
+    results = [tensor(Image.open(tmp_path / "out" / name)) for name in files(tmp_path / "out")]
+    assert len(results) == len(expected) > 0
+    for each in expected:
+        assert any(each.shape == result.shape and gap(each, result) < STEP for result in results)
+        assert each.std() > 0.05
+        assert each.shape != photo.shape or distance(each, photo) > 0.02
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_workflow_of_each_release_opens_whole(run, path):
+    stored = json.loads((exported := path.parent / "api" / path.name).read_text("utf-8"))
+    for form in (path, exported):
+        nodes = read_workflow(form).nodes
+        assert {id: node.kind for id, node in nodes.items()} == {id: node["class_type"] for id, node in stored.items()}
+        for id, node in nodes.items():
+            wanted = {name: tuple(x) if isinstance(x, list) else x for name, x in stored[id]["inputs"].items()}
+            if node.kind in CLASSES:
+                assert wanted.keys() <= declared(node.kind).keys()
+                assert {name: node.inputs[name] for name in wanted} == wanted
+        result = run(form, "--dry-run")
+        # Where a node is ComfyUI's alone, the command that does the job is given.
+        assert result.status == 0 if all(node.kind in CLASSES for node in nodes.values()) else "wct " in result.err
+
+
+def test_a_result_carries_no_path(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    style = save(example("coffee", (32, 32)), tmp_path / "Secret.com shoot/s.png")
+    document = json.loads(QUICK.read_text("utf-8"))
+    next(node for node in document["nodes"] if node["id"] == 2).update(type="LoadImage", widgets_values=["x", "image"])
+    document["nodes"].append({"id": 500, "type": "Note", "widgets_values": ["See C:\\Users\\Secret\\brief.txt"]})
+    document["extra"]["folder"] = "\\\\nas\\Secret\\jobs"
+    for n, name in enumerate((style, "Secret.com shoot/s.png")):
+        assert run(document, "--set", f"2.image={name}", output=f"out{n}").status == 0
+        info = Image.open(tmp_path / f"out{n}/cat.png").info
+        assert "Secret" not in f"{info} {record(tmp_path / f'out{n}')}"
+        assert "See brief.txt" in info["workflow"]
+        assert run(tmp_path / f"out{n}/cat.png", "--input-dir", style.parent, output=f"again{n}").status == 0
+        assert same(tmp_path / f"again{n}/cat.png", Image.open(tmp_path / f"out{n}/cat.png"))
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif"])
+@pytest.mark.parametrize("node", ["1", "2"])
+def test_load_image_decodes_with_ffmpeg_and_ignores_profiles_as_comfyui_does(wct, picture, tmp_path, name, node):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
+    source = save(example("coffee", (50, 34)), tmp_path / name, icc_profile=swapped, exif=exif)
+    graph = quick(n2=("LoadImage", {"image": name}), n3=("ImageBatch", {"image1": [node, 0], "image2": ["1", 0]}))
+    (tmp_path / "graph.json").write_text(json.dumps(graph))
+    assert wct("run", tmp_path / "graph.json", source, "--content", 1, "-o", tmp_path / "out.png").status == 0
+    with av.open(source) as file:
+        expected = np.rot90(next(file.decode(video=0)).to_ndarray(format="rgb24"), -1)
+    assert np.array_equal(Image.open(tmp_path / "out.png"), expected)
+
+
+@pytest.mark.parametrize(
+    "trial", [("--max-size", 32), ("--set", "3.effort=draft"), ()], ids=["size", "set", "in the workflow"]
+)
+def test_a_trial_does_not_replace_a_finished_result(run, trial):
+    graph = quick(n3=("WCTBrush", json.loads(BRUSH_API.read_text("utf-8"))["3"]["inputs"] | {"strength": 0}))
+    assert run(graph).status == 0
+    graph["3"]["inputs"] |= {} if trial else {"effort": "draft"}
+    assert "--overwrite" in run(graph, *trial).err
 
 
 def test_a_saved_png_carries_its_workflow_with_the_changes(run, picture, tmp_path):
@@ -100,6 +218,14 @@ def test_resuming_follows_values_and_files(run, tmp_path):
         save(example(name, (32, 32)), tmp_path / "art/style.png")
         assert ["1 done" in run(graph).err, "1 skipped" in run(graph).err] == [True, True]
     assert "1 done" in run(graph, "--set", "3.photo=true").err
+
+
+def test_a_widget_that_is_newer_than_the_workflow_leaves_its_results_finished(run, monkeypatch):
+    assert "1 done" in run(QUICK).err
+    node = NODE_CLASS_MAPPINGS["WCTStylize"]
+    later = node.optional() | {"later": ("BOOLEAN", {"default": False})}
+    monkeypatch.setattr(node, "optional", lambda: later)
+    assert "1 skipped" in run(QUICK).err
 
 
 def test_scores_are_recorded_and_the_style_is_encoded_once(run, picture, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import shlex
 import pytest
 import torch
 from films import film, frames_of, pan
-from helpers import EXAMPLES, ROOT, STEP, TEMPLATES, distance, example, files, gap, save, tensor
+from helpers import EXAMPLES, STEP, TEMPLATES, distance, example, files, gap, save, tensor
 from PIL import Image
 
 from comfy_wct import brush, load_style, paint, save_style, select, stylize
@@ -139,19 +139,6 @@ def test_tip_repaint_what_the_mask_editor_marks(run, tmp_path):
 def test_tip_each_control_of_the_steps_matters(run, photo, change):
     save(example("coffee", (192, 128)), photo)
     assert distance(run("paint-in-steps", "--set", change), run("paint-in-steps")) > 0.03
-
-
-@pytest.mark.parametrize(
-    ("path", "node"),
-    [
-        ("cascade", "WCTColor"),
-        ("quick-start", "WCTPaint"),
-        ("api/single-level", "WCTColor"),
-        ("api/masks", "ImageMask"),
-    ],
-)
-def test_a_template_is_found_as_it_was_released(wct, path, node):
-    assert node in wct("run", ROOT / f"workflows/{path}.json", "--list").out
 
 
 def test_tip_the_graphs_are_what_stylize_does(run, photo):

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,13 @@ from ...nodes.folders import AS_PHOTO
 from ...nodes.host import hosted_by
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.identity import unchanged
-from ...wct_core.looks.words import typed
+from ...wct_core.looks.words import as_flags, typed
 from ...wct_core.model.folder import CONFIG
 from ...wct_core.model.sources import BUNDLED, HUB_NAME, model_folder
 from ...wct_core.styles.names import bare, style_files
-from ..batch.jobs import Variant, unique_names
-from ..batch.keys import fades, first_key, result_key
+from ..batch.jobs import Variant, combined, unique_names
+from ..batch.keys import result_key
+from ..batch.migrations import key_of_1_0_0
 from ..batch.reader import Reader
 from ..batch.run import run_batch
 from ..batch.sources import find_sources, names_one_file
@@ -25,8 +26,9 @@ from ..console import ALL_DONE, printable
 from ..workflow.advice import command_instead
 from ..workflow.changes import apply, listing, restyled
 from ..workflow.check import LOADING, content_node, ends, picture_outputs, problems
-from ..workflow.graph import Graph, GraphNode, Link
-from ..workflow.read import moved, read_workflow
+from ..workflow.graph import PAINTERS, Graph, GraphNode, Link
+from ..workflow.migrations import inputs_of_1_2_0
+from ..workflow.read import read_workflow
 from ..workflow.sandbox import Sandbox
 from ..workflow.task import Several, WorkflowTask
 from .common import batch_of, engine_of, style_folder
@@ -42,7 +44,7 @@ def main(arguments: argparse.Namespace) -> int:
         engine,
     )
     with hosted_by(sandbox):
-        graph = read_workflow(moved(arguments.workflow))
+        graph = read_workflow(arguments.workflow)
         apply(graph, arguments.changes)
         if not arguments.list and (advice := command_instead(graph, arguments.style, batch_of(arguments))):
             raise WCTError(f"Cannot run {arguments.workflow}. {advice}")
@@ -76,40 +78,53 @@ def main(arguments: argparse.Namespace) -> int:
     tasks = []
     with unchanged(protected):
         for each, read, folder, style in zip(graphs, files, folders, arguments.style or [""], strict=True):
-            variants = _variants(each, content.id, read, folder, style, arguments)
-            tasks.append(WorkflowTask(each, each.nodes[content.id], sandbox, variants))
+            variants = _variants(each, content.id, read, folder, _command(each, style, arguments, sandbox), arguments)
+            tasks.append(WorkflowTask(each, each.nodes[content.id], sandbox, variants, arguments.max_size))
             if not arguments.dry_run:
                 tasks[-1].prepare(engine)
-    reader = Reader(arguments.max_size, arguments.max_pixels)
+    reader = Reader(None, arguments.max_pixels)  # the tasks reduce what their loaders give
     return run_batch(Several(tasks), reader, sources, passed_over, protected, engine, batch_of(arguments))
 
 
 def _variants(
-    graph: Graph, content: str, files: dict[str, Path], within: str, style: str, arguments: argparse.Namespace
+    graph: Graph, content: str, files: dict[str, Path], within: str, command: str, arguments: argparse.Namespace
 ) -> list[Variant]:
     """One for each picture output, in the subfolder `within`."""
     _check_mask(graph, graph.nodes[content], arguments.workflow)
     if graph.nodes[content].kind == "LoadImage":
         graph.nodes[content].set("image", "")
-    facts: list[Any] = [content, {id: [node.kind, node.inputs] for id, node in graph.nodes.items()}]
-    if graph.nodes[content].kind == "WCTLoadFolder":  # which photos it takes changes no result
-        facts[1][content] = ["WCTLoadFolder"]
-    names = [_folder(graph.nodes[id]) for id in picture_outputs(graph)]
+    facts, former = (_facts(graph, content, inputs) for inputs in (GraphNode.stated, inputs_of_1_2_0))
+    names, options = [_folder(graph.nodes[id]) for id in picture_outputs(graph)], batch_of(arguments)
     # Release 1.0.0 did not record which of two outputs of one name a result came from.
-    faded = any(node.kind == "WCTStylize" and fades(node.inputs.get("strength", 1)) for node in graph.nodes.values())
-    former = first_key(batch_of(arguments), facts, files.values()) if unique_names(names) == names and not faded else ""
-    words = [word for change in arguments.changes for word in ("--set", change)]
-    words += ["--style", bare(style)] if style else []
-    command = typed(["wct", "run", arguments.workflow.name, *words])
+    first = key_of_1_0_0(options, facts, files.values()) if unique_names(names) == names else ""
     return [
         Variant(
             "/".join(filter(None, [within, folder * (len(names) > 1)])),
-            result_key(batch_of(arguments), [facts, files, id]),
-            former,
+            result_key(options, [facts, files, id]),
+            first,
             command,
+            former_key=result_key(options, [former, files, id]),
+            revision=combined(PAINTERS[node.kind].revision for node in graph.nodes.values() if node.kind in PAINTERS),
         )
         for id, folder in zip(picture_outputs(graph), unique_names(names), strict=True)
     ]
+
+
+def _facts(graph: Graph, content: str, inputs: Callable[[GraphNode], dict[str, Any]]) -> list[Any]:
+    nodes = {id: [node.kind, inputs(node)] for id, node in graph.nodes.items()}
+    if graph.nodes[content].kind == "WCTLoadFolder":  # which photos it takes changes no result
+        nodes[content] = ["WCTLoadFolder"]
+    return [content, nodes]
+
+
+def _command(graph: Graph, style: str, arguments: argparse.Namespace, sandbox: Sandbox) -> str:
+    """What results say of themselves. It states the size and any unusual effort, by which a trial is known."""
+    changes = [f"{name}={sandbox.public(value)}" for name, value in (each.split("=", 1) for each in arguments.changes)]
+    efforts = {id: node.inputs.get("effort", "normal") for id, node in graph.nodes.items() if node.kind in PAINTERS}
+    changes += [each for id, x in efforts.items() if x != "normal" and (each := f"{id}.effort={x}") not in changes]
+    words = [word for change in changes for word in ("--set", change)]
+    words += as_flags({"style": bare(style) if style else None, "max_size": arguments.max_size})
+    return typed(["wct", "run", arguments.workflow.name, *words])
 
 
 def _suffix(graph: Graph) -> str | None:
@@ -137,7 +152,7 @@ def _files(graph: Graph, content: GraphNode, sandbox: Sandbox) -> Iterator[tuple
         if node.kind in LOADING:
             yield node.id, sandbox.path(node.inputs["image"])
         elif node.kind == "WCTLoadStyle" and (path := sandbox.styles().get(node.inputs["style"])):
-            inside = style_files(str(path), sandbox.output)  # a folder of pictures, or else the file itself
+            inside = style_files(path, sandbox.output)  # a folder of pictures, or else the file itself
             yield from ((f"{node.id} {n}" if n else node.id, each) for n, each in enumerate(inside))
         elif node.kind == "WCTLoadModel" and HUB_NAME.fullmatch(hub := str(node.inputs.get("hub", "")).strip()):
             with contextlib.suppress(WCTError):  # the node itself reports a model that is not there

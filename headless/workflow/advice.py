@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from ...nodes.base import ONE_FRAME
-from ...wct_core.looks.ways import WAYS, offered_by
+from ...wct_core.looks.ways import offered_by
 from ...wct_core.looks.words import as_flags, typed
 from ..batch.options import Options
-from .graph import Graph, Link
+from .graph import PAINTERS, Graph, Link
 
 VIDEO_LOADERS = ("LoadVideo", "VHS_LoadVideo", "VHS_LoadVideoPath")
 FOLDER_LOADERS = ("LoadImageDataSetFromFolder", "LoadImageSetFromFolderNode")
@@ -16,13 +16,13 @@ def command_instead(graph: Graph, styles: list[str], options: Options) -> str:
     """A sentence with the command that does this graph's job, if it is such a graph."""
     if any(node.kind == "WCTPropagate" for node in graph.nodes.values()):
         return "It spreads keyframes over a clip. `wct propagate CLIP --key 0=PICTURE -o OUTPUT` does that."
-    painters = [node for node in graph.nodes.values() if node.kind in (f"WCT{name.title()}" for name in WAYS)]
+    painters = [node for node in graph.nodes.values() if node.kind in PAINTERS]
     kinds = {graph.nodes[id].kind for id in graph.upstream(node.id for node in painters[:1])}
     shared = any(node.inputs.get("motion") or node.inputs.get("statistics", "frame") != "frame" for node in painters)
     if kinds.isdisjoint(VIDEO_LOADERS + FOLDER_LOADERS) and not (shared and "WCTLoadFolder" in kinds):
         return ""
     node, filmed = painters[0], not kinds.isdisjoint(VIDEO_LOADERS)
-    command, link = node.kind.removeprefix("WCT").lower(), node.inputs.get("style")
+    command, link = PAINTERS[node.kind].name, node.inputs.get("style")
     loader = graph.nodes[link.node].inputs if isinstance(link, Link) and link.node in graph.nodes else {}
     style = next((value for name in ("style", "image") if isinstance(value := loader.get(name), str)), "STYLE")
     values = {name: value for name, value in node.inputs.items() if not isinstance(value, Link) and value != ""}

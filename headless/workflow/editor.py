@@ -162,12 +162,14 @@ def _node(scope: _Scope, raw: Raw) -> GraphNode:
             # Newer than the workflow. It gets a place there, which `--set` can change.
             values += [spec.options["default"], *["fixed"] * bool(spec.options.get("control_after_generate"))]
             raw["widgets_values"] = values
+            node.defaulted.append(name)
         if isinstance(values, list) and position < len(values):
             sources[name] = _Widget(values, position)
         elif isinstance(values, dict) and name in values:
             node.inputs[name] = values[name]
         elif "default" in spec.options:
             node.inputs[name] = spec.options["default"]
+            node.defaulted.append(name)
         position += 1 + bool(spec.options.get("control_after_generate"))
     for entry in raw.get("inputs") or []:
         if found := scope.source(scope.wire(entry.get("link")), entry.get("type", "*")):

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from ...nodes import NODE_CLASS_MAPPINGS
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.looks.ways import WAYS
 from .stock import STOCK_NODES
 
 MAX_NODES = 1000
 CLASSES: dict[str, Any] = {**STOCK_NODES, **NODE_CLASS_MAPPINGS}
+PAINTERS = {f"WCT{name.title()}": way for name, way in WAYS.items()}
 WIDGET_TYPES = ("INT", "FLOAT", "STRING", "BOOLEAN")
 
 
@@ -50,13 +52,17 @@ def declared(kind: str) -> dict[str, Declared]:
 
 @dataclass
 class GraphNode:
-    """`homes` say where the editor's document keeps each value, so that a change can be written back there."""
+    """`homes` say where the editor's document keeps each value, so that a change can be written back there.
+
+    The `defaulted` widgets are newer than the workflow.
+    """
 
     id: str
     kind: str
     title: str
     inputs: dict[str, Any]
     homes: dict[str, tuple[list[Any], int]] = field(default_factory=dict)
+    defaulted: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         return f"node {self.id} ({self.title or self.kind})"
@@ -64,8 +70,13 @@ class GraphNode:
     def links(self) -> dict[str, Link]:
         return {name: value for name, value in self.inputs.items() if isinstance(value, Link)}
 
+    def stated(self) -> dict[str, Any]:
+        """The inputs that the workflow or the user gave, which no later release changes."""
+        return {name: value for name, value in self.inputs.items() if name not in self.defaulted}
+
     def set(self, name: str, value: Any) -> None:
         self.inputs[name] = value
+        self.defaulted = [each for each in self.defaulted if each != name]
         if name in self.homes:
             values, index = self.homes[name]
             values[index] = value

@@ -6,30 +6,18 @@ import os
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
-from ...nodes.host import HOME
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.storage import unreadable
-from ...wct_core.images.formats import is_video, kind_of
-from ...wct_core.images.read import decoding
+from ...wct_core.images.formats import BY_SUFFIX, is_video, kind_of
+from ...wct_core.images.pillow import image_in
+from ...wct_core.images.read import decoding, opened
 from ...wct_core.looks.kept import read_look
 from ...wct_core.looks.words import typed
 from .editor import from_editor
 from .graph import Graph, GraphNode, Link, as_id, check_count
 
 MAX_BYTES = 8 << 20
-TEMPLATES = HOME.resolve() / "workflows"
 _ADVICE = "Export it again from ComfyUI."
-
-
-def moved(path: Path) -> Path:
-    """Scripts still find a template of release 1.1.0 at its path. One that has changed since is kept in 1.1/."""
-    if os.path.lexists(path) or path.parent.resolve() not in (TEMPLATES, TEMPLATES / "api"):
-        return path
-    form = path.parent.resolve().relative_to(TEMPLATES)
-    places = (each for home in ("1.1", "more", "") for each in (TEMPLATES / home / form).glob("*.json"))
-    return next((each for each in places if each.name.lstrip("0123456789-") == path.name), path)
 
 
 def read_workflow(path: Path) -> Graph:
@@ -59,9 +47,9 @@ def _text(path: Path) -> bytes | str:
         raise unreadable(path, error) from None
     text: bytes | str = data
     if (kind := kind_of(data[:40])) == "PNG":
-        with decoding(path), Image.open(path, formats=["PNG"]) as image:
+        with opened(path) as png, decoding(path), image_in(png) as image:
             text = image.info.get("workflow") or image.info.get("prompt", "")
-    if (kind or is_video(path)) and (kind != "PNG" or not text):
+    if (kind or path.suffix.lower() in BY_SUFFIX or is_video(path)) and (kind != "PNG" or not text):
         raise WCTError(_no_workflow(path))
     if len(text) > MAX_BYTES:
         raise WCTError(f"{path} is over the {MAX_BYTES >> 20} MB limit for a workflow. Check that it is one.")

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from ...nodes import host
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.privacy import without_paths
 from ...wct_core.basics.storage import confined
 from ...wct_core.engine.devices import choose_dtype
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import noted, read_picture
 from ...wct_core.styles.files import preset_names
+from ...wct_core.styles.names import bare
+from .loading import as_comfyui_loads
 
 
 @dataclass
@@ -87,7 +90,11 @@ class Sandbox(host.Host):
         raise WCTError(f"The picture {name!r} is not in {self.inputs}. Put it there, or use --input-dir or --set.")
 
     def picture(self, name: str) -> Picture:
-        return noted(read_picture(self.path(name), self.max_pixels), name)
+        return noted(as_comfyui_loads(path := self.path(name), read_picture(path, self.max_pixels)), name)
+
+    def public(self, value: str) -> str:
+        """A value as results may carry it: a file that the user named goes by its name alone."""
+        return bare(value) if value in self.trusted and os.path.lexists(value) else without_paths(value)
 
 
 def sandbox() -> Sandbox:

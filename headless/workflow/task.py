@@ -1,10 +1,12 @@
 """Executing a checked graph, once for each picture."""
 
+import copy
 import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,12 +14,16 @@ import torch
 from ...nodes.host import hosted_by
 from ...nodes.wires import PhotoWire
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.basics.privacy import without_paths
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture, as_float, as_integers
+from ...wct_core.images.xmp import goes_round
 from ...wct_core.looks.settings import Settings
+from ...wct_core.steps.pixels import Pixels
 from ..batch.jobs import Product, Source, Task, Variant
 from .check import ends, literal, picture_outputs
-from .graph import CLASSES, Graph, GraphNode, Link, declared
+from .graph import CLASSES, PAINTERS, Graph, GraphNode, Link, declared
+from .loading import as_comfyui_loads
 from .sandbox import Sandbox
 from .stock import mask_to_image
 
@@ -37,6 +43,7 @@ class WorkflowTask(Task):
     content: GraphNode
     sandbox: Sandbox
     variants: Sequence[Variant]
+    max_size: int | None
     _fixed: Values | None = field(default=None, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -56,11 +63,9 @@ class WorkflowTask(Task):
         return self._fixed
 
     def __call__(self, picture: Picture, source: Source, wanted: Sequence[int], engine: Engine) -> Iterator[Product]:
+        depth, picture = picture.pixels.dtype, self._loaded(picture, source)
         values = self._execute(self._split()[1], dict(self.prepare(engine)), engine, picture)
-        if self.content.kind == "LoadImage":
-            self.content.set("image", os.path.basename(source.path))
-        documents = {"prompt": self.graph.as_api(), "workflow": self.graph.document}
-        texts = {key: json.dumps(document) for key, document in documents.items() if document}
+        texts = self._texts(source)
         scores = {
             id: dict(zip(CLASSES[node.kind].RETURN_NAMES[:4], values[id], strict=False))
             for id, node in self.graph.nodes.items()
@@ -68,12 +73,29 @@ class WorkflowTask(Task):
         }
         for index in wanted:
             shown = values[picture_outputs(self.graph)[index]][0]
-            images = as_integers(shown if shown.ndim == 4 else mask_to_image(shown)[0], picture.pixels.dtype)
+            images = as_integers(shown if shown.ndim == 4 else mask_to_image(shown)[0], depth)
             parts = (
                 [images] if len(images) == len(picture.pixels) else images[:, None]
             )  # an animation, or several files
             notes = (*picture.notes, ALPHA_NOTE) if images.shape[-1] < picture.pixels.shape[-1] else picture.notes
             yield Product([replace(picture, pixels=part, texts=texts, notes=notes) for part in parts], scores)
+
+    def _loaded(self, picture: Picture, source: Source) -> Picture:
+        """As the content's node gives it. Load Folder reads as the batch does."""
+        picture = as_comfyui_loads(Path(source.path), picture) if self.content.kind == "LoadImage" else picture
+        return replace(picture, pixels=Pixels(picture.pixels).shrunk(self.max_size, Engine.on("cpu")).tensor)
+
+    def _texts(self, source: Source) -> dict[str, str]:
+        """The workflow, for a PNG to carry to other people."""
+        graph = copy.deepcopy(self.graph)
+        for node in graph.nodes.values():
+            for name, value in node.inputs.items():
+                if isinstance(value, str):
+                    node.set(name, self.sandbox.public(value))
+        if self.content.kind == "LoadImage":
+            graph.nodes[self.content.id].set("image", os.path.basename(source.path))
+        documents = {"prompt": graph.as_api(), "workflow": graph.document}
+        return {key: json.dumps(without_paths(document)) for key, document in documents.items() if document}
 
     def _execute(self, order: list[str], values: Values, engine: Engine, picture: Picture | None = None) -> Values:
         """Adds the results of `order` to `values`, and drops each as soon as nothing more needs it."""
@@ -85,9 +107,7 @@ class WorkflowTask(Task):
                 node = self.graph.nodes[id]
                 try:
                     inputs = {"image": picture} if node is self.content else _inputs(node, values)
-                    if picture and len(picture.pixels) > 1 and inputs.get("statistics", "frame") == "frame":
-                        animated = Settings(motion=bool(inputs.get("motion"))).for_animation()
-                        inputs |= {"statistics": animated.statistics} if "statistics" in declared(node.kind) else {}
+                    inputs |= _from_file(node, inputs, picture) if picture else {}
                     result = _IN_PLACE.get(node.kind, CLASSES[node.kind]().run)(**inputs)
                 except WCTError as error:
                     raise WCTError(f"{node}: {error}") from error
@@ -97,6 +117,17 @@ class WorkflowTask(Task):
                     if not uses[link.node]:
                         del values[link.node]
         return values
+
+
+def _from_file(node: GraphNode, inputs: dict[str, Any], picture: Picture) -> dict[str, Any]:
+    """What a way's command would take from the file, which a node cannot see."""
+    found: dict[str, Any] = {}
+    animated = len(picture.pixels) > 1
+    if "statistics" in declared(node.kind) and animated and inputs.get("statistics", "frame") == "frame":
+        found["statistics"] = Settings(motion=bool(inputs.get("motion"))).for_animation().statistics
+    if node.kind in PAINTERS and inputs.get("wrap", "auto") == "auto" and goes_round(picture.metadata.xmp):
+        found["wrap"] = "x"
+    return found
 
 
 def _inputs(node: GraphNode, values: Values) -> dict[str, Any]:
