@@ -175,6 +175,15 @@ def test_a_run_that_saves_its_look_carries_on(wct, done, refused, monkeypatch):
     refused(f"{command} --strength 0.5", "my.look")
 
 
+def test_a_name_that_ends_in_a_slash_is_a_folder(wct, done):
+    done(f"stylize in/a.png {GRADE} -o one.png/")
+    done(f"stylize in {GRADE} -o all.mp4/")
+    done("select in/a.png sky -o v1.2/")
+    assert [files(Path(name)) for name in ("one.png", "all.mp4", "v1.2")] == [["a.png"]] * 3
+    for command in ("texture udnie -o t.png/", "lut in/a.png --style udnie -o t.cube/", "style in -o t.safetensors/"):
+        assert ("names a folder" in wct(*command.split()).err, list(Path().glob("t.*"))) == (True, [])
+
+
 def test_a_result_that_another_program_holds_says_to_close_it(wct, done, monkeypatch):
     def held(*_):
         raise PermissionError(errno.EACCES, "Access is denied")

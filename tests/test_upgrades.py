@@ -54,7 +54,17 @@ def test_what_a_release_finished_stays_finished(wct, here, upgrade, monkeypatch,
         assert (old | {"version": 2, "input": Path(old["input"]).name, "revision": 1}).items() <= new.items()
     assert wct(*command, "--max-size", 16).status == 2
     assert wct("select", "photo.png", "sky", "-o", out).status == 1
-    assert f"{len(before)} done" in wct(*command, "--strength", 0).err
+    wct(*command, "--strength", 0)
+    assert (out / "photo.png").read_bytes() != (RELEASED / folder / "photo.png").read_bytes()
+
+
+def test_what_a_release_painted_with_an_earlier_results_look_stays_finished(wct, here, monkeypatch):
+    """Its motion, wrap and number for the statistics came along then, and its mask did not."""
+    out = shutil.copytree(RELEASED / "1.2.0/with-look", here / "out")
+    monkeypatch.chdir(RELEASED)
+    command = "stylize", "content.png", "photo.png", "--look", "1.2.0/frame.png", "--precision", "float32", "-o", out
+    assert "0 done, 2 skipped" in wct(*command).err
+    assert "2 done" in wct(*command, "--wrap", "none").err
 
 
 def test_a_new_default_repaints_nothing_but_a_setting_that_is_typed_does(wct, here, monkeypatch):

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 class Source(NamedTuple):
     """An input file, and the relative name of its result. `problem` is why it cannot even be tried. `key` changes with
-    anything else that affects this input's results alone, such as its `masks`.
+    anything else that affects this input's results alone, such as its `masks`. `former_key` is the one that
+    earlier releases gave it, if that differs.
     """
 
     path: str
@@ -32,6 +33,7 @@ class Source(NamedTuple):
     problem: str = ""
     key: str = ""
     masks: tuple[Stamp, ...] = ()
+    former_key: str | None = None
 
     def changed(self) -> list[str]:
         """Those of its files that were saved anew since its key was taken."""
@@ -156,6 +158,13 @@ def source_hash(source: Source) -> str:
 def work_key(source: Source, variant: Variant) -> str:
     """What the record knows this work by."""
     return f"{variant.key}-{source.key}" if source.key else variant.key
+
+
+def former_work_keys(source: Source, variant: Variant) -> list[str]:
+    """What earlier releases knew it by."""
+    own = source if source.former_key is None else source._replace(key=source.former_key)
+    later = variant.former_key and work_key(own, variant._replace(key=variant.former_key))
+    return [key for key in (variant.first_key, later) if key]
 
 
 def combined(revisions: Iterable[int]) -> int:

@@ -25,15 +25,6 @@ def result_key(options: Options, facts: Any) -> str:
     return hashed([options.command, options.quality, options.max_size, options.precision, facts])
 
 
-def first_key(options: Options, facts: Any, files: Any) -> str:
-    """Until commands/run.py takes it from migrations.py."""
-    return hashed(["1.0.0", options.quality, options.max_size, options.precision, facts, list(files)])
-
-
-def fades(strength: object) -> bool:
-    return False
-
-
 def look_key(look: Look, facts: Sequence[Any], options: Options) -> str:
     """Settings count only where they are not at their defaults, so a new setting or a new default finds finished work
     finished. Motion is in the sources' keys.

@@ -1,5 +1,6 @@
 """A batch that paints looks."""
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
 from .jobs import Source, Variant, combined
 from .keys import keyed, look_facts, look_key
-from .migrations import look_key_of_1_0_0, look_key_of_1_2_0
+from .migrations import look_key_of_1_0_0, look_key_of_1_2_0, look_of_1_2_0
 from .options import Options
 from .reader import Reader
 from .run import run_batch
@@ -39,9 +40,7 @@ def paint_looks(
             f"{first.onto} is one result, and there are {len(sources)} photos. Name the folder of their results."
         )
     read = Reader(options.max_size, options.max_pixels, recent=(MOST_AHEAD + 2) * first.settings.motion)
-    statistics, sample = first.settings.statistics, []
-    if statistics != "frame" and len(pictures) > 1:  # a video or a single picture is its own clip
-        sample = [pictures[n] for n in measured_frames(statistics, len(pictures))]
+    sample = _sample(first, pictures)
     pipelines, variants, reads = [], [], [path for look in looks.values() for path in look.reads]
     with unchanged([*reads, *(Path(each.path) for each in sample)]):
         for subfolder, look in looks.items():
@@ -51,6 +50,10 @@ def paint_looks(
                 pipeline = pipeline.steadied(pooled_over(_firsts(sample, pipeline, read), engine))
             pipelines.append(pipeline)
             variants.append(_variant(look, subfolder, folders, sample, options))
+        if (former := look_of_1_2_0(first, options)).settings != first.settings:
+            with contextlib.suppress(WCTError):  # these inputs may be too few for its statistics
+                then = keyed(sources, former, folders, _sample(former, pictures), options)[0]
+                sources = [source._replace(former_key=old.key) for source, old in zip(sources, then, strict=True)]
         sources, clips = keyed(sources, first, folders, sample, options)
     _check_unshared(sources, folders)
     excerpt = {name: value for name in ("start", "duration") if (value := getattr(options, name))}
@@ -58,15 +61,22 @@ def paint_looks(
     return run_batch(task, read, sources, passed_over, reads, engine, options, pooled=bool(sample) and not clips)
 
 
+def _sample(look: Look, pictures: Sequence[Source]) -> list[Source]:
+    """Those whose statistics all share. A video or a single picture is its own clip."""
+    if look.settings.statistics == "frame" or len(pictures) < 2:
+        return []
+    return [pictures[n] for n in measured_frames(look.settings.statistics, len(pictures))]
+
+
 def _variant(
     look: Look, subfolder: str, folders: Sequence[MaskFolder], sample: Sequence[Source], options: Options
 ) -> Variant:
-    facts = look_facts(look, folders)
+    facts, former = look_facts(look, folders), look_of_1_2_0(look, options)
     return Variant(
         subfolder,
         look_key(look, facts, options),
         first_key="" if folders else look_key_of_1_0_0(look, sample, options),
-        former_key=look_key_of_1_2_0(look, facts, options),
+        former_key=look_key_of_1_2_0(former, facts if former is look else look_facts(former, folders), options),
         command=look.command(max_size=options.max_size),
         look=look_text(look),
         revision=combined([look.way.revision, REVISION]),

@@ -1,12 +1,16 @@
 """What reads the records of earlier releases, so that their finished results stay finished. Nothing here changes."""
 
+import contextlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.storage import hashed
 from ...wct_core.basics.versions import Document, Versions
 from ...wct_core.images.masks import Selection
+from ...wct_core.looks.kept import read_look
 from ...wct_core.looks.look import Look
 from ...wct_core.looks.settings import DECLARED
 from ...wct_core.model.model import digest
@@ -59,6 +63,19 @@ def look_key_of_1_0_0(look: Look, sample: Sequence[Source], options: Options) ->
     return key_of_1_0_0(
         options, [settings, digest(load_model(look.model).network.state_dict()), look.weights, stamps], listed
     )
+
+
+def look_of_1_2_0(look: Look, options: Options) -> Look:
+    """What the same command painted then. An earlier result or a look file gave all its settings, and no masks."""
+    with contextlib.suppress(WCTError):
+        kept = read_look(look.kept_in or look.onto)
+        values = {name: value for name, value in kept.values.items() if name in ("wrap", "motion", "statistics")}
+        values |= {"invert_mask": False}
+        settings = replace(look.settings, **{name: v for name, v in values.items() if name not in options.typed})
+        masks: dict[str, Any] = {name: None for name in look.masks if name not in options.typed}
+        regions = look.regions if "within" in options.typed or "region" in options.typed else ()
+        return replace(look, settings=settings, regions=regions, **masks) if kept.way == look.way.name else look
+    return look
 
 
 def look_key_of_1_2_0(look: Look, facts: Sequence[Any], options: Options) -> str:

@@ -15,7 +15,18 @@ from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.identity import composed
 from ...wct_core.basics.storage import beside, file_hash, unreadable, unwritable, write_bytes
 from ...wct_core.images.files import RECORD
-from .jobs import Outcome, Source, Variant, Written, output_name, place_key, places, shareable, work_key
+from .jobs import (
+    Outcome,
+    Source,
+    Variant,
+    Written,
+    former_work_keys,
+    output_name,
+    place_key,
+    places,
+    shareable,
+    work_key,
+)
 from .migrations import RECORD_VERSIONS
 
 LOCK = ".wct-lock"
@@ -102,9 +113,7 @@ class Record:
         return False
 
     def _serves(self, made: Made, source: Source, variant: Variant) -> bool:
-        former = variant.former_key and work_key(source, variant._replace(key=variant.former_key))
-        keys = filter(None, [work_key(source, variant), former, variant.first_key])
-        return made.key in keys and self.is_of(made, source)
+        return made.key in (work_key(source, variant), *former_work_keys(source, variant)) and self.is_of(made, source)
 
     def is_of(self, made: Made, source: Source) -> bool:
         """Whether it was made from these very bytes. Hashes the source only if it has moved or been touched."""
