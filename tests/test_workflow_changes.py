@@ -10,6 +10,7 @@ from helpers import EXAMPLES, STEP, TEMPLATES, distance, example, files, gap, sa
 from PIL import Image
 
 from comfy_wct import brush, load_style, paint, save_style, select, stylize
+from comfy_wct.wct_core.images import xmp
 
 
 @pytest.fixture
@@ -71,6 +72,29 @@ def test_style_takes_any_kind_whichever_node_loaded_it(wct, photo, painting, tmp
         assert tmp_path.name not in str(result.info)
     save(painting.flip(1), folder / "two.png")
     assert "1 done, 3 skipped" in wct(*command).err
+
+
+def test_a_drawing_on_transparency_is_the_style_that_it_is_to_stylize(run, photo, tmp_path):
+    lines = torch.zeros(1, 64, 64, 4)
+    lines[:, ::8, :, 3] = 1
+    style = save(lines, tmp_path / "lines.png")
+    assert gap(run("cascade", "--style", style), tensor(stylize(photo, style, chain="cascade"))) < 1.01 * STEP
+
+
+def test_a_name_that_is_a_preset_and_a_file_is_refused_with_both_spellings(wct, run, photo, painting, monkeypatch):
+    monkeypatch.chdir(photo.parent)
+    save(painting, photo.parent / "udnie/a.png")
+    assert "./udnie" in wct("run", TEMPLATES["stylize"], photo, "--style", "udnie", "-o", "x").err
+    for name in ("./udnie", "builtin:udnie"):
+        assert gap(run("stylize", "--style", name), tensor(stylize(photo, name))) < 1.01 * STEP
+
+
+def test_a_360_degree_photo_is_wrapped(run, photo):
+    packet = xmp.packet([], [("GPano:ProjectionType", "equirectangular")])
+    Image.open(photo).save(photo, "WEBP", lossless=True, xmp=packet)
+    wrapped = run("stylize", "--set", "3.wrap=auto")
+    assert wrapped.equal(run("stylize", "--set", "3.wrap=x"))
+    assert not wrapped.equal(run("stylize", "--set", "3.wrap=none"))
 
 
 def test_a_title_that_one_node_has_means_that_node_though_it_spells_a_class(run):

@@ -25,8 +25,8 @@ from ..batch.sources import find_sources, names_one_file
 from ..console import ALL_DONE, printable
 from ..workflow.advice import command_instead
 from ..workflow.changes import apply, listing, restyled
-from ..workflow.check import LOADING, content_node, ends, picture_outputs, problems
-from ..workflow.graph import PAINTERS, Graph, GraphNode, Link
+from ..workflow.check import LOADING, content_node, ends, picture_outputs, problems, takes_mask
+from ..workflow.graph import PAINTERS, Graph, GraphNode
 from ..workflow.migrations import inputs_of_1_2_0
 from ..workflow.read import read_workflow
 from ..workflow.sandbox import Sandbox
@@ -136,8 +136,7 @@ def _suffix(graph: Graph) -> str | None:
 
 def _check_mask(graph: Graph, content: GraphNode, workflow: Path) -> None:
     """The editor keeps a painted mask in a copy of the photo, which the inputs are about to replace."""
-    links = (link for id in graph.upstream(ends(graph)) for link in graph.nodes[id].links().values())
-    if "clipspace" in str(content.inputs.get("image")) and Link(content.id, 1) in links:
+    if "clipspace" in str(content.inputs.get("image")) and takes_mask(graph, content):
         raise WCTError(
             f"Cannot run {workflow}: its mask was painted on {content}, whose picture the inputs replace. Load "
             f"the mask in a node of its own, or use each input's transparency with --set {content.id}.image=none."

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from ...nodes.base import STYLE
 from ...wct_core.basics.errors import WCTError
+from ...wct_core.images.picture import as_float
+from ...wct_core.images.read import read_picture
 from ...wct_core.looks.words import typed
-from ...wct_core.styles.files import SUFFIX, preset_names
+from ...wct_core.styles.files import PRESETS, SUFFIX
 from ...wct_core.styles.names import style_path
 from .check import ends, literal
 from .editor import fits
@@ -73,19 +75,26 @@ def restyled(graph: Graph, content: GraphNode, chosen: str | None, style: str) -
     if len(candidates) != 1:
         advice = f"Name one with --style-node: {'; '.join(map(str, found))}." if found else "It loads none."
         raise WCTError(f"Cannot tell which of the workflow's styles --style should replace. {advice}")
-    graph, path = copy.deepcopy(graph), style_path(style)
-    node, pictured = graph.nodes[candidates[0].id], path.is_file() and path.suffix.lower() != SUFFIX
-    preset = style in preset_names() and path != Path(style) and not (node.kind == "LoadImage" and pictured)
-    name = style if preset else sandbox().admit(path)
+    graph, path = copy.deepcopy(graph), style_path(style, sandbox().output)
+    node, pictured = graph.nodes[candidates[0].id], _is_opaque_picture(path)
+    preset = path.parent == PRESETS and not (node.kind == "LoadImage" and pictured)
+    name = path.stem if preset else sandbox().admit(path)
     if node.kind == "WCTLoadStyle" or pictured:
         node.set("style" if node.kind == "WCTLoadStyle" else "image", name)
-    else:  # no picture to load, so the style goes straight to the nodes that take one
+    else:  # Load Image cannot give it, so the style goes straight to the nodes that take one
         added = GraphNode(f"{node.id}-style", "WCTLoadStyle", "", {"style": name})
         for user, input, link in _style_links(graph):
             if graph.nodes[link.node].kind != "WCTBlendStyles" and node.id in _feeding(graph, [link]):
                 user.inputs[input] = Link(added.id, 0)
         graph.nodes[added.id], graph.document = added, None
     return graph
+
+
+def _is_opaque_picture(path: Path) -> bool:
+    """Load Image would drop the transparency of another, and show what lies under it."""
+    if not path.is_file() or path.suffix.lower() == SUFFIX:
+        return False
+    return bool((as_float(read_picture(path, sandbox().max_pixels).pixels[..., 3:]) == 1).all())
 
 
 def _style_links(graph: Graph) -> list[tuple[GraphNode, str, Link]]:

@@ -33,6 +33,12 @@ def ends(graph: Graph) -> list[str]:
     ]
 
 
+def takes_mask(graph: Graph, loader: GraphNode) -> bool:
+    """Whether an output depends on this Load Image's mask."""
+    links = (link for id in graph.upstream(ends(graph)) for link in graph.nodes[id].links().values())
+    return loader.kind == "LoadImage" and Link(loader.id, 1) in links
+
+
 def content_node(graph: Graph, name: str | None) -> GraphNode:
     """The named loader; else the one titled Content; else the only one that is more than a style or a mask."""
     if name:

@@ -21,7 +21,7 @@ from ...wct_core.images.xmp import goes_round
 from ...wct_core.looks.settings import Settings
 from ...wct_core.steps.pixels import Pixels
 from ..batch.jobs import Product, Source, Task, Variant
-from .check import ends, literal, picture_outputs
+from .check import ends, literal, picture_outputs, takes_mask
 from .graph import CLASSES, PAINTERS, Graph, GraphNode, Link, declared
 from .loading import as_comfyui_loads
 from .sandbox import Sandbox
@@ -66,6 +66,7 @@ class WorkflowTask(Task):
         depth, picture = picture.pixels.dtype, self._loaded(picture, source)
         values = self._execute(self._split()[1], dict(self.prepare(engine)), engine, picture)
         texts = self._texts(source)
+        unused_alpha = picture.pixels.shape[-1] == 4 and not takes_mask(self.graph, self.content)
         scores = {
             id: dict(zip(CLASSES[node.kind].RETURN_NAMES[:4], values[id], strict=False))
             for id, node in self.graph.nodes.items()
@@ -77,7 +78,7 @@ class WorkflowTask(Task):
             parts = (
                 [images] if len(images) == len(picture.pixels) else images[:, None]
             )  # an animation, or several files
-            notes = (*picture.notes, ALPHA_NOTE) if images.shape[-1] < picture.pixels.shape[-1] else picture.notes
+            notes = (*picture.notes, *[ALPHA_NOTE] * (unused_alpha and images.shape[-1] < 4))
             yield Product([replace(picture, pixels=part, texts=texts, notes=notes) for part in parts], scores)
 
     def _loaded(self, picture: Picture, source: Source) -> Picture:

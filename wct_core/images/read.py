@@ -129,8 +129,6 @@ def from_pillow(image: Image.Image) -> Picture:
         decoded.add(pillow.samples_of(image))
     except OSError as error:
         raise WCTError(f"The Pillow image cannot be decoded ({error}). Open a fresh copy of its file.") from None
-    if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
-        decoded.notes.append("Only the current frame of the animated Pillow image was used. Pass its path for all.")
     decoded.metadata = Metadata.of(image)
     return _picture(decoded)
 
