@@ -39,7 +39,7 @@ def drop_paths(entry: Document) -> Document:
     name = PureWindowsPath(path).name  # it knows both kinds of slash
     told = {key: entry[key] for key in ("command", "look", "error", "notes", "scores") if key in entry}
     added = {"version": 2, "input": name, "input_places": [place_key(path)], "revision": 1}
-    return entry | shareable(told, path) | added
+    return {**entry, **shareable(told, path), **added}
 
 
 RECORD_VERSIONS = Versions((drop_paths,))
