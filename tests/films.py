@@ -111,3 +111,23 @@ def edited(path, parts):
             struct.pack_into(">I", data, box, struct.unpack_from(">I", data, box)[0] + 12 * len(edits) - 12)
     path.write_bytes(data)
     return path
+
+
+def with_box(path, after, box):
+    """Adds a box to the sample entry of an MP4 whose index is at its end."""
+    data = bytearray(path.read_bytes())
+    index = data.rindex(b"moov")
+    for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", after):
+        at = data.index(name, index) - 4
+        size = struct.unpack_from(">I", data, at)[0]
+        struct.pack_into(">I", data, at, size + 4 + len(box))
+    data[at + size : at + size] = struct.pack(">I", 4 + len(box)) + box
+    path.write_bytes(data)
+    return path
+
+
+def sphere(path, frames, cut_off=0):
+    """Turned by 30 degrees. `cut_off` is the share of the sphere that is missing on either side, in 32 bits."""
+    pose, bounds = struct.pack(">4I", 0, 30 << 16, 0, 0), struct.pack(">5I", 0, 0, 0, cut_off, cut_off)
+    boxes = b"svhd" + bytes(5), b"proj\0\0\0\x18prhd" + pose + b"\0\0\0\x1cequi" + bounds
+    return with_box(film(path, frames), b"avc1", b"sv3d" + b"".join(struct.pack(">I", 4 + len(x)) + x for x in boxes))

@@ -9,7 +9,7 @@ import av
 import numpy as np
 import pytest
 import torch
-from films import UNCHANGED, edited, film, frames_of, pan, remuxed, sound_of
+from films import UNCHANGED, edited, film, frames_of, pan, remuxed, sound_of, sphere, with_box
 from helpers import decibels, example, gap
 from PIL import Image
 
@@ -35,19 +35,6 @@ def copy(wct, tmp_path):
 def shown(path):
     video = survey(path)
     return torch.cat(list(video.frames(range(len(video))))) / 255
-
-
-def with_box(path, after, box):
-    """Adds a box to the sample entry of an MP4 whose index is at its end."""
-    data = bytearray(path.read_bytes())
-    index = data.rindex(b"moov")
-    for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", after):
-        at = data.index(name, index) - 4
-        size = struct.unpack_from(">I", data, at)[0]
-        struct.pack_into(">I", data, at, size + 4 + len(box))
-    data[at + size : at + size] = struct.pack(">I", 4 + len(box)) + box
-    path.write_bytes(data)
-    return path
 
 
 def raw(path, planes, layout="yuv444p", codec="ffv1", **tags):
@@ -305,13 +292,6 @@ def test_styled_subtitles_keep_their_places_and_name_no_folder(copy, tmp_path):
     source = remuxed(film(tmp_path / "a.mp4", FRAMES), tmp_path / "in.mkv", extra=tmp_path / "in.ass")
     data = copy(source, name="out.mkv")[0].read_bytes()
     assert [each in data for each in (b"ScriptType", b"24.5678)}Hello", b"anna")] == [True, True, False]
-
-
-def sphere(path, frames, cut_off=0):
-    """Turned by 30 degrees. `cut_off` is the share of the sphere that is missing on either side, in 32 bits."""
-    pose, bounds = struct.pack(">4I", 0, 30 << 16, 0, 0), struct.pack(">5I", 0, 0, 0, cut_off, cut_off)
-    boxes = b"svhd" + bytes(5), b"proj\0\0\0\x18prhd" + pose + b"\0\0\0\x1cequi" + bounds
-    return with_box(film(path, frames), b"avc1", b"sv3d" + b"".join(struct.pack(">I", 4 + len(x)) + x for x in boxes))
 
 
 def layout_of(path):

@@ -102,8 +102,8 @@ def test_a_fade_leaves_no_ghost_in_its_flat_frames(painting, to, way):
 
 
 def test_the_dark_of_a_fade_does_not_change_the_colours_of_its_shot(painting):
-    frames = pan(18, step=0)
-    fading = torch.cat([frames[:6], faded(frames[6:], 0), 0 * frames[:3]])
+    frames = pan(30, step=0)
+    fading = frames * (1.9 - torch.arange(30) / 12).clamp(0.1, 1).view(-1, 1, 1, 1)
     assert distance(*(stylize(each, painting, motion=True, **EXACT)[0] for each in (frames, fading))) < 0.01
 
 

@@ -1,7 +1,6 @@
 """Painted keys, spread over a clip."""
 
 import runpy
-import warnings
 
 import numpy as np
 import pytest
@@ -161,9 +160,10 @@ def test_the_node_takes_batches_and_lists():
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--key", "12=key.png"], "frame 12, but frames are counted from 0, and the last is 11"),
-        (["--key", "3=key.png", "--key", "3=wide.png"], "Frame 3 has two keys: key.png and wide.png"),
-        (["--key", "3=wide.png"], "wide.png is 128x60, and frame 3 is 128x80"),
+        (["--key", "13=key.png"], "frame 13, but frames are counted from 0, and the last is 11 (012.png)"),
+        (["--key", "9=key.png"], "key.png shows frame 3 (004.png), and not frame"),
+        (["--key", "3=key.png", "--key", "3=unnumbered/final.png"], "Frame 3 (004.png) has two keys: key.png and unn"),
+        (["--key", "3=wide.png"], "wide.png is 128x60, and frame 3 (004.png) is 128x80"),
         (["--key", "3=clear.png"], "all transparent"),
         (["--key", "key.png"], "needs the frame's number"),
         (["--key", "3=key.png", "--mask", "short.mp4"], "has 5 frames, and frames has 12"),
@@ -178,16 +178,6 @@ def test_bad_keys_are_refused_before_any_work(wct, shot, tmp_path, monkeypatch, 
     status, _, err = wct("propagate", "frames", *words, "-o", "out")
     assert (status, (tmp_path / "out").exists()) == (2, False)
     assert message in err
-
-
-def test_a_key_that_was_counted_from_1_or_never_painted_gets_a_note():
-    with pytest.warns(UserWarning, match="more like frame 1 than its frame 2"):
-        propagate(CLIP[:3], {2: painted(CLIP)[1]})
-    with pytest.warns(UserWarning, match="unpainted"):
-        propagate(CLIP[:2], {1: CLIP[1]})
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)
-        propagate(CLIP[:2], {1: painted(CLIP)[1]})
 
 
 def test_a_folder_takes_keys_by_name_and_repaints_only_what_a_changed_key_reaches(wct, shot, tmp_path):
@@ -246,8 +236,6 @@ def test_the_summary_and_keyframes_name_where_the_scene_has_changed(wct, tmp_pat
     [name, *_] = files(tmp_path / "keys")
     assert 118 < int(name[1:4]) < 130
     assert gap(*(tensor(Image.open(tmp_path / folder / name)) for folder in ("keys", "frames"))) == 0
-    save(1 - clip[:1], tmp_path / "keys" / name)
-    assert "already exists" in wct("keyframes", tmp_path / "frames", "-o", tmp_path / "keys").err
 
 
 def test_keyframes_gives_each_shot_of_a_video_one(wct, tmp_path):

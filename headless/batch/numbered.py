@@ -7,8 +7,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from ...wct_core.api.keyframes import names_of
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.images.formats import is_video
+from ...wct_core.motion.keyframes.names import Names
 from ...wct_core.pipeline.clips import shots_of
 from ...wct_core.steps.pixels import Pixels
 from .jobs import Footage, Source
@@ -53,6 +55,13 @@ class Numbered:
     def paths(self) -> list[Path]:
         """Those of the frames, if they are files."""
         return [] if self.footage else [Path(each.path) for each in self.sources]
+
+    @property
+    def goes_round(self) -> bool:
+        return bool(self.footage and self.footage.video.goes_round)
+
+    def names(self) -> Names:
+        return Names(frames=self.paths) if self.paths else names_of(Path(self.sources[0].path))
 
     def read(self, numbers: Sequence[int]) -> Iterator[Pixels]:
         if self.footage:

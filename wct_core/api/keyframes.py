@@ -1,7 +1,7 @@
 """`propagate`, and the forms in which callers give frames and keys."""
 
+import contextlib
 import os
-import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,14 +15,16 @@ from torch import Tensor
 from ..basics.checks import DEFAULT_MODEL, MAX_PIXELS, integer
 from ..basics.errors import WCTError
 from ..engine.engine import Engine
-from ..images.files import pictures_in
-from ..images.formats import is_video
+from ..images.files import folded, no_pictures, passed_over, pictures_in, walk
+from ..images.formats import BY_SUFFIX, is_video
 from ..images.picture import to_image
 from ..model.model import Model
 from ..model.sources import ModelLike, load_model
 from ..motion.keyframes.advice import further_keys
+from ..motion.keyframes.names import Claim, Names
 from ..pipeline.clips import shots_of
-from ..pipeline.propagation import Painted, Propagation
+from ..pipeline.keys import Painted, placed
+from ..pipeline.propagation import Propagation
 from ..steps.pixels import Pixels, check_pairing
 from .inputs import PictureLike, like, picture_of
 from .mattes import Matte
@@ -30,6 +32,7 @@ from .painting import Device
 from .pipelines import mask_for, mask_or_folder
 
 MOST_FRAMES = 10**9
+UNNAMED = Names()
 
 
 def propagate(
@@ -44,18 +47,18 @@ def propagate(
     progress: Callable[[float], None] | None = None,
 ) -> Tensor | np.ndarray | list[Image.Image]:
     """Spreads painted frames over a clip. `keys` maps a frame's number, from 0, to its painting. It may also be a
-    folder of pictures whose names end in those numbers. A key with transparency paints only that part.
+    folder of pictures whose names hold those numbers. A key with transparency paints only that part.
 
     A tensor or an array [B, H, W, C] or [B, C, H, W] gives the same again. A video, a folder of frames, an animation or
     a list of pictures gives a list of 8-bit Pillow images. All is held in memory; `wct propagate` streams.
     """
     if not isinstance(keys, Mapping | str | os.PathLike):
         raise WCTError(f"The keys are a {type(keys).__name__}. Give {{frame's number: picture}}, or a folder.")
-    clip, paths = _clip(frames)
-    given = keys.items() if isinstance(keys, Mapping) else keys_in(Path(keys), paths)
+    clip, names, go_round = _clip(frames)
+    given = keys_of(keys.items(), names) if isinstance(keys, Mapping) else keys_in(Path(keys), names)
     engine, own = Engine.on(device, precision, max_memory, progress), mask_or_folder(mask, MAX_PIXELS)
     own = mask_for(own, frames, clip=True)
-    painted = list(propagated(clip, keys_of(given), own, load_model(model), engine))
+    painted = list(propagated(clip, given, own, load_model(model), engine, names, go_round))
     return (
         like(torch.cat(painted), frames)
         if isinstance(frames, Tensor | np.ndarray)
@@ -64,21 +67,28 @@ def propagate(
 
 
 def propagated(
-    clip: Sequence[Pixels], keys: Mapping[int, Painted], mask: Any, model: Model, engine: Engine
+    clip: Sequence[Pixels],
+    keys: Sequence[Painted],
+    mask: Any,
+    model: Model,
+    engine: Engine,
+    names: Names = UNNAMED,
+    go_round: bool = False,
 ) -> Iterator[Tensor]:
     """Each of the single frames. At the end, a warning names those where another key would help."""
 
     def read(numbers: Sequence[int]) -> Iterator[Pixels]:
         return (clip[number] for number in numbers)
 
-    job, lacking = Propagation(keys, shots_of(clip), model, fitting(mask, len(clip), "the clip")), []
-    job.check(read)
+    mask, lacking = fitting(mask, len(clip), "the clip"), []
+    job = Propagation(placed(keys, read, len(clip), names), shots_of(clip), model, mask, go_round)
+    job.warn()
     for span in engine.progress.each(job.spans, share=1):
         for frame, share in job.frames(read, span, engine):
             lacking.append(share)
             engine.show(Pixels(frame).rgb(engine))
             yield frame
-    if advice := further_keys(lacking, job.shots, keys):
+    if advice := further_keys(lacking, job.shots, job.keys, names):
         warnings.warn(advice, stacklevel=2)
 
 
@@ -90,41 +100,56 @@ def fitting(mask: Any, count: int, clip: object) -> Any:
     return mask
 
 
-def keys_in(folder: Path, frames: Sequence[Path] = ()) -> list[tuple[int, Path]]:
-    """Each picture with its frame's number: that of the one of the `frames` that has its name, or else its name's."""
+def keys_in(folder: Path, names: Names, max_pixels: int = MAX_PIXELS) -> list[Painted]:
+    """The pictures in the folder itself. Its subfolders are where earlier versions go."""
     if not folder.is_dir():
         raise WCTError(f"The keys {folder} are no folder. Name one, or give each picture with its frame's number.")
-    named, found = {path.stem.casefold(): number for number, path in enumerate(frames)}, []
-    for path in pictures_in(folder, results=True):
-        digits = re.search("[0-9]+$", path.stem)
-        if path.stem.casefold() not in named and not digits:
-            raise WCTError(f"The name of {path} tells no frame. End it in the frame's number, from 0, or move it away.")
-        found.append((named.get(path.stem.casefold(), int(digits[0]) if digits else 0), path))
-    return found
+    found = [(path, kind) for path, kind in walk(folder) if path.parent == folder]
+    if not (paths := [path for path, _ in found if path.suffix.lower() in BY_SUFFIX]):
+        raise no_pictures(folder, passed_over(found))
+    return [_painted(path, str(path), names.claim(path), max_pixels) for path in paths]
 
 
-def keys_of(given: Iterable[tuple[Any, PictureLike]], max_pixels: int = MAX_PIXELS) -> dict[int, Painted]:
-    keys: dict[int, Painted] = {}
+def keys_of(
+    given: Iterable[tuple[Any, PictureLike]], names: Names = UNNAMED, max_pixels: int = MAX_PIXELS
+) -> list[Painted]:
+    """From pairs of a frame's number and a picture."""
+    keys = []
     for place, value in given:
         number = integer("A key's frame", place, 0, MOST_FRAMES)
         name = str(value) if isinstance(value, str | os.PathLike) else f"The key of frame {number}"
-        if number in keys:
-            raise WCTError(f"Frame {number} has two keys: {keys[number].name} and {name}. Leave one out.")
-        if len(pixels := Pixels(picture_of(value, "key", max_pixels).pixels)) > 1:
-            raise WCTError(f"{name} has {len(pixels)} frames. A key is one picture.")
-        keys[number] = Painted(name, pixels)
-    if not keys:
-        raise WCTError("No key was given. Paint one frame, and give it with its number.")
+        keys.append(_painted(value, name, Claim({number: names.meant(number)}), max_pixels))
     return keys
 
 
-def _clip(frames: PictureLike | Sequence[PictureLike]) -> tuple[list[Pixels], list[Path]]:
-    """Single frames, and their files if they are a folder's."""
+def names_of(video: Path) -> Names:
+    from ..video.read import comment_of  # PyAV takes time to load
+
+    def is_clip(name: str) -> bool:
+        """Whether a video of that name lies beside this one. Our own results are often named like their keys."""
+        with contextlib.suppress(OSError, WCTError):
+            paths = (path for path in video.parent.iterdir() if is_video(path) and folded(path.stem) == name)
+            return any(not comment_of(path).startswith("wct ") for path in paths)
+        return False
+
+    return Names(video.stem, (), is_clip)
+
+
+def _painted(picture: PictureLike, name: str, claim: Claim, max_pixels: int) -> Painted:
+    if len(pixels := Pixels(picture_of(picture, "key", max_pixels).pixels)) > 1:
+        raise WCTError(f"{name} has {len(pixels)} frames. A key is one picture.")
+    return Painted(name, pixels, claim)
+
+
+def _clip(frames: PictureLike | Sequence[PictureLike]) -> tuple[list[Pixels], Names, bool]:
+    """Single frames, their names, and whether they are those of a 360-degree video."""
     paths = pictures_in(Path(frames)) if isinstance(frames, str | os.PathLike) and os.path.isdir(frames) else []
     if not paths and isinstance(frames, str | os.PathLike) and is_video(str(frames)):
         from ..video.read import survey  # PyAV takes time to load
 
         video = survey(Path(frames))
-        return list(map(Pixels, video.frames(range(len(video))))), []
+        return list(map(Pixels, video.frames(range(len(video))))), names_of(Path(frames)), video.goes_round
     listed: Any = paths or (frames if isinstance(frames, list | tuple) and frames else [frames])
-    return [Pixels(frame) for each in listed for frame in picture_of(each, "clip").pixels.split(1)], paths
+    clip = [Pixels(frame) for each in listed for frame in picture_of(each, "clip").pixels.split(1)]
+    paths = [Path(each) for each in listed if isinstance(each, str | os.PathLike)]
+    return clip, Names(frames=paths) if len(paths) == len(clip) else UNNAMED, False
