@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from films import frames_of, sphere
 from helpers import example, likeness, save
 from PIL import Image
 
@@ -76,6 +77,14 @@ def test_a_panorama_stays_one_and_a_full_one_is_wrapped(wct, tmp_path, circle, f
     kept = Image.open(tmp_path / "out.png").info["xmp"].decode()
     assert "<GPano:ProjectionType>equirectangular<" in kept
     assert f"<GPano:FullPanoWidthPixels>{circle}<" in kept
+
+
+def test_a_360_degree_video_is_wrapped(wct, tmp_path):
+    clip = sphere(tmp_path / "round.mp4", tile(48, 96).repeat(2, 1, 1, 1))
+    for name, flags in {"auto": [], "x": ["--wrap", "x"], "none": ["--wrap", "none"]}.items():
+        assert wct("stylize", clip, "--style", "udnie", *flags, "-o", tmp_path / f"{name}.mp4").status == 0
+    auto, wrapped, plain = (frames_of(tmp_path / f"{name}.mp4")[0] for name in ("auto", "x", "none"))
+    assert (auto.equal(wrapped), auto.equal(plain)) == (True, False)
 
 
 def test_a_wrap_is_no_part_of_a_look_but_a_mend_keeps_it():

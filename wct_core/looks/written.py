@@ -58,7 +58,8 @@ def one_line(look: Document) -> str:
 
 def look_bytes(look: Look, styles: Sequence[Style], measured: HeldMoments | None) -> bytes:
     """`styles` are those of the look's essence, analysed: its own, and then its regions'."""
-    header, tensors = described(look) | {"held": []}, Tensors()
+    header, tensors = described(look), Tensors()
+    header["held"] = []
     for number, style in enumerate(styles):
         own, held = packed(style)
         header["held"].append(own)

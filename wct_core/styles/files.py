@@ -17,7 +17,7 @@ from ..engine.engine import Engine
 from ..images.picture import from_image, to_image
 from ..steps.pixels import Pixels
 from ..transform.moments import Moments
-from .archive import Tensors, archived, opened_archive, tensor_names, within
+from .archive import Tensors, archived, opened_archive, within
 from .pictures import cleared
 from .style import Pool, Style
 
@@ -90,11 +90,6 @@ def _png(picture: Tensor) -> Tensor:
     buffer = io.BytesIO()
     to_image(cleared(Pixels(picture[None]), None, Engine.on("cpu")).tensor[0]).save(buffer, "PNG")
     return torch.frombuffer(bytearray(buffer.getvalue()), dtype=torch.uint8)
-
-
-def has_picture(path: Path) -> bool:
-    """Of a preset or a style file, without reading it all."""
-    return path.suffix.lower() != SUFFIX or "source0.picture0" in tensor_names(path)
 
 
 def read_style(path: Path) -> Style:
