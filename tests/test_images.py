@@ -68,16 +68,18 @@ def test_capture_date_and_copyright_are_kept_and_the_place_is_not(convert, cat, 
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".avif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".avif", ".heic"])
 def test_orientation_is_applied_once(convert, cat, tmp_path, orientation, suffix):
     exif = Image.Exif()
     exif[Tag.Orientation] = orientation
-    cat.save(source := tmp_path / f"in{suffix}", exif=exif)
+    cat.save(source := tmp_path / f"in{suffix}", exif=exif.tobytes())
     output = Image.open(convert(source))
     assert output.size == ((40, 60) if orientation > 4 else (60, 40))
     assert output.tobytes() == ImageOps.exif_transpose(Image.open(io.BytesIO(source.read_bytes()))).tobytes()
     assert Tag.Orientation not in output.getexif()
     assert read.read_picture(source).orientation == orientation
+    copy = Image.open(io.BytesIO(source.read_bytes())).copy()
+    assert np.array_equal(read.from_pillow(copy).pixels[0], output)
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])

@@ -87,7 +87,7 @@ class Metadata:
         # Pillow reads text as Latin-1, and would write it as ASCII.
         texts |= {tag: found[tag].encode("latin-1", "replace") for tag in _TEXTS if isinstance(found.get(tag), str)}
         texts |= {tag: found[tag] for tag in _WINDOWS if isinstance(found.get(tag), bytes)}
-        main: dict[int, Any] = {tag: public for tag, text in texts.items() if (public := _scrubbed(tag, text))}
+        main: dict[int, Any] = {tag: data for tag, text in texts.items() if (data := _scrubbed(tag, text))}
         main |= {tag: found[tag] for tag in _RATINGS if found.get(tag) in range(101)}
         capture = {tag: found[tag] for tag in _CAPTURE if tag in found and _is_writable(tag, found[tag])}
         properties, ours = xmp.kept(info.get("xmp") or b"")

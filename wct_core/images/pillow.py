@@ -129,7 +129,9 @@ def _loaded(image: Image.Image) -> Callable[..., Samples]:
         image.load()
     orientation = 1
     with contextlib.suppress(*Metadata.DAMAGE):
-        orientation = image.info.get("original_orientation") or image.getexif().get(ExifTags.Base.Orientation, 1)
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    if image.format == "HEIF":
+        orientation = image.info.get("original_orientation") or 1
     image.load()
     profile = None if image.mode == "LAB" else image.info.get("icc_profile")
     return partial(Samples, profile=profile, orientation=orientation, turned=image.format in ("TIFF", "HEIF"))

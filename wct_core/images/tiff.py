@@ -22,8 +22,9 @@ _CHANNELS = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR
 _SENSOR = (32803, 34892)
 _PREMULTIPLIED, _STRAIGHT = 1, 2
 _JPEG = (6, 7)
+_USUAL_COMPRESSIONS = (1, 2, 3, 4, 5, *_JPEG, 8, 32773, 32946)  # none, fax, LZW, JPEG, ZIP and PackBits
 _LAYOUTS = b'{"shape"', b"ImageJ=", b"<?xml"  # no captions: such a description would make readers misread a result
-_NO_RESOLUTION = {Base.XResolution: 1, Base.YResolution: 1, Base.ResolutionUnit: 1}  # these tags are obligatory
+_NO_RESOLUTION: dict[int, int] = {Base.XResolution: 1, Base.YResolution: 1, Base.ResolutionUnit: 1}  # obligatory tags
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # what matters is raised
 
@@ -62,6 +63,8 @@ def _is_usual_page(page: Any) -> bool:
     if tags.keys() & {Base.SubIFDs, Base.DNGVersion, Base.InkSet} or not all(tags.get(Base.StripByteCounts, ())):
         return False
     if np.max(tags.get(Base.SampleFormat, 1)) != 1 or tags.get(Base.PlanarConfiguration) == 2:
+        return False
+    if tags.get(Base.Compression, 1) not in _USUAL_COMPRESSIONS:
         return False
     if kind == _PALETTE:
         return bool(max(tags[Base.ColorMap]) > 255)
