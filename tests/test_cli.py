@@ -105,7 +105,7 @@ def test_whiten_finds_centre_surround_for_zca_and_frequencies_for_pca(wct, tmp_p
         ("train empty -o out", "--teacher"),
         ("models import empty -o out", "needs an encoder"),
         ("models pull nonsense", "not a Hub name"),
-        ("run junk.png photo.png -o out", "not valid JSON"),
+        ("run junk.safetensors photo.png -o out", "not valid JSON"),
     ],
 )
 def test_mistakes_give_one_message_and_no_output(wct, picture, tmp_path, monkeypatch, command, words):
