@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .nodes import NODE_CLASS_MAPPINGS, NODE_DISPLAY_NAME_MAPPINGS
     from .wct_core.api.keyframes import propagate
     from .wct_core.api.painting import brush, paint, stylize
+    from .wct_core.api.steps import color, decode, encode, whiten
     from .wct_core.api.tools import blend_styles, compare, load_style, lut, save_picture, score, select, sheet, texture
     from .wct_core.basics.errors import WCTError
     from .wct_core.model.model import Model
@@ -25,6 +26,7 @@ _HOMES = {
     ".nodes": "NODE_CLASS_MAPPINGS NODE_DISPLAY_NAME_MAPPINGS",
     ".wct_core.api.keyframes": "propagate",
     ".wct_core.api.painting": "brush paint stylize",
+    ".wct_core.api.steps": "color decode encode whiten",
     ".wct_core.api.tools": "blend_styles compare load_style lut save_picture score select sheet texture",
     ".wct_core.basics.errors": "WCTError",
     ".wct_core.model.model": "Model",
@@ -42,7 +44,10 @@ __all__ = [
     "WCTError",
     "blend_styles",
     "brush",
+    "color",
     "compare",
+    "decode",
+    "encode",
     "load_model",
     "load_style",
     "lut",
@@ -56,6 +61,7 @@ __all__ = [
     "sheet",
     "stylize",
     "texture",
+    "whiten",
     "whitening_matrix",
 ]
 

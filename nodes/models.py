@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from ..wct_core.basics.checks import DEFAULT_MODEL, PRECISIONS, choice, integer
+from ..wct_core.basics.checks import PRECISIONS, choice, integer
 from ..wct_core.basics.errors import WCTError
-from ..wct_core.model.folder import CONFIG
-from ..wct_core.model.sources import HUB_NAME, load_model
+from ..wct_core.model.folder import CONFIG, read_config
+from ..wct_core.model.sources import HUB_NAME, MODELS, borrowed_by, load_model, model_folder
 from . import base, host
 from .base import Inputs, Node
 from .wires import ModelWire
 
-MOST_MEGABYTES = 1 << 20
+MOST_MEGABYTES, DEFAULT_MODEL = 1 << 20, "compact"
 
 
 class WCTLoadModel(Node):
@@ -25,8 +25,8 @@ class WCTLoadModel(Node):
     def required(cls) -> Inputs:
         return {
             "model": base.combo(
-                list(dict.fromkeys([DEFAULT_MODEL, *host.current().models()])),
-                "The bundled model, or a folder in models/wct.",
+                list(dict.fromkeys([*MODELS, *host.current().models()])),
+                "compact is quick, vgg16 is the paper's system and downloads 12 MB once, and others are in models/wct.",
             )
         }
 
@@ -49,8 +49,9 @@ class WCTLoadModel(Node):
         self, model: str = DEFAULT_MODEL, hub: str = "", precision: str = "auto", max_memory_mb: int = 0
     ) -> tuple[ModelWire]:
         budget = integer("max_memory_mb", max_memory_mb, 0, MOST_MEGABYTES) << 20
-        loaded = load_model(_source(model, hub.strip()))
-        return (ModelWire(loaded, choice("precision", precision, PRECISIONS), budget or None),)
+        folder = model_folder(_source(model, hub.strip()))
+        borrowed_by(read_config(folder), host.current().engine("auto", None, 0).progress.listener)
+        return (ModelWire(load_model(folder), choice("precision", precision, PRECISIONS), budget or None),)
 
 
 def _source(name: str, hub: str) -> str | Path:
@@ -58,7 +59,8 @@ def _source(name: str, hub: str) -> str | Path:
         if not HUB_NAME.fullmatch(hub):
             raise WCTError(f"{hub!r} is not a Hub name. Write owner/repo or owner/repo@revision, or leave hub empty.")
         return host.current().hub_model(hub)
-    known = {**host.current().models(), DEFAULT_MODEL: DEFAULT_MODEL}
+    # Workflows that chose a folder named vgg16 keep it, and the default is the same on every machine.
+    known = {**MODELS, **host.current().models(), DEFAULT_MODEL: MODELS[DEFAULT_MODEL]}
     if name not in known:
         raise WCTError(f"There is no model {name!r} in models/wct. Choose one of: {', '.join(known)}.")
-    return known[name]  # type: ignore[return-value]
+    return known[name]

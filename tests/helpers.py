@@ -9,7 +9,8 @@ import pytest
 import torch
 from PIL import Image
 
-from comfy_wct.wct_core.model.architecture import Architecture, vgg19_decoder, vgg19_encoder
+from comfy_wct.wct_core.model import vgg
+from comfy_wct.wct_core.model.architecture import Architecture
 from comfy_wct.wct_core.model.model import Model
 from comfy_wct.wct_core.model.network import Network
 
@@ -70,9 +71,9 @@ def noise(*shape, seed=0):
     return torch.randn(*shape, generator=torch.Generator().manual_seed(seed))
 
 
-def random_vgg(levels=(2, 1), padding="reflect", transposed=False, seed=0):
-    decoders = {level: vgg19_decoder(level, transposed) for level in levels}
-    network = Network(Architecture(padding, vgg19_encoder(max(levels)), decoders))
+def random_vgg(levels=(2, 1), padding="reflect", transposed=False, seed=0, depth=None):
+    encoder = vgg.encoder(vgg.VGG19[: depth or max(levels)])
+    network = Network(Architecture(padding, encoder, {n: vgg.decoder(encoder, n, transposed) for n in levels}))
     torch.manual_seed(seed)
     network.initialise(network)
     return Model("random-vgg", network.requires_grad_(False))

@@ -60,7 +60,7 @@ class Handler(BaseHTTPRequestHandler):
         headers["ETag"] = f'"{hashlib.sha256(body).hexdigest()}"'
         span = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
         body = body[int(span[1]) : int(span[2]) + 1] if span else body
-        if heavy and fault == "wrong" and len(body) > 100_000:
+        if heavy and fault == "wrong" and len(body) > 50_000 and not (span and span[1] == "0"):
             body = body[:-4] + bytes([body[-4] ^ 1]) + body[-3:]
         return self.reply(206 if span else 200, body, headers, cut=heavy and fault == "cut")
 

@@ -15,7 +15,7 @@ from hub import Hub
 from huggingface_hub import constants, file_download
 from PIL import Image
 
-from comfy_wct import NODE_CLASS_MAPPINGS, WCTError, load_model, stylize
+from comfy_wct import NODE_CLASS_MAPPINGS, WCTError, encode, load_model, stylize
 from comfy_wct.wct_core.model import hub as client
 from comfy_wct.wct_core.model import sources
 from comfy_wct.wct_core.model.model import Borrowed
@@ -113,24 +113,61 @@ def test_what_is_not_there_or_not_ours(hub, pushed, wct, monkeypatch):
     assert "offline" in wct("models", "pull", "me/mine").err
 
 
-def test_the_papers_model_borrows_only_its_encoder_and_equals_torchvision(hub, wct, tmp_path, monkeypatch):
-    monkeypatch.setattr("comfy_wct.wct_core.training.runs.SAMPLE_SIDE", 16)
+def timm_vgg(plan, batch_norm=False):
+    """A narrow one with random weights, and its file."""
     torch.manual_seed(0)
-    vgg = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["E"]).requires_grad_(False)
-    hub.repositories["timm/vgg19.tv_in1k"] = {
-        "model.safetensors": safetensors.torch.save(vgg.state_dict(prefix="features."))
-    }
+    widths = [each if each == "M" else each // 8 for each in torchvision.models.vgg.cfgs[plan]]
+    vgg = torchvision.models.vgg.make_layers(widths, batch_norm).requires_grad_(False).eval()
+    for name, tensor in vgg.state_dict().items():
+        if tensor.is_floating_point():
+            tensor.uniform_(0.5, 1.5) if name.endswith("var") else tensor.normal_(0, 0.3)
+    state = vgg.state_dict(prefix="features.") | {"head.fc.weight": torch.ones(1000, 1000)}
+    return vgg, {"model.safetensors": safetensors.torch.save(state)}
+
+
+@pytest.mark.parametrize(("plan", "batch_norm"), [("A", False), ("B", True), ("D", False), ("E", False), ("E", True)])
+def test_any_vgg_is_imported_and_equals_torchvision(hub, wct, tmp_path, monkeypatch, plan, batch_norm):
+    monkeypatch.chdir(tmp_path)
+    vgg, hub.repositories["timm/vgg.tv_in1k"] = timm_vgg(plan, batch_norm)
+    (tmp_path / "own.safetensors").write_bytes(hub.repositories["timm/vgg.tv_in1k"]["model.safetensors"])
+    assert wct("models", "import", "timm/vgg.tv_in1k").out.strip() == "vgg.tv_in1k"
+    assert hub.sent < 1.5e6
+    assert "already exists" in wct("models", "import", "timm/vgg.tv_in1k").err
+    assert wct("models", "import", "own.safetensors", "-o", "local").status == 0
+    assert load_model("local").fingerprint == load_model("vgg.tv_in1k").fingerprint
+    assert "encoder only, 5 levels" in wct("models", "list", ".").out
+
+    picture, level, deeper = noise(1, 3, 32, 48).sigmoid(), 0, True
+    x = torchvision.transforms.functional.normalize(picture, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    for layer in vgg:
+        layer.padding_mode = "reflect"
+        x, deeper = layer(x), deeper or isinstance(layer, torch.nn.MaxPool2d)
+        if deeper and isinstance(layer, torch.nn.ReLU):
+            level, deeper = level + 1, False
+            assert gap(encode(picture, level, model="vgg.tv_in1k"), x) < 1e-4 * float(x.max())
+    assert level == 5
+
+
+def test_what_is_no_vgg_is_not_imported(hub, pushed, wct, tmp_path):
+    assert "is not a VGG" in wct("models", "import", "me/mine", "-o", tmp_path / "model").err
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_trained_model_borrows_only_its_encoder_and_resumes_offline(hub, wct, tmp_path, monkeypatch):
+    monkeypatch.setattr("comfy_wct.wct_core.training.runs.SAMPLE_SIDE", 16)
+    hub.repositories["timm/vgg19.tv_in1k"] = timm_vgg("E")[1]
     brief = ["--recipe", "paper", "--steps", 1, "--batch", 1, "--resize", 32, "--crop", 16, "--levels", "4,1"]
     assert wct("train", EXAMPLES, *brief, "-o", tmp_path / "vgg19").status == 0
-    assert 14e6 < hub.sent < 14.2e6
+    assert hub.sent < 0.6e6
     assert wct("models", "push", tmp_path / "vgg19", "me/vgg19").status == 0
     own = safetensors.torch.load(hub.repositories["me/vgg19"]["model.safetensors"])
     assert sorted(name for name in own if name.startswith("encoder")) == ["encoder.1.0.bias", "encoder.1.0.weight"]
 
-    model, picture = load_model("me/vgg19"), noise(1, 3, 32, 40).sigmoid()
-    normalised = torchvision.transforms.functional.normalize(picture, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
-    for ours, end in zip(model.network.encode(picture, 4)[1:], (2, 7, 12, 21), strict=True):
-        assert gap(ours, vgg[:end](normalised.clone())) < 1e-4 * float(ours.max())
+    with monkeypatch.context() as offline:
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        assert "level 4 2/2" in wct("train", EXAMPLES, *brief, "--steps", 2, "-o", tmp_path / "vgg19").err
+
+    model = load_model("me/vgg19")
     assert sum(layer.op == "transposed-conv" for layer in model.architecture.decoders[4].layers) == 3
 
     client.forget(model.borrowed)
@@ -146,7 +183,7 @@ def test_the_papers_model_borrows_only_its_encoder_and_equals_torchvision(hub, w
 @pytest.fixture
 def commit(cache):
     try:
-        return client.commit_of(RESNET, "model.safetensors")
+        return client.shapes_in(RESNET, None)[0]
     except WCTError as error:
         pytest.skip(f"needs the real Hub: {error}")
 

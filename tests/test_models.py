@@ -4,14 +4,15 @@ import importlib.util
 import json
 import shutil
 import struct
+from types import SimpleNamespace
 
 import pytest
 import torch
-from helpers import EXACT, ROOT, decibels, example, places, random_vgg, tensor
+from helpers import EXACT, ROOT, decibels, example, likeness, places, random_vgg, tensor
 from hypothesis import given
 from hypothesis import strategies as st
 
-from comfy_wct import WCTError, load_model, stylize
+from comfy_wct import WCTError, brush, decode, encode, load_model, paint, score, stylize
 from comfy_wct.wct_core.model.config import Config
 from comfy_wct.wct_core.model.folder import save_model
 from comfy_wct.wct_core.model.pickles import read_tensors
@@ -85,6 +86,32 @@ def test_any_config_parses_or_is_refused_clearly(data, junk):
     assert outcome in (True, load_model().architecture.channels(4))
 
 
+@pytest.mark.parametrize("depth", [1, 3, 5])
+def test_an_encoder_alone_scores_and_paints_but_does_not_decode(tmp_path, depth):
+    save_model(random_vgg((), depth=depth), tmp_path)
+    photo, style = example("coffee", (64, 48)), example("brushwork", (64, 64))
+    assert list(score(photo, style, model=tmp_path)["bounds"]) == [str(level) for level in range(depth, 0, -1)]
+    for way in (brush, paint):
+        assert 0.5 < likeness(way(photo, style, model=tmp_path), photo) < 0.99
+    features = encode(photo.movedim(-1, 1), depth, model=tmp_path)
+    for call in (lambda: decode(features, depth, model=tmp_path), lambda: stylize(photo, style, model=tmp_path)):
+        with pytest.raises(WCTError, match="is an encoder only, so it cannot decode"):
+            call()
+
+
+def test_what_is_no_model_is_named(photo):
+    with pytest.raises(WCTError, match="The model is a Conv2d"):
+        stylize(photo, photo, model=torch.nn.Conv2d(3, 3, 1))
+
+
+def test_a_folder_named_like_a_bundled_model_is_not_passed_over(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_model(random_vgg(), tmp_path / "compact")
+    with pytest.raises(WCTError, match=r"\./compact .* builtin:compact"):
+        load_model("compact")
+    assert [load_model("./compact").name, load_model().name] == ["random-vgg", "compact"]
+
+
 def test_adains_pair_and_lis_deep_levels(wct, classic, photo, tmp_path):
     torch.save(passing(ENCODER, WIDTHS), classic / "vgg_normalised.pth")
     torch.save(passing(*DECODERS[4]), classic / "decoder.pth")
@@ -144,9 +171,9 @@ def test_the_legacy_reader_keeps_views_and_types(tmp_path):
 @pytest.mark.parametrize("pair", [0, 5, 9])
 def test_lis_files_match_an_independent_implementation(wct, shared, tmp_path, monkeypatch, pair):
     monkeypatch.setattr("sys.dont_write_bytecode", True)
-    monkeypatch.setattr(torch, "load", lambda path, **_: read_tensors(path))  # newer torch refuses these files
     spec = importlib.util.spec_from_file_location("yardstick", shared / "yardstick.py")
     spec.loader.exec_module(yardstick := importlib.util.module_from_spec(spec))
+    yardstick.torch = SimpleNamespace(**vars(torch) | {"load": lambda path, **_: read_tensors(path)})  # for torch 2.16
     assert wct("models", "import", shared / "models/li-vgg19", "-o", tmp_path).status == 0
     config = tmp_path / "config.json"  # the other implementation has no cap on the gain
     config.write_text(json.dumps(json.loads(config.read_text("utf-8")) | {"max_gain": 1e6}))

@@ -10,8 +10,8 @@ from ...wct_core.basics.errors import WCTError
 from ...wct_core.engine.devices import choose_device
 from ...wct_core.looks.settings import Settings
 from ...wct_core.training.loop import Figures
-from ...wct_core.training.options import CompactOptions, PaperOptions
-from ...wct_core.training.runs import train_compact, train_paper
+from ...wct_core.training.options import ENCODERS, RECIPES, CompactOptions
+from ...wct_core.training.runs import train_compact, train_decoders
 from ..console import say
 
 LOG_STEPS = 50
@@ -36,12 +36,12 @@ def main(arguments: argparse.Namespace) -> None:
         return kind(**{field.name: getattr(arguments, field.name) for field in fields(kind)})
 
     run = arguments.seed, choose_device(arguments.device), report
-    if arguments.recipe == "paper":
+    if arguments.recipe in ENCODERS:
         levels = Settings(levels=arguments.levels).levels or ()
         if 0 in levels:
             raise WCTError("Level 0 is the pixels, and has no decoder to train. Leave it out of --levels.")
-        transposed, recipe = not arguments.upsample, options(PaperOptions)
-        train_paper(arguments.data, arguments.output, arguments.encoder, levels, transposed, recipe, *run)
+        encoder, recipe = arguments.encoder or ENCODERS[arguments.recipe], options(RECIPES[arguments.recipe])
+        train_decoders(arguments.data, arguments.output, encoder, levels, not arguments.upsample, recipe, *run)
     elif arguments.teacher is None:
         raise WCTError("The compact recipe needs --teacher, a folder with Li's VGG-19. See docs/training.md.")
     else:

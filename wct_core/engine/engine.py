@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import math
 import warnings
@@ -19,6 +20,7 @@ from torch import Tensor
 from ..basics.checks import byte_count
 from ..basics.errors import WCTError, out_of_memory
 from ..transform.moments import Moments, products
+from .cache import release
 from .devices import choose_device, choose_dtype, default_budget, true_float32
 from .fields import CPU_ONLY, Field, Stored, Window
 from .progress import Listener, Progress
@@ -184,14 +186,14 @@ class Engine:
 
     def guarded(self, attempt: Callable[[], T]) -> T:
         """Runs it without the host's gradients, autocast and TF32, and again with less room if memory runs out."""
-        kind = self.device.type if torch.amp.autocast_mode.is_autocast_available(self.device.type) else "cpu"
         while True:
             try:
-                with torch.no_grad(), torch.autocast(kind, enabled=False), true_float32(self.device):
+                with torch.no_grad(), exact(self.device):
                     return attempt()
             except (MemoryError, RuntimeError) as error:
                 if not out_of_memory(error) or self._room <= LEAST_BUDGET:
                     raise
+            release()
             self.squeezed.append(self._room // 4)
 
     @property
@@ -217,6 +219,14 @@ class Engine:
             for top, bottom in rows:
                 for left, right in columns:
                     yield Window(slice(first, min(first + frames, field.batch)), top, bottom, left, right)
+
+
+@contextlib.contextmanager
+def exact(device: torch.device) -> Iterator[None]:
+    """Without the caller's autocast and TF32."""
+    kind = device.type if torch.amp.autocast_mode.is_autocast_available(device.type) else "cpu"
+    with torch.autocast(kind, enabled=False), true_float32(device):
+        yield
 
 
 def _bytes(field: Field, dtype: torch.dtype) -> int:

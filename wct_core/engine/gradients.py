@@ -26,7 +26,7 @@ class Tape:
         self.blocks: list[list[tuple[Kernel, Field, Field]]] = []
         for level in range(1, deepest + 1):
             x, block = self.levels[-1], []
-            for kernel in kernels(model, "encoder", level, engine.device, engine.dtype):
+            for kernel in kernels(model, level - 1, level, engine.device, engine.dtype):
                 before, x = x, through(x, [kernel], x.size, 1, None)
                 x = x if kernel.layer.op in POOLS else engine.store(x, engine.dtype)
                 block.append((kernel, before, x))

@@ -12,8 +12,9 @@ from torch import Tensor
 
 from ..model.architecture import POOLS, Layer
 from ..model.model import Model
-from ..model.network import Block, Unit, upsampling_kernel
+from ..model.network import Block, Unit, layout, upsampling_kernel
 from ..transform.transfer import Affine
+from .cache import attached
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Kernel:
         if self.layer.op == "upsample-conv":
             weight = upsampling_kernel(weight)
         weight, bias = (part.detach().to(self.bias.dtype).to(self.bias.device) for part in (weight, bias))
-        return replace(self, weight=weight.contiguous(memory_format=torch.channels_last), bias=bias)
+        return replace(self, weight=weight.contiguous(memory_format=layout(weight.device)), bias=bias)
 
     def absorbing(self, affine: Affine) -> Kernel | None:
         """This layer with `affine` folded in before it, or None where that would differ: zeros do not map."""
@@ -49,7 +50,7 @@ class Kernel:
     @cached_property
     def mirror(self) -> Kernel:
         """The convolution that takes a gradient back through this one."""
-        weight = self.weight.flip(2, 3).transpose(0, 1).contiguous(memory_format=torch.channels_last)
+        weight = self.weight.flip(2, 3).transpose(0, 1).contiguous(memory_format=layout(self.weight.device))
         layer = replace(self.layer, channels=len(weight), relu=False)
         return Kernel(layer, "replicate", self.unit, weight, weight.new_zeros(len(weight)))
 
@@ -62,10 +63,11 @@ class Kernel:
         return x.relu_() if relu else x
 
 
-def kernels(model: Model, part: str, level: int, device: torch.device, dtype: torch.dtype) -> list[Kernel]:
-    """The layers of one block of the "encoder" or the "decoder", prepared on first use."""
-    key = part, level, device, dtype
-    if key not in model.prepared:
-        block = cast(Block, model.network.get_submodule(f"{part}.{level}"))
-        model.prepared[key] = [Kernel.of(unit, device, dtype) for unit in block.units()]
-    return cast(list[Kernel], model.prepared[key])
+def kernels(model: Model, start: int, end: int, device: torch.device, dtype: torch.dtype) -> list[Kernel]:
+    """The layers of the block that leads from one level to another, prepared on first use."""
+    prepared, key = attached(model), (start, end, device, dtype)
+    if key not in prepared:
+        block = cast(Block, model.network.get_submodule(f"decoder.{start}" if start > end else f"encoder.{end}"))
+        with torch.inference_mode(False):  # they outlive the host's inference block, and autograd may meet them
+            prepared[key] = [Kernel.of(unit, device, dtype) for unit in block.units()]
+    return cast(list[Kernel], prepared[key])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from torch import Tensor
 from ..model.architecture import GRAIN_PLANES, OPS, POOLS
 from ..model.network import dense, pad, pool
 from ..transform.transfer import Affine
+from .cache import cached
 from .fields import Field, Pointwise, Size, Window
 from .kernels import Kernel
 
@@ -40,7 +40,7 @@ class Grain:
         return x.permute(0, 3, 1, 2)
 
 
-@lru_cache(maxsize=8)
+@cached
 def _noise(seed: int, salt: int, device: torch.device, dtype: torch.dtype) -> Tensor:
     # RandomState's stream is frozen, so a seed means the same picture in every release of NumPy.
     table = np.random.RandomState([seed, salt]).standard_normal((NOISE_PERIOD, NOISE_PERIOD, GRAIN_PLANES))

@@ -1,4 +1,4 @@
-"""What an autoencoder is made of, as plain data, and the two architectures that we train."""
+"""What an autoencoder is made of, as plain data, and the architecture of the bundled model."""
 
 from __future__ import annotations
 
@@ -39,9 +39,9 @@ class Decoder:
 
 @dataclass(frozen=True)
 class Architecture:
-    """`encoder[n - 1]` leads from level n - 1 to level n; `decoders[n]` starts at level n.
+    """`encoder[n - 1]` leads from level n - 1 to level n; `decoders[n]`, if there is one, starts at level n.
 
-    `max_gain` caps how much a transform may widen the features. VGG-19's sparse ones need a loose cap.
+    `max_gain` caps how much a transform may widen the features. A VGG's sparse ones need a loose cap.
     """
 
     padding: str
@@ -68,30 +68,3 @@ def compact() -> Architecture:
         1: Decoder(0, (Layer("conv", PICTURE_CHANNELS, relu=False),)),
     }
     return Architecture("replicate", encoder, decoders, max_gain=8.0)
-
-
-# The widths of the convolutions from one reluN_1 to the next; a pool precedes the last of each.
-_VGG19: tuple[tuple[int, ...], ...] = ((64,), (64, 128), (128, 256), (256, 256, 256, 512), (512, 512, 512, 512))
-
-
-def vgg19_encoder(depth: int) -> tuple[tuple[Layer, ...], ...]:
-    """VGG-19 up to relu{depth}_1, after a pointwise layer that holds the preprocessing."""
-    first = Layer("pointwise", PICTURE_CHANNELS, relu=False)
-    return tuple(
-        (*(Layer("conv", n) for n in widths[:-1]), Layer("max-pool") if index else first, Layer("conv", widths[-1]))
-        for index, widths in enumerate(_VGG19[:depth])
-    )
-
-
-def vgg19_decoder(level: int, transposed: bool) -> Decoder:
-    """The encoder's mirror. Each pool becomes a transposed convolution (Chiu) or an upsampling (Li et al.)."""
-    layers: list[Layer] = []
-    for widths, finer in zip(_VGG19[level - 1 : 0 : -1], _VGG19[: level - 1][::-1], strict=True):
-        first, *rest = [*reversed(widths[:-1]), finer[-1]]
-        layers.append(Layer("conv", first))
-        if transposed:
-            layers += [Layer("transposed-conv", first, relu=False), Layer("conv", rest[0])]
-        else:
-            layers.append(Layer("upsample-conv", rest[0]))
-        layers += [Layer("conv", n) for n in rest[1:]]
-    return Decoder(0, (*layers, Layer("conv", PICTURE_CHANNELS, relu=False)))

@@ -19,10 +19,11 @@ def model_card(model: Model, folder: Path, repository: str) -> str:
     origin = (
         f"\n- Encoder: read from `{model.borrowed.repository}` at `{model.borrowed.revision}`" if model.borrowed else ""
     )
+    kind, way = ("An autoencoder", "stylize") if model.architecture.decoders else ("An encoder", "brush")
     return (
         f"{'' if own.startswith('---') else _FRONT_MATTER}{own}\n## Use with comfy-wct\n\n"
-        f"An autoencoder for whitening-and-colouring style transfer.\n\n"
-        f"```sh\nwct stylize photo.jpg --style painting.jpg --model {repository} -o result.jpg\n```\n\n"
+        f"{kind} for whitening-and-colouring style transfer.\n\n"
+        f"```sh\nwct {way} photo.jpg --style painting.jpg --model {repository} -o result.jpg\n```\n\n"
         f"- Levels: {widths}\n"
         f"- Parameters: {sum(tensor.numel() for tensor in model.network.parameters()):,}\n"
         f"- Encoder fingerprint: `{model.fingerprint}`{origin}\n"

@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..basics.errors import WCTError
-from .architecture import POOLS, Architecture, Layer, vgg19_decoder, vgg19_encoder
+from . import vgg
+from .architecture import POOLS, Architecture, Layer
 from .folder import assemble
 from .model import Model
 from .network import Block
@@ -33,8 +34,9 @@ def import_classic(folder: Path) -> Model:
             f"{folder} needs an encoder and a decoder: vgg_normalised_convN_1.pth with feature_invertor_convN_1.pth, "
             f"or vgg_normalised.pth with decoder.pth. {CONVERTED}"
         )
-    layers = {level: vgg19_decoder(level, transposed=False) for level in decoders}
-    architecture = Architecture("reflect", vgg19_encoder(max(decoders)), layers)
+    encoder = vgg.encoder(vgg.VGG19[: max(decoders)])
+    layers = {level: vgg.decoder(encoder, level, transposed=False) for level in decoders}
+    architecture = Architecture("reflect", encoder, layers)
     read = {path: _convolutions(path) for path in encoders.values()}
     deepest = max(read, key=lambda path: len(read[path]))
     tensors = encoder_tensors(architecture, read[deepest], deepest)

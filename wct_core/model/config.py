@@ -60,7 +60,8 @@ class Config:
             raise WCTError(f"The config.json of {source} is not valid JSON ({error}). Get the model again.") from None
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise ForeignModel(
-                f"{source} is not a WCT model: its config.json describes something else. See docs/models.md."
+                f"{source} is not a WCT model: its config.json describes something else. If it is a VGG, "
+                f"`wct models import {source}` makes a model of it."
             )
         document = VERSIONS.upgraded(document, source)
         try:
@@ -76,7 +77,7 @@ def _config(document: dict[str, Any]) -> Config:
     architecture = Architecture(document["padding"], encoder, decoders, float(document["max_gain"]))
     _require(1 <= architecture.max_gain < math.inf, "max_gain must be 1 or more")
     _require(architecture.padding in PADDINGS, f"the padding {architecture.padding!r} is unknown")
-    _require(0 < len(encoder) <= MAX_LEVEL and bool(decoders), f"it needs 1 to {MAX_LEVEL} levels and a decoder")
+    _require(0 < len(encoder) <= MAX_LEVEL, f"it needs 1 to {MAX_LEVEL} levels")
     for level, block in enumerate(encoder, 1):
         scale = stride(level - 1) / stride(level)
         _require(_scale(block) == scale, f"encoder level {level} has the wrong stride")

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import huggingface_hub as hf
@@ -75,18 +75,23 @@ def cached_models() -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
-def commit_of(repository: str, file: str, revision: str | None = None) -> str:
+def shapes_in(repository: str, revision: str | None) -> tuple[str, dict[str, list[int]]]:
+    """The commit that `revision` is now, and the shape of each tensor of the weights there."""
     with _explained(repository):
-        return str(hf.get_hf_file_metadata(hf.hf_hub_url(repository, file, revision=revision)).commit_hash)
+        commit = str(hf.get_hf_file_metadata(hf.hf_hub_url(repository, WEIGHTS, revision=revision)).commit_hash)
+        listed = hf.HfApi().parse_safetensors_file_metadata(repository, WEIGHTS, revision=commit).tensors
+    return commit, {name: entry.shape for name, entry in listed.items()}
 
 
-def borrow(borrowed: Borrowed) -> dict[str, Tensor]:
-    """The borrowed tensors under our names. Only their bytes are fetched, once."""
+def borrow(borrowed: Borrowed, progress: Callable[[float], None] = lambda share: None) -> dict[str, Tensor]:
+    """The borrowed tensors under our names. Only their bytes are fetched, once. `progress` may raise to cancel."""
     path = _borrowed_path(borrowed)
     with contextlib.suppress(OSError, safetensors.SafetensorError):
         return safetensors.torch.load(path.read_bytes())
-    with _explained(borrowed.repository):
-        tensors = _read_tensors(borrowed)
+    tensors = {}
+    for name, tensor, share in _read_tensors(borrowed):
+        tensors[name] = tensor
+        progress(share)
     write_bytes(path, safetensors.torch.save(tensors))
     return tensors
 
@@ -100,20 +105,26 @@ def _borrowed_path(borrowed: Borrowed) -> Path:
     return hf.cached_assets_path(LIBRARY, "borrowed") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.safetensors"
 
 
-def _read_tensors(borrowed: Borrowed) -> dict[str, Tensor]:
+def _read_tensors(borrowed: Borrowed) -> Iterator[tuple[str, Tensor, float]]:
+    """Each with our name for it, and the share of all bytes that has been read."""
     repository, revision = borrowed.repository, borrowed.revision
-    listed = hf.HfApi().parse_safetensors_file_metadata(repository, borrowed.file, revision=revision).tensors
-    if any(name not in listed or listed[name].dtype not in _DTYPES for name in borrowed.tensors.values()):
-        raise WCTError(f"{borrowed.file} in {repository} lacks the tensors that are needed. Check the repository.")
-    files, tensors = hf.HfFileSystem(skip_instance_cache=True), {}
-    with files.open(f"{repository}/{borrowed.file}", revision=revision, cache_type="none") as file:
-        first = file.size - max(entry.data_offsets[1] for entry in listed.values())  # the data ends with the file
-        for ours, theirs in tqdm(borrowed.tensors.items(), repository, unit="tensor", disable=None):
-            entry, (start, stop) = listed[theirs], listed[theirs].data_offsets
-            file.seek(first + start)
-            data = bytearray(file.read(stop - start))
-            tensors[ours] = torch.frombuffer(data, dtype=_DTYPES[entry.dtype]).reshape(entry.shape)
-    return tensors
+    with _explained(repository):
+        listed = hf.HfApi().parse_safetensors_file_metadata(repository, borrowed.file, revision=revision).tensors
+        if any(name not in listed or listed[name].dtype not in _DTYPES for name in borrowed.tensors.values()):
+            raise WCTError(f"{borrowed.file} in {repository} lacks the tensors that are needed. Check the repository.")
+        spans = {ours: range(*listed[theirs].data_offsets) for ours, theirs in borrowed.tensors.items()}
+        files, done, total = hf.HfFileSystem(skip_instance_cache=True), 0, sum(map(len, spans.values()))
+        with (
+            files.open(f"{repository}/{borrowed.file}", revision=revision, cache_type="none") as file,
+            tqdm(desc=f"Downloading {repository}", total=total, unit="B", unit_scale=True) as bar,
+        ):
+            first = file.size - max(entry.data_offsets[1] for entry in listed.values())  # the data ends with the file
+            for ours, span in spans.items():
+                entry, done = listed[borrowed.tensors[ours]], done + len(span)
+                file.seek(first + span.start)
+                tensor = torch.frombuffer(bytearray(file.read(len(span))), dtype=_DTYPES[entry.dtype])
+                bar.update(len(span))
+                yield ours, tensor.reshape(entry.shape), done / total
 
 
 @contextlib.contextmanager

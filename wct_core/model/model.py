@@ -1,10 +1,9 @@
 """A loaded model."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from torch import Tensor
 
@@ -25,21 +24,24 @@ class Borrowed:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """An encoder and its decoders, float32 on the CPU. Treat it as read-only."""
+    """An encoder and any decoders that it has, float32 on the CPU. Treat it as read-only."""
 
     name: str
     network: Network = field(repr=False)
     borrowed: Borrowed | None = None
-    prepared: dict[Any, Any] = field(default_factory=dict, repr=False, init=False)  # kernels, per device and precision
 
     @property
     def architecture(self) -> Architecture:
         return self.network.architecture
 
     @property
+    def depth(self) -> int:
+        return len(self.architecture.encoder)
+
+    @property
     def levels(self) -> tuple[int, ...]:
-        """The levels that can be decoded, deepest first, without the pixels' level 0."""
-        return tuple(sorted(self.architecture.decoders, reverse=True))
+        """Those that styles are measured at, deepest first: each that has a decoder, or all if none has."""
+        return tuple(sorted(self.architecture.decoders or range(1, self.depth + 1), reverse=True))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -52,8 +54,22 @@ class Model:
             choices = ", ".join(map(str, (*self.levels, 0)))
             raise WCTError(f"The model {self.name!r} has no level {level}. Choose from: {choices}.")
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "prepared": {}}
+    def check_decoder(self, level: int) -> None:
+        if level and not self.architecture.decoders:
+            raise WCTError(
+                f"The model {self.name!r} is an encoder only, so it cannot decode. Use vgg16 or compact, or train "
+                "decoders for it with `wct train`. It can score, and paint with brush or paint."
+            )
+        self.check_level(level)
+
+    def route(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """The levels that each block on the way leads from and to: up through the encoder, or down through decoders."""
+        while start != end:
+            if start > end:
+                self.check_decoder(start)
+            following = self.architecture.decoders[start].to if start > end else start + 1
+            yield start, following
+            start = following
 
 
 def digest(tensors: Mapping[str, Tensor], salt: str = "") -> str:

@@ -26,6 +26,11 @@ def dense(x: Tensor) -> Tensor:
     return x.contiguous() if x.is_mps else x
 
 
+def layout(device: torch.device) -> torch.memory_format:
+    """For weights. Channels-last is the quickest, but on macOS 15 a convolution may ignore a weight's strides."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
 def pool(x: Tensor, op: str) -> Tensor:
     """Halves each side, rounding up."""
     return (F.max_pool2d if op == "max-pool" else F.avg_pool2d)(dense(x), 2, ceil_mode=True)
@@ -60,7 +65,7 @@ class Unit(nn.Module):
             x = F.conv_transpose2d(x, self.weight, self.bias, stride=2)
         elif op == "upsample-conv":
             padded = pad(x, (1, 1, 1, 1), "zeros" if self.padding == "zeros" else "replicate")
-            x = F.conv_transpose2d(padded, upsampling_kernel(self.weight), self.bias, stride=2, padding=3)
+            x = F.conv_transpose2d(padded, dense(upsampling_kernel(self.weight)), self.bias, stride=2, padding=3)
         else:
             x = F.conv2d(pad(x, (1, 1, 1, 1), self.padding) if op == "conv" else x, self.weight, self.bias)
         if self.layer.grain and grain is not None:

@@ -2,23 +2,31 @@
 
 import os
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-from ..basics.checks import DEFAULT_MODEL
+from torch import Tensor
+
 from ..basics.errors import WCTError
+from ..basics.names import BUILTIN, word_in
 from ..basics.storage import exists
 from .config import Config
 from .folder import CONFIG, WEIGHTS, assemble, own_tensors, read_config
 from .model import Model
 
 ModelLike = str | os.PathLike[str] | Model
-BUNDLED = Path(__file__).resolve().parents[2] / "weights" / DEFAULT_MODEL
+_SHIPPED = Path(__file__).resolve().parents[2] / "weights"
+MODELS = {path.parent.name: path.parent for path in sorted(_SHIPPED.glob(f"*/{CONFIG}"))}
+BUNDLED = MODELS["compact"]
 HUB_NAME = re.compile(r"(?!.*\.\.)(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>\w[\w./-]*))?", re.ASCII)
 
 
-def load_model(name: ModelLike = DEFAULT_MODEL) -> Model:
-    """The model "compact", the one in a folder, or `owner/repo[@revision]` from the Hub. Recent ones stay in memory."""
+def load_model(name: ModelLike = f"{BUILTIN}compact") -> Model:
+    """The model "compact" or "vgg16", the one in a folder, or `owner/repo[@revision]` from the Hub.
+
+    Recent ones stay in memory.
+    """
     if isinstance(name, Model):
         return name
     folder = model_folder(name)
@@ -30,18 +38,17 @@ def load_model(name: ModelLike = DEFAULT_MODEL) -> Model:
 
 def model_folder(name: str | os.PathLike[str]) -> Path:
     """The folder that holds the named model, pulled first if it is on the Hub."""
-    if name == DEFAULT_MODEL:
-        return BUNDLED
+    remedy = f"Name {', '.join(MODELS)}, a model folder, or owner/repo on the Hub."
+    if not isinstance(name, str | os.PathLike):
+        raise WCTError(f"The model is a {type(name).__name__}, which comfy-wct cannot run. {remedy}")
+    if word := word_in(name, MODELS, "model"):
+        return MODELS[word]
     if os.path.isdir(name):
         return Path(name)
     if exists(name):
-        raise WCTError(
-            f"The model {name} is a file. Name a model's folder; `wct models import` makes one from .pth files."
-        )
+        raise WCTError(f"The model {name} is a file. Name a model's folder; `wct models import` makes one.")
     if not isinstance(name, str) or not (match := HUB_NAME.fullmatch(name)):
-        raise WCTError(
-            f"There is no model {str(name)!r}. Name {DEFAULT_MODEL}, a model folder, or owner/repo on the Hub."
-        )
+        raise WCTError(f"There is no model {str(name)!r}. {remedy}")
     return _pulled(match["repository"], match["revision"])
 
 
@@ -52,17 +59,29 @@ def _pulled(repository: str, revision: str | None) -> Path:
     return hub.pull(repository, revision)
 
 
+def borrowed_by(config: Config, progress: Callable[[float], None] = lambda share: None) -> dict[str, Tensor]:
+    """The tensors that a model takes from another repository, which are downloaded on their first use."""
+    if not config.borrowed:
+        return {}
+    from . import hub
+
+    try:
+        return hub.borrow(config.borrowed, progress)
+    except WCTError as error:
+        raise WCTError(
+            f"The model {config.name} has to download its encoder once. {error} The model compact needs no network."
+        ) from error
+
+
 @lru_cache(maxsize=4)
 def _load(folder: Path, stamps: tuple[tuple[int, int], ...]) -> Model:
-    config: Config = read_config(folder)
-    tensors = own_tensors(config, folder / WEIGHTS)
-    if config.borrowed:
-        from . import hub
-
-        tensors |= hub.borrow(config.borrowed)
+    config = read_config(folder)
+    tensors = own_tensors(config, folder / WEIGHTS) | borrowed_by(config)
     model = Model(config.name, assemble(config.architecture, tensors, str(folder)), config.borrowed)
     if model.fingerprint != config.fingerprint:
         if config.borrowed:
+            from . import hub
+
             hub.forget(config.borrowed)
         source = config.borrowed.repository if config.borrowed else folder
         raise WCTError(

@@ -1,7 +1,6 @@
 """The scene model: EfficientNet-B0 (Tan and Le, 2019) under a small decoder. See weights/scene/README.md."""
 
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 
 import torch
@@ -9,6 +8,7 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from ..engine.cache import cached
 from ..engine.devices import together_to
 
 WEIGHTS = Path(__file__).resolve().parents[2] / "weights/scene/model.safetensors"
@@ -79,7 +79,7 @@ def packed(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return found
 
 
-@cache
+@cached
 def bundled(device: torch.device) -> SceneNetwork:
     held = load_file(WEIGHTS)
     with torch.device("meta"):  # random weights would cost time, and move the host's generator

@@ -18,8 +18,7 @@ from ..model.model import Model
 from ..transform import limits
 from ..transform.moments import Moments
 from ..transform.spectral import mean_variance
-from ..transform.transfer import Affine, transfer
-from ..transform.whitening import whitening_matrix
+from ..transform.transfer import Affine, transfer, whitening_map
 from .canvas import Canvas, Draft
 from .pixels import check_pairing
 
@@ -68,8 +67,7 @@ class Features:
         """The values, with a waiting whitening applied."""
         if not isinstance(self.last, Whitening):
             return self.values
-        mean, covariance = self.last.moments.mean, self.last.moments.covariance
-        return Mapped(self.values, Affine.between(whitening_matrix(covariance, self.last.method), mean, 0 * mean))
+        return Mapped(self.values, whitening_map(self.last.moments, self.last.method))
 
 
 def encode(model: Model, canvas: Canvas, level: int, engine: Engine) -> Features:
@@ -137,14 +135,11 @@ def decode(features: Features, engine: Engine, grain: float = 1.0, seed: int = 0
 def _route(features: Features, level: int, engine: Engine, amount: float, seed: int) -> Field:
     """Chains the blocks that lead to `level`, storing the coarse levels on the way to keep overlaps short."""
     features = _viewable(features)
-    model, at, values = features.model, features.level, features.values
-    grain = Grain(features.brushwork, amount, seed) if features.brushwork.any() else None
-    while at != level:
-        down = at > level
-        block = kernels(model, "decoder" if down else "encoder", at if down else at + 1, engine.device, engine.dtype)
-        values = through(values, block, features.canvas.working.size, stride(at), grain)
-        at = model.architecture.decoders[at].to if down else at + 1
-        if at > 1 and at != level:
+    values, grain = features.values, Grain(features.brushwork, amount, seed) if features.brushwork.any() else None
+    for start, end in features.model.route(features.level, level):
+        block = kernels(features.model, start, end, engine.device, engine.dtype)
+        values = through(values, block, features.canvas.working.size, stride(start), grain)
+        if end > 1 and end != level:
             values = engine.store(values, engine.dtype)
     return values
 

@@ -19,7 +19,7 @@ from ..transform import limits
 from ..transform.moments import Moments
 from ..transform.transfer import transfer
 from .data import Pictures, roughness
-from .loop import Figures, Loss, Stage
+from .loop import DECAY, Figures, Loss, Stage, warm_and_decay
 from .losses import Target, grid_pattern, halo, likeness, samples
 from .options import CompactOptions
 from .revival import revive
@@ -34,7 +34,6 @@ STYLE_WEIGHTS = (1.5, 1.5, 2.0, 2.5)
 DECIBELS = (47.5, 31.8, 26.6, 22.8)  # reconstruction is held at these, so that all else goes to the style
 AVERAGING = 0.99
 CLIP = 20.0
-DECAY = 0.45  # the share of a stage over which its learning rate falls
 REVIVAL_STEPS = 600
 PRESSURES = 0.01, 0.1  # the least and the most weight of a level's reconstruction
 GRID_WEIGHT, OVERSHOOT_WEIGHT = 0.1, 3.0
@@ -79,16 +78,15 @@ class CompactRecipe(nn.Module):
         ]
 
     def _stage(self, loss: Loss, steps: int, parameters: list[nn.Parameter], peak: float, batch: int) -> Stage:
-        def rate(step: int) -> float:
-            return peak * min((step + 1) / 60, 1, 0.02 + (steps - step) / (DECAY * steps))
-
         def after_step(step: int, figures: Figures) -> None:
             self._settle(figures)
             if step % REVIVAL_STEPS == 0 and 0 < step < (1 - DECAY) * steps:
                 revive(self.network, lambda: [loss(random.Random(f"revive {n}"), step) for n in range(24)])
                 self.result.load_state_dict(self.network.state_dict())
 
-        return Stage(loss.__name__, steps, Soap(parameters, peak), loss, rate, batch, CLIP, after_step)
+        return Stage(
+            loss.__name__, steps, Soap(parameters, peak), loss, warm_and_decay(peak, steps), batch, CLIP, after_step
+        )
 
     def distil(self, rng: random.Random, step: int) -> tuple[Tensor, Figures]:
         """Features that a near-orthogonal head turns into the teacher's, and a decoder that inverts them."""

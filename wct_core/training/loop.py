@@ -19,6 +19,7 @@ Figures = dict[str, float]
 Loss = Callable[[random.Random, int], tuple[Tensor, Figures]]
 Report = Callable[[str, int, int, Figures], None]  # stage, steps done, steps in all, running means
 CHECKPOINT, CHECKPOINT_STEPS = "checkpoint.pt", 100
+WARM_UP, DECAY = 60, 0.45  # the steps over which a learning rate rises, and the share of a stage over which it falls
 
 
 @dataclass
@@ -33,6 +34,10 @@ class Stage:
     samples: int = 1
     clip: float = float("inf")
     after_step: Callable[[int, Figures], None] = lambda step, figures: None
+
+
+def warm_and_decay(peak: float, steps: int) -> Callable[[int], float]:
+    return lambda step: peak * min((step + 1) / WARM_UP, 1, 0.02 + (steps - step) / (DECAY * steps))
 
 
 def run(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 T = TypeVar("T")
-VGG19_REPOSITORY = "timm/vgg19.tv_in1k"
+ENCODERS = {"paper": "timm/vgg19.tv_in1k", "blockwise": "timm/vgg16.tv_in1k"}  # by recipe
 
 
 def _option(default: T, help: str) -> T:
@@ -30,3 +30,12 @@ class PaperOptions:
     rate: float = _option(1e-4, "Adam's learning rate")
     epochs: int = _option(0, "0 is 10 at levels 3 and 4, and 5 below")
     steps: int = _option(0, "steps per level, in place of epochs")
+
+
+@dataclass(frozen=True)
+class BlockwiseOptions:
+    block_steps: int = _option(2000, "steps in which each level's block learns to invert the encoder")
+    joint_steps: int = _option(1000, "steps in which the blocks learn to paint together")
+
+
+RECIPES = {"compact": CompactOptions, "paper": PaperOptions, "blockwise": BlockwiseOptions}

@@ -17,13 +17,17 @@ from ..images.sheets import sheet
 from ..images.write import write_image
 from ..model.folder import CONFIG, save_model
 from ..model.model import Model
+from ..model.sources import load_model
 from ..steps.canvas import Canvas
 from ..steps.features import decode, encode
 from ..steps.pixels import Pixels
 from . import loop
+from .blockwise import BlockwiseRecipe
 from .compact import CompactRecipe
 from .data import Pictures
-from .options import CompactOptions, PaperOptions
+from .decoders import source_of, with_decoders
+from .options import BlockwiseOptions, CompactOptions, PaperOptions
+from .paper import PaperRecipe
 from .teacher import Teacher
 
 SAMPLE_SIDE, SAMPLES = 256, 3
@@ -56,23 +60,29 @@ def train_compact(
     shutil.rmtree(output / CROPS, ignore_errors=True)
 
 
-def train_paper(
+def train_decoders(
     data: Path,
     output: Path,
     encoder: str,
     levels: tuple[int, ...],
     transposed: bool,
-    options: PaperOptions,
+    options: PaperOptions | BlockwiseOptions,
     seed: int,
     device: torch.device,
     report: loop.Report,
 ) -> None:
-    from .paper import PaperRecipe, untrained  # brings in the Hub client
-
+    """By the recipe that `options` belong to. For the blockwise one, `data` holds `photos/` and `paintings/`."""
     _begin(output, seed)
-    pictures, model = Pictures(data), untrained(encoder, levels, transposed)
-    stages = PaperRecipe(model.network, data, options, seed, device).stages()
-    loop.run(model.network, stages, output, seed, report, lambda: _save(model, output, pictures, pictures))
+    paper = isinstance(options, PaperOptions)
+    photos, paintings = (Pictures(data if paper else data / kind) for kind in ("photos", "paintings"))
+    # A run that resumes has its encoder already, and so needs no network.
+    source = load_model(output) if (output / CONFIG).exists() else source_of(encoder, max(levels))
+    model = with_decoders(source, levels, transposed, blockwise=not paper)
+    if isinstance(options, PaperOptions):
+        stages = PaperRecipe(model.network, data, options, seed, device).stages()
+    else:
+        stages = BlockwiseRecipe(model.network, photos, paintings, options, device).stages()
+    loop.run(model.network, stages, output, seed, report, lambda: _save(model, output, photos, paintings))
 
 
 def _begin(output: Path, seed: int) -> None:

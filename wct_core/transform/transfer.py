@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -39,20 +40,26 @@ class Affine:
     def after(self, first: Affine) -> Affine:
         return Affine(self.matrix @ first.matrix, self(first.offset[:, None]).squeeze(1))
 
+    def inverse(self) -> Affine:
+        return Affine.between(torch.linalg.inv(self.matrix), self.offset, torch.zeros_like(self.offset))
+
     def moved(self, moments: Moments) -> Moments:
         """The moments that samples have after the map."""
         mean = self(moments.mean[:, None]).squeeze(1)
         return Moments(moments.count.expand(len(mean)), mean, self.matrix @ moments.covariance @ self.matrix.mT)
 
 
-def regularised(content: Moments, style: Moments) -> tuple[Moments, Moments]:
-    """Both sides with the same floor under their eigenvalues, so that a picture is its own fixed point."""
-    scale = mean_variance(content.covariance).maximum(mean_variance(style.covariance))
+def regularised(*sides: Moments) -> list[Moments]:
+    """All sides with the same floor under their eigenvalues, so that a picture is its own fixed point."""
+    scale = reduce(torch.maximum, (mean_variance(side.covariance) for side in sides))
     floor = VARIANCE_FLOOR * scale + LEAST_VARIANCE
-    return (
-        replace(content, covariance=floored(content.covariance, floor)),
-        replace(style, covariance=floored(style.covariance, floor)),
-    )
+    return [replace(side, covariance=floored(side.covariance, floor)) for side in sides]
+
+
+def whitening_map(moments: Moments, method: str) -> Affine:
+    """The first half of `transfer`: from these moments to a mean of 0 and the identity as covariance."""
+    [moments] = regularised(moments)
+    return Affine.between(whitener(moments.covariance, method), moments.mean, torch.zeros_like(moments.mean))
 
 
 def transfer(
