@@ -7,7 +7,7 @@ from helpers import EXACT, STEP, distance, example, gap, likeness, noise, random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from comfy_wct import load_model, load_style, paint, save_style, texture
+from comfy_wct import NODE_CLASS_MAPPINGS, brush, load_model, load_style, paint, save_style, stylize, texture
 from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.engine.fields import Stored, Window, pooled
 from comfy_wct.wct_core.engine.gradients import Tape
@@ -90,3 +90,26 @@ def test_quilting_leaves_a_picture_that_already_repeats_as_it_is(height, width, 
     tile = noise(height, width, 3)
     longer = tile[torch.arange(height + overlap) % height][:, torch.arange(width + overlap) % width]
     assert gap(quilted(longer, (height, width)), tile) < 1e-6
+
+
+@pytest.mark.parametrize("steps", [1, 2])
+def test_refine_is_never_worse_than_its_input(painting, steps):
+    refine, photo = NODE_CLASS_MAPPINGS["WCTRefine"]().run, example("cat", (96, 64))
+    good = refine(stylize(photo, painting), photo, painting, 12)["result"][0]
+    picture, before, after = refine(good, photo, painting, steps)["result"]
+    assert after <= before
+    assert refine(picture, photo, painting, 0)["result"][1] == pytest.approx(after, rel=1e-3)
+
+
+def test_integers_are_small_enough_for_apples_gpus_to_divide(painting):
+    largest = []
+
+    class Watching(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            if function.__name__ in ("__floordiv__", "remainder") and not arguments[0].is_floating_point():
+                largest.append(int(arguments[0].max()))
+            return function(*arguments, **options or {})
+
+    with Watching():
+        brush(example("cat", (64, 48)), painting, effort="draft")
+    assert 0 < max(largest) < 1 << 23

@@ -29,9 +29,8 @@ def refine_pictures(
         objective = Objective(
             encode(model, replace(photo, weights=canvas.weights), content_level(model), engine.quiet()), style.moments
         )
-        before += objective(canvas.working, engine.quiet())[0] / len(pictures)
-        picture = engine.keep(refined(canvas.working, objective, steps, engine))
-        after += objective(picture, engine)[0] / len(pictures)
+        picture, first, last = refined(canvas.working, objective, steps, engine)
+        before, after = before + first / len(pictures), after + last / len(pictures)
         change = engine.keep(Pointwise(lambda _, a, b: a - b, picture, canvas.working))
         whole = Pointwise(lambda _, a, b: a + b, canvas.full, resized(change, pictures.size))
         engine.draw(composite(canvas.full, [(whole, own)]), result[n : n + 1, ..., :3])

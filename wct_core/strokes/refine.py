@@ -27,6 +27,8 @@ from ..transform.spectral import mean_variance, power, trace
 from ..transform.transfer import Affine, transfer
 from . import tuning
 
+HALVINGS = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Objective:
@@ -64,15 +66,27 @@ def content_level(model: Model) -> int:
     return max(tuning.STYLE.keys() & model.levels, default=0)
 
 
-def refined(start: Field, objective: Objective, steps: int, engine: Engine) -> Field:
-    """`start` after some steps of descent with momentum. Steps keep to the style's colours, so grey stays grey."""
+def refined(start: Field, objective: Objective, steps: int, engine: Engine) -> tuple[Field, float, float]:
+    """`start` after some steps of descent, with the loss before and after. Where they overshoot, it stops short."""
+    start = engine.keep(start)
+    picture, before = _descended(start, objective, steps, engine)
+    for _ in range(HALVINGS if picture is not start else 0):
+        if (after := objective(picture := engine.keep(picture), engine)[0]) <= before:
+            return picture, before, after
+        picture = Pointwise(lambda _, a, b: (a + b) / 2, picture, start)
+    return start, before, before
+
+
+def _descended(start: Field, objective: Objective, steps: int, engine: Engine) -> tuple[Field, float]:
+    """By descent with momentum, and the loss of `start`. Steps keep to the style's colours, so grey stays grey."""
     colours = objective.style[0].covariance
     mix = Affine(power(colours / (trace(colours) + 1e-12), 0.5, 1e-9), torch.zeros(1, 3, dtype=torch.float64))
     spread = float(mean_variance(colours).clamp(min=0).sqrt()) / tuning.USUAL_SPREAD
-    picture, velocity = start, None
+    picture, velocity, (loss, gradient) = start, None, objective(start, engine)
+    before = loss
     for step in engine.progress.each(range(steps if objective.content.level else 0)):
-        picture = engine.keep(picture)
-        loss, gradient = objective(picture, engine)
+        if step:
+            loss, gradient = objective(picture := engine.keep(picture), engine)
         push = engine.store(Mapped(Local(_broadened, gradient(), channels=3, reach=7, footprint=12), mix))
         length = math.sqrt(float(mean_variance(engine.moments(push, objective.content.canvas.weights).gram))) + 1e-12
         rate = (
@@ -89,7 +103,7 @@ def refined(start: Field, objective: Objective, steps: int, engine: Engine) -> F
         velocity = engine.keep(Pointwise(speed, push, *filter(None, [velocity])))
         picture = clamped(Pointwise(lambda _, a, b: a + b, picture, velocity))
         del gradient  # and with it the tape, before the next is made
-    return picture
+    return picture, before
 
 
 def _broadened(_: Window, gradient: Tensor) -> Tensor:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..engine.cache import cached
 from ..engine.engine import Engine
 from ..engine.fields import Field, Size, Window
 from ..engine.local import Local
@@ -17,6 +17,7 @@ from .index import EXTRAS, Index
 
 MOST_BIDS = 1 << 25  # bounds the memory of setting prices
 LOTS = 251  # the period of the random numbers that are fixed to the picture's grid
+LOT_BITS = 20  # before torch 2.8, Apple's GPUs divide integers as float32, which is exact for these
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +44,8 @@ class _Carried(Field):
         rows, columns = window.positions(places.device)
         rows, lots = rows[:, None], _lots(window, 1, places.device)
         # Each position takes one of the nearest coarse ones at random, or pieces would keep their square edges.
-        down = ((rows + lots % factor - lots // 2**8 % factor) // factor).clamp(outer.top, outer.bottom - 1)
-        across = ((columns + lots // 2**16 % factor - lots // 2**24 % factor) // factor).clamp(
+        down = ((rows + lots % factor - lots // 2**5 % factor) // factor).clamp(outer.top, outer.bottom - 1)
+        across = ((columns + lots // 2**10 % factor - lots // 2**15 % factor) // factor).clamp(
             outer.left, outer.right - 1
         )
         own_rows, own_columns = outer.positions(places.device)
@@ -155,12 +156,14 @@ def _lots(window: Window, seed: int, device: torch.device) -> Tensor:
     return _table(seed, device)[rows % LOTS][:, columns % LOTS]
 
 
-@lru_cache(maxsize=4)
+@cached
 def _table(seed: int, device: torch.device) -> Tensor:
-    return torch.from_numpy(np.random.RandomState(seed).randint(1 << 31, size=(LOTS, LOTS), dtype=np.int32)).to(device)
+    return torch.from_numpy(np.random.RandomState(seed).randint(1 << LOT_BITS, size=(LOTS, LOTS), dtype=np.int32)).to(
+        device
+    )
 
 
-@lru_cache(maxsize=8)
+@cached
 def _jitter(seed: int, columns: int, device: torch.device) -> Tensor:
     noise = tuning.JITTER * np.random.RandomState(seed).standard_normal((LOTS, columns))
     noise[:, -EXTRAS:] = 0

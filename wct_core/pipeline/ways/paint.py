@@ -27,7 +27,8 @@ class PaintLoop(PiecesLoop):
         sketch, part = self._prepared(canvas, strokes, engine).of_part(), canvas.part
         scales = [scale_for(stride, model) for stride in tuning.PASSES]
         passes = list(zip(scales, strokes.indices(scales, engine.quiet()), strict=True))
-        photo, matches, pieces = encoded(sketch.canvas, scales, model, engine.quiet()), None, None
+        content, matches, pieces = (content_level(model), 1), None, None
+        photo = encoded(sketch.canvas, [*scales, content], model, engine.quiet())
         # A part's own moments say nothing of the painting's.
         whole = encoded(sketch.whole.canvas, scales, model, engine.quiet()) if sketch.whole else photo
         for scale, index in engine.progress.each(passes, share=0.9 / (1 + settings.refine / 4)):
@@ -42,8 +43,8 @@ class PaintLoop(PiecesLoop):
         assert matches
         picture = finished(matches, sketch, strokes.atlas, self.settings.abstraction, engine)
         if settings.refine:
-            objective = Objective(photo[content_level(model), 1], self.style.moments)
-            picture = refined(picture, objective, settings.refine, engine)
+            objective = Objective(photo[content], self.style.moments)
+            picture = refined(picture, objective, settings.refine, engine)[0]
         return self._draft(self._in_palette(picture, sketch, engine), canvas, sketch, strokes, matches, engine)
 
     def one_pass(self, given: Field, level: int, canvas: Canvas, photo: Canvas | None, engine: Engine) -> Draft:
