@@ -29,7 +29,7 @@ from PIL import ExifTags, Image, ImageCms
 
 from comfy_wct import NODE_CLASS_MAPPINGS, load_style, save_style, score, stylize
 from comfy_wct.headless.cli import main
-from comfy_wct.headless.workflow.graph import CLASSES, declared
+from comfy_wct.headless.workflow.graph import CLASSES, PAINTERS, declared
 from comfy_wct.headless.workflow.read import read_workflow
 from comfy_wct.headless.workflow.stock import STOCK_NODES
 from comfy_wct.wct_core.model.folder import save_model
@@ -226,6 +226,15 @@ def test_a_widget_that_is_newer_than_the_workflow_leaves_its_results_finished(ru
     later = node.optional() | {"later": ("BOOLEAN", {"default": False})}
     monkeypatch.setattr(node, "optional", lambda: later)
     assert "1 skipped" in run(QUICK).err
+
+
+@pytest.mark.parametrize(("statistics", "summary"), [("frame", "1 done, 1 skipped"), ("pooled", "2 done, 0 skipped")])
+def test_half_done_frames_never_join_two_revisions(run, picture, monkeypatch, statistics, summary):
+    shutil.copy(picture, picture.with_name("second.png"))
+    assert run(QUICK, "--set", f"3.statistics={statistics}", "--limit", 1).status == 0
+    way = PAINTERS["WCTStylize"]
+    monkeypatch.setitem(PAINTERS, "WCTStylize", replace(way, revision=way.revision + 1))
+    assert summary in run(QUICK, "--set", f"3.statistics={statistics}").err
 
 
 def test_scores_are_recorded_and_the_style_is_encoded_once(run, picture, tmp_path, monkeypatch):

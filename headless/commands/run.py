@@ -23,7 +23,7 @@ from ..batch.reader import Reader
 from ..batch.run import run_batch
 from ..batch.sources import find_sources, names_one_file
 from ..console import ALL_DONE, printable
-from ..workflow.advice import command_instead
+from ..workflow.advice import command_instead, joins_frames
 from ..workflow.changes import apply, listing, restyled
 from ..workflow.check import LOADING, content_node, ends, picture_outputs, problems, takes_mask
 from ..workflow.graph import PAINTERS, Graph, GraphNode
@@ -95,6 +95,7 @@ def _variants(
         graph.nodes[content].set("image", "")
     facts, former = (_facts(graph, content, inputs) for inputs in (GraphNode.stated, inputs_of_1_2_0))
     names, options = [_folder(graph.nodes[id]) for id in picture_outputs(graph)], batch_of(arguments)
+    painters = [node for node in graph.nodes.values() if node.kind in PAINTERS]
     # Release 1.0.0 did not record which of two outputs of one name a result came from.
     first = key_of_1_0_0(options, facts, files.values()) if unique_names(names) == names else ""
     return [
@@ -104,7 +105,8 @@ def _variants(
             first,
             command,
             former_key=result_key(options, [former, files, id]),
-            revision=combined(PAINTERS[node.kind].revision for node in graph.nodes.values() if node.kind in PAINTERS),
+            revision=combined(PAINTERS[node.kind].revision for node in painters),
+            frames=any(map(joins_frames, painters)),
         )
         for id, folder in zip(picture_outputs(graph), unique_names(names), strict=True)
     ]

@@ -6,10 +6,15 @@ from ...nodes.base import ONE_FRAME
 from ...wct_core.looks.ways import offered_by
 from ...wct_core.looks.words import as_flags, typed
 from ..batch.options import Options
-from .graph import PAINTERS, Graph, Link
+from .graph import PAINTERS, Graph, GraphNode, Link
 
 VIDEO_LOADERS = ("LoadVideo", "VHS_LoadVideo", "VHS_LoadVideoPath")
 FOLDER_LOADERS = ("LoadImageDataSetFromFolder", "LoadImageSetFromFolderNode")
+
+
+def joins_frames(painter: GraphNode) -> bool:
+    """Whether it takes its pictures for the frames of a clip."""
+    return bool(painter.inputs.get("motion")) or painter.inputs.get("statistics", "frame") != "frame"
 
 
 def command_instead(graph: Graph, styles: list[str], options: Options) -> str:
@@ -18,7 +23,7 @@ def command_instead(graph: Graph, styles: list[str], options: Options) -> str:
         return "It spreads keyframes over a clip. `wct propagate CLIP --key 0=PICTURE -o OUTPUT` does that."
     painters = [node for node in graph.nodes.values() if node.kind in PAINTERS]
     kinds = {graph.nodes[id].kind for id in graph.upstream(node.id for node in painters[:1])}
-    shared = any(node.inputs.get("motion") or node.inputs.get("statistics", "frame") != "frame" for node in painters)
+    shared = any(map(joins_frames, painters))
     if kinds.isdisjoint(VIDEO_LOADERS + FOLDER_LOADERS) and not (shared and "WCTLoadFolder" in kinds):
         return ""
     node, filmed = painters[0], not kinds.isdisjoint(VIDEO_LOADERS)

@@ -49,7 +49,7 @@ def _text(path: Path) -> bytes | str:
     if (kind := kind_of(data[:40])) == "PNG":
         with opened(path) as png, decoding(path), image_in(png) as image:
             text = image.info.get("workflow") or image.info.get("prompt", "")
-    if (kind or path.suffix.lower() in BY_SUFFIX or is_video(path)) and (kind != "PNG" or not text):
+    if (kind or path.suffix.lower() in BY_SUFFIX[".heic"].suffixes or is_video(path)) and (kind != "PNG" or not text):
         raise WCTError(_no_workflow(path))
     if len(text) > MAX_BYTES:
         raise WCTError(f"{path} is over the {MAX_BYTES >> 20} MB limit for a workflow. Check that it is one.")
