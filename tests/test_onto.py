@@ -36,8 +36,6 @@ def test_only_the_part_changes_and_it_keeps_the_palette(earlier, way, change):
     assert new[~INSIDE].equal(old[~INSIDE])
     assert distance(new[INSIDE], old[INSIDE]) > 0.015
     alone = way(PHOTO, STYLE, mask=MASK)
-    if "abstraction" in change:  # a free part is a few motifs, whose colours are the seed's luck
-        new = (new + sum(way(PHOTO, STYLE, onto=old, mask=MASK, seed=seed, **change) for seed in (1, 2))) / 3
     assert distance(*(x[INSIDE].mean(0) for x in (new, old))) < distance(*(x[INSIDE].mean(0) for x in (alone, old))) / 2
 
 
