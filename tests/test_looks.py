@@ -19,6 +19,7 @@ from comfy_wct.wct_core.images.metadata import Metadata
 from comfy_wct.wct_core.images.read import read_picture
 from comfy_wct.wct_core.looks import written
 from comfy_wct.wct_core.model.folder import save_model
+from comfy_wct.wct_core.model.sources import MODELS
 
 SINGLE = "--precision", "float32"
 DIALS = "--strength", 0.8, "--seed", 5, "--keep-colors", "--levels", "2,1"
@@ -144,6 +145,17 @@ def test_another_model_is_asked_for(wct, made, studio):
     again, said = made("stylize", "--look", "a.look", "--model", "compact")
     assert "note" not in said
     assert (again.int() - made("stylize", "--style", "oil.png")[0]).abs().max() <= 1
+
+
+def test_a_built_in_model_is_a_part_of_the_look_whatever_folders_there_are(made, studio, monkeypatch):
+    save_model(random_vgg(), studio / "shipped")
+    monkeypatch.setitem(MODELS, "other", studio / "shipped")
+    first, _ = made("stylize", "--style", "oil.png", "--model", "other", "--save-look", "a.look")
+    for name in ("other", "compact"):
+        (studio / name).mkdir()
+    assert made("stylize", "--look", "a.look")[0].equal(first)
+    assert not made("stylize", "--style", "oil.png")[0].equal(first)
+    assert "model" not in read_picture(studio / "out.png").metadata.settings
 
 
 @pytest.mark.parametrize("kept", ["a.png", "a.look"])

@@ -81,8 +81,7 @@ def test_a_mask_of_another_shape_is_refused(wct, tmp_path):
     for call in (painted, lambda mask: load_style(PHOTO, mask=mask), lambda mask: node(PHOTO, PHOTO, mask)):
         with pytest.raises(WCTError, match="another shape"):
             call(CORNER[..., :48])
-    with pytest.warns(UserWarning, match="ignored"):
-        assert node(PHOTO, PHOTO, torch.zeros(1, 64, 64))[0].equal(node(PHOTO, PHOTO)[0])
+    assert node(PHOTO, PHOTO, torch.zeros(1, 64, 64))[0].equal(node(PHOTO, PHOTO)[0])
     assert not painted(CORNER[:, ::5, ::5]).equal(PHOTO)
     assert stylize(PHOTO, "udnie", levels=0, mask=CORNER, statistics=PHOTO.transpose(1, 2)).shape == PHOTO.shape
 
@@ -156,6 +155,7 @@ def test_both_spellings_of_a_style_and_of_statistics(tmp_path):
     [
         ("--style udnie builtin:mosaic -o .", ["mosaic/a.png", "udnie/a.png"]),
         ("--style udnie --mask subject -o subject", ["subject/a.png"]),
+        ("--style udnie --model compact -o compact", ["compact/a.png"]),
     ],
 )
 def test_a_command_runs_again_though_it_made_folders_named_after_its_words(

@@ -37,7 +37,7 @@ def pair(command: Parser) -> None:
 def machine(command: Parser, model: bool = True) -> None:
     group = command.add_argument_group("model and machine")
     if model:
-        help = f"a folder, or owner/repo[@revision] on the Hub (default: {DEFAULT_MODEL})"
+        help = "compact (default), vgg16, a folder, or owner/repo[@revision] on the Hub"
         group.add_argument("--model", default=DEFAULT_MODEL, help=help)
     group.add_argument("--device", default="auto", help="auto (default), cpu, cuda, cuda:1, mps")
     group.add_argument("--precision", default="auto", help=f"{', '.join(PRECISIONS)}; auto is the fastest native one")

@@ -42,7 +42,8 @@ def looks_of(
     if (reference := picture_in(values.get("statistics"))) is not None:
         values = {**values, "statistics": reference}
     if kept:
-        kept.check(way, model)
+        kept.check(way)
+        model = kept.own_model() if model is None else model
         if (own := kept.styles_with(styles, others.get("leave_out"))) is not None:
             styles, weights = own, weights or kept.weights
         values = kept.values_with(values, mending=others.get("onto") is not None)

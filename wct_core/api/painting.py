@@ -68,7 +68,7 @@ def _function_of(way: Way, summary: str) -> WayFunction:
         alone. `statistics` may be a picture. `progress` hears the share done, and may raise to cancel.
 
         `look` is a look file or an earlier result. It gives the style, the settings and the masks that are not given
-        here, or with `look_masks=False` no masks. `model` is the bundled one unless it is given.
+        here, or with `look_masks=False` no masks. `model` is the look's, or else "compact".
         """
         if faithful is not None and not way.pieces:
             raise WCTError(f"{way.name} takes no faithful mask. Leave it out, or use brush or paint.")

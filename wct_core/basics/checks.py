@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from .errors import WCTError
+from .names import BUILTIN
 
 T = TypeVar("T")
 MAX_PIXELS, MAX_SIDE = 300_000_000, 1_000_000
 LONGEST_FRAME_SIDE = 8192
-MAX_ITEMS, MAX_LEVEL = 32, 5
-DEFAULT_MODEL = "compact"
+MAX_ITEMS, MAX_LEVEL = 32, 8
+DEFAULT_MODEL = f"{BUILTIN}compact"  # whatever folders there are
 SELECTIONS = ("subject", "background", "faces", "skin", "sky")  # words that go wherever a mask goes
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 

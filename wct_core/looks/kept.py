@@ -15,7 +15,7 @@ from PIL import Image
 
 from ..basics.checks import DEFAULT_MODEL, SELECTIONS
 from ..basics.errors import WCTError
-from ..basics.names import as_file
+from ..basics.names import BUILTIN, as_file
 from ..basics.storage import file_hash
 from ..basics.versions import Document
 from ..images.files import folded
@@ -23,7 +23,8 @@ from ..images.formats import is_video
 from ..images.masks import Selection
 from ..images.metadata import Metadata, split_comment
 from ..images.read import from_pillow, opened, read_picture
-from ..model.sources import ModelLike, load_model
+from ..model.folder import read_config
+from ..model.sources import MODELS
 from ..styles import files
 from ..styles.archive import opened_archive, within
 from ..styles.names import Named
@@ -59,18 +60,22 @@ class Kept:
     reference: HeldMoments | HeldPicture | None = None
     is_result: bool = False
 
-    def check(self, way: Way, model: ModelLike | None) -> None:
-        """`model` is the one that is asked for now, if any is."""
+    def check(self, way: Way) -> None:
         if self.way != way.name:
             raise WCTError(f"{self.source} is a look of {self.way}. Use `wct {self.way}`, or {self.way}() in Python.")
-        if model is not None or self.model["fingerprint"] in ("", load_model().fingerprint):
-            return
-        if self.model["name"] != DEFAULT_MODEL:
+
+    def own_model(self) -> str:
+        """A built-in one. Any other is asked for, since a look may come from a stranger."""
+        if not (name := str(self.model["name"])):
+            return DEFAULT_MODEL
+        if name not in MODELS:
             raise WCTError(
-                f"{self.source} was made with the model {self.model['name']}. Give it: "
-                f"{typed(['--model', self.model['name']])}. To paint with another, name that: --model {DEFAULT_MODEL}"
+                f"{self.source} was made with the model {name}. Give it: {typed(['--model', name])}. To paint with "
+                f"another, name that: --model {' or '.join(MODELS)}"
             )
-        _note(f"{self.source} was made with another release of the model {DEFAULT_MODEL}, so the look may differ.")
+        if self.model["fingerprint"] != read_config(MODELS[name]).fingerprint:
+            _note(f"{self.source} was made with another version of the model {name}, so the look may differ.")
+        return BUILTIN + name
 
     def styles_with(self, given: Sequence[Any], leave_out: Path | None = None) -> list[Named] | None:
         """Its own styles, with those that it lacks taken from `given`. None if others are given in their place."""

@@ -13,9 +13,9 @@ from ..basics.checks import DEFAULT_MODEL, SELECTIONS
 from ..basics.errors import WCTError
 from ..basics.names import BUILTIN, as_file, word_in
 from ..basics.storage import exists
-from ..images.files import with_contents
+from ..images.files import RECORD, with_contents
 from ..images.masks import Selection, or_selection
-from ..model.sources import ModelLike
+from ..model.sources import MODELS, ModelLike
 from ..styles.names import Named, bare
 from .settings import DECLARED, STATISTICS, Settings
 from .ways import Way, offered_by, settings_for
@@ -80,6 +80,9 @@ class Look:
             for mask, style, *own in regions
         ]
         others |= {name: or_selection(others.get(name), leave_out) for name in ("mask", "style_mask", "faithful")}
+        ours = [leave_out] if leave_out and os.path.isfile(leave_out / RECORD) else []
+        if word := word_in(others.get("model"), MODELS, "model", ours):
+            others["model"] = BUILTIN + word
         look = Look(way, [Named.of(each, leave_out) for each in styles], settings, regions=areas, **others)
         if not styles and not (areas and all(area.style for area in areas)):
             raise WCTError("No style was given. Name a picture or a preset, such as starry-night.")
@@ -131,7 +134,8 @@ class Look:
         files: dict[str, Any] = {name: mask_name(mask) for name, mask in self.masks.items()}
         files["statistics"] = None if self.reference is None else as_file(bare(self.reference), STATISTICS)
         files["onto"] = None if self.onto is None else bare(self.onto)
-        words += as_flags(files | {"model": None if self.model_name == DEFAULT_MODEL else self.model_name} | more)
+        model = None if BUILTIN + self.model_name == DEFAULT_MODEL else self.model_name
+        words += as_flags(files | {"model": model} | more)
         words += [word for mask, style, own in self.regions for word in within_words(mask_name(mask), style, own)]
         usual = {name: setting.default for name, setting in DECLARED.items() if setting.advanced}
         said = {name: value for name, value in self.values.items() if (name, value) not in usual.items()}
@@ -139,8 +143,12 @@ class Look:
 
     @property
     def model_name(self) -> str:
-        """A name on the Hub stays whole."""
-        return self.model if isinstance(self.model, str) and not os.path.isdir(self.model) else bare(self.model)
+        """A folder goes by its bare name, and a name on the Hub stays whole."""
+        if word := word_in(self.model, MODELS, "model"):
+            return word
+        if not isinstance(self.model, str | os.PathLike):
+            return bare(self.model)
+        return as_file(bare(self.model), MODELS) if os.path.isdir(self.model) else str(self.model)
 
 
 def mask_name(mask: Any) -> str:

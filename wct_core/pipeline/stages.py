@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from torch import Tensor
@@ -56,8 +57,9 @@ class Pipeline:
     metadata: Metadata | None = None
 
     def __post_init__(self) -> None:
+        check = self.model.check_level if self.way.pieces else self.model.check_decoder
         for level, _ in self.settings.steps(self.model.levels):
-            self.model.check_level(level)
+            check(level)
 
     def __call__(self, pixels: Pixels, engine: Engine) -> Tensor:
         """The painted pictures [B, H, W, 3 or 4], with the input's dtype, device and alpha. `motion` is not heeded.
@@ -195,7 +197,7 @@ class Pipeline:
                 return photo
             loop = self._loop(region, settings)
             if (strength := loop.settings.strength) not in drafts:
-                draft = loop(canvas, engine)
+                draft = engine.guarded(partial(loop, canvas, engine))
                 whole = graded(draft.picture, canvas, engine) if settings.photo else draft.enlarged(engine)
                 drafts[strength] = draft, whole
             (draft, picture), amount = drafts[strength], 0 if settings.keep_colors else settings.color_amount
