@@ -1,6 +1,5 @@
 """Sheets to choose from."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,9 +7,8 @@ from typing import Any
 from torch import Tensor
 
 from ..wct_core.api.inputs import StyleLike
-from ..wct_core.api.sheets import Choices, settings_of
+from ..wct_core.api.sheets import Choices, settings_of, usable
 from ..wct_core.basics.errors import WCTError
-from ..wct_core.engine.engine import Engine
 from ..wct_core.images.files import folded
 from ..wct_core.images.picture import from_image
 from ..wct_core.looks.settings import DECLARED
@@ -76,17 +74,18 @@ class WCTSheet(Node):
         given = style.split(1) if isinstance(style, Tensor) else [style] if style else []
         drafts = {"effort": effort} if "effort" in offered_by(way) else {}
         styles: list[StyleLike] = [_labelled(model.style(each, engine), n) for n, each in enumerate(given, 1)]
-        styles += [_loaded(name, model, engine) for name in _named(presets)]
-        styles = styles or list(_every(model, engine))
+        offered = offered_styles()
+        styles += [offered[name] for name in _named(presets, list(offered))]
+        styles = styles or [*usable(offered.values(), model.model, engine)]
         setting, listed = (None, []) if vary == NOTHING else (vary, values.split())
         choices = Choices(styles, setting, listed, way, drafts, plain_labels=True)
         sheet = choices.sheet(pixels, None, None if mask is None else mask[:1], model.model, engine)
         return (image_out(from_image(sheet)),)
 
 
-def _named(text: str) -> Iterator[str]:
+def _named(text: str, offered: list[str]) -> Iterator[str]:
     """Commas or spaces part the names. A saved style's name may hold both, so the longest that fits is taken."""
-    keys = ((key, name) for name in [*offered_styles()][::-1] for key in (name.removesuffix(SUFFIX), name))
+    keys = ((key, name) for name in offered[::-1] for key in (name.removesuffix(SUFFIX), name))
     known = {_words(key): name for key, name in (*keys, *((name, name) for name in preset_names()))}
     words = _words(text)
     while words:
@@ -94,32 +93,12 @@ def _named(text: str) -> Iterator[str]:
         if length:
             yield known[words[:length]]
         elif words[0] != ",":
-            raise WCTError(
-                f"There is no preset or saved style {words[0]!r}. Choose from: {', '.join(offered_styles())}."
-            )
+            raise WCTError(f"There is no preset or saved style {words[0]!r}. Choose from: {', '.join(offered)}.")
         words = words[length or 1 :]
 
 
 def _words(text: str) -> tuple[str, ...]:
     return tuple(folded(text).replace(",", " , ").split())
-
-
-def _loaded(name: str, model: ModelWire, engine: Engine) -> StyleLike:
-    if (path := offered_styles()[name]).suffix.lower() != SUFFIX:
-        return path
-    return model.style(WCTLoadStyle().run(name)[0], engine)
-
-
-def _every(model: ModelWire, engine: Engine) -> Iterator[StyleLike]:
-    """One that is damaged, or holds only the statistics of another encoder, must not spoil the sheet."""
-    faults = {}
-    for name in offered_styles():
-        try:
-            yield _loaded(name, model, engine)
-        except WCTError as error:
-            faults[name] = error
-    if faults:
-        warnings.warn(f"Left out of the sheet: {', '.join(faults)}. {next(iter(faults.values()))}", stacklevel=2)
 
 
 def _labelled(style: Style, number: int) -> Style:

@@ -33,7 +33,7 @@ class WCTEncode(Node):
                 DEEPEST,
                 0,
                 MAX_LEVEL,
-                "4 is strokes and shapes, 1 is fine texture, 0 is the pixels. Only imported models have 5.",
+                "4 is strokes and shapes, 1 is fine texture, 0 is the pixels. The model decides how deep it goes.",
             ),
         }
 

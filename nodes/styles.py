@@ -90,8 +90,8 @@ class WCTAnalyzeStyle(Node):
         """One style from pictures of any sizes."""
         model, max_size = model_in(rows[0].get("model")), integer("max_size", rows[0].get("max_size", 0), 0, MAX_SIDE)
         engine = model.engine(pixels_in(rows[0]["image"]))
-        pictures = ((pixels_in(row["image"]).shrunk(max_size, engine), mask_in(row.get("mask"))) for row in rows)
-        return [analyse(pictures, model.model, engine, "style", False, True)]
+        pictures = ((pixels_in(row["image"]), mask_in(row.get("mask"))) for row in rows)
+        return [analyse(pictures, model.model, engine, "style", False, True, max_size)]
 
 
 class WCTBlendStyles(Node):

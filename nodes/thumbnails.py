@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
+from ..wct_core.api.sheets import has_picture
 from ..wct_core.api.tools import texture
 from ..wct_core.basics.errors import WCTError
 from ..wct_core.basics.identity import Stamp
@@ -50,8 +51,7 @@ def _drawn(file: Stamp) -> bytes:
     elif len((style := read_style(path)).sources) == 1:
         image = _on_white(to_image(style.sources[0].pictures[0]))
     else:
-        strokes = any(each.sources for each in (style, *dict(style.parts)))
-        image = texture(style, SIDE, SIDE, strokes=strokes, device="cpu")  # a run may be using the GPU
+        image = texture(style, SIDE, SIDE, strokes=has_picture(style), device="cpu")  # a run may be using the GPU
     middle = ImageOps.fit(image, (SIDE, SIDE), bleed=max(0, 0.5 - SIDE / min(image.size)))
     middle.save(buffer := io.BytesIO(), "JPEG", quality=88)
     return buffer.getvalue()

@@ -16,7 +16,7 @@ ADVICE = {
     "WCTEvenSides": "Put it before Create Video. Frames whose sides are even pass as they are.",
     "WCTLoadFolder": "**Upload a folder** copies one into ComfyUI. A bad file is named, and the others go on.",
     "WCTSaveFolder": "Where a photo was taken is left out. TIFF and HEIC results are shown as small WebP previews.",
-    "WCTColorLatent": "Use it before a sampler, or between two. It is tested on tensors only, not with a real VAE.",
+    "WCTColorLatent": "Use it before a sampler, or between two. Methods other than `adain` can distort faces.",
     "WCTTexture": "The same seed and size always give the same texture.",
     "WCTLoadModel": "Put a model folder in `models/wct/` and refresh. A style needs its picture to fit another model.",
     "WCTEncode": "Wire Encode, Whiten, Color and Decode in a row. Rows at levels 4, 3, 2, 1 are the paper's cascade.",

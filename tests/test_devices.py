@@ -17,7 +17,7 @@ from comfy_wct.wct_core.strokes.brush_tuning import COATS
 PHOTO, STYLE = example("coffee", (224, 176)), example("brushwork", (96, 96))
 NO_NETWORK = "WCTLoadModel WCTLoadStyle WCTSaveStyle WCTWhiten WCTColor WCTColorLatent WCTViewFeatures WCTScore"
 NO_NETWORK += " WCTEvenSides WCTLoadFolder WCTSaveFolder"
-RAMP = torch.linspace(0, 1, 16).expand(1, 16, 16)
+RAMP = torch.linspace(0, 1, 14).expand(1, 11, 14)
 
 
 @pytest.fixture(params=["cuda", "mps", "xpu"])
@@ -48,7 +48,7 @@ def test_every_function(gpu):
     rgba = torch.cat([small, small[..., :1]], -1)
     blend = comfy_wct.blend_styles([STYLE, small], **on)
     assert likeness(paint(PHOTO, blend, stroke_size=2, faithful=RAMP, **on), PHOTO) > 0.6
-    assert likeness(brush(PHOTO, blend, stroke_size=2, faithful=RAMP, mask=RAMP.mT, **on), PHOTO) > 0.6
+    assert likeness(brush(PHOTO, blend, stroke_size=2, faithful=RAMP, mask=RAMP.flip(2), **on), PHOTO) > 0.6
     part = brush(PHOTO, blend, onto=PHOTO.flip(3), mask=(RAMP > 0.7).float(), wrap="x", color_amount=0.5, **on)
     assert part[:, :, :100].equal(PHOTO.flip(3)[:, :, :100])
     sitter = example("astronaut", (160, 160))

@@ -162,14 +162,14 @@ def test_mistakes(shoot, monkeypatch):
 def test_a_stock_comfyui_gives_the_same_colours_without_our_codecs(comfy, shared, tmp_path, monkeypatch):
     home = tmp_path / "input/formats"
     home.mkdir(parents=True)
-    for pattern in ("*p3.jpg", "adobe*", "cmyk*", "grey*", "pngsuite/basn6a16.png"):
+    for pattern in ("*p3.jpg", "adobe*", "cmyk*", "grey*", "tiff*", "pngsuite/basn6a16.png"):
         for path in (shared / "data/formats").glob(pattern):
             shutil.copy(path, home)
     expected = run("LoadFolder", folder="formats")["result"][0]
     for name in ("imagecodecs", "tifffile"):
         monkeypatch.setitem(sys.modules, name, None)
     images, photos = run("LoadFolder", folder="formats")["result"]
-    assert len(images) >= 5
+    assert len(images) >= 8
     assert all(gap(*pair) < 1.01 * STEP for pair in zip(images, expected, strict=True))
     saved(images, photos, format="tif")
     assert gap(tensor(Image.open(tmp_path / "output/out/adobe_rgb.tif")), images[0]) == 0

@@ -9,7 +9,7 @@ import weakref
 import pretend
 import pytest
 import torch
-from helpers import STEP, distance, example, gap, save, tensor
+from helpers import STEP, distance, example, gap, random_vgg, save, tensor
 from PIL import Image
 from stand_in_host import Interrupted, run
 from torch.utils.flop_counter import FlopCounterMode
@@ -180,7 +180,8 @@ def tile(name):
 
 
 @pytest.mark.parametrize("pictured", [True, False])
-def test_a_blends_tile_has_the_colours_of_both_parts(comfy, painting, pictured):
+@pytest.mark.filterwarnings("ignore:The style")
+def test_a_blends_tile_has_the_colours_of_both_parts(comfy, painting, labels, pictured):
     home, grey = host.current().style_folder(), painting[:, :64, :64, :1]
     red, blue = (load_style(grey * torch.tensor(tint)) for tint in ([1, 0.2, 0.2], [0.2, 0.2, 1]))
     save_style(blue, home / "blue.safetensors", pictures=pictured)
@@ -189,6 +190,8 @@ def test_a_blends_tile_has_the_colours_of_both_parts(comfy, painting, pictured):
     reds, _, blues = tile("both.safetensors").unbind(-1)
     assert entry["picture"]
     assert 0.1 < (reds > blues).float().mean() < 0.9
+    run("Sheet", image=painting[:, :16, :16], presets="both", way="stylize")
+    assert labels == ["both"]
 
 
 def test_a_style_that_is_replaced_is_seen_afresh(comfy, photo, painting):
@@ -246,6 +249,12 @@ def test_any_saved_name_can_be_chosen_and_a_damaged_style_is_passed_over(comfy, 
         run("Sheet", image=small, way="stylize")
     [(_, note, _)] = comfy.sent
     assert (len(labels), "broken" in note["text"], str(tmp_path) in note["text"]) == (4, True, False)
+
+
+def test_a_sheet_of_every_style_leaves_out_the_statistics_of_another_encoder(monkeypatch, photo, labels):
+    monkeypatch.setattr("comfy_wct.wct_core.api.tools.preset_names", lambda: ["thick-oil", "udnie"])
+    sheet(photo[:, :16, :16], way="stylize", model=random_vgg(levels=(1,)))
+    assert [label.split()[2] for label in labels] == ["thick-oil"]
 
 
 def test_a_sheet_offers_the_settings_of_its_way_and_names_the_way_that_has_another(photo):

@@ -108,7 +108,7 @@ def test_graphs_equal_the_one_node(node, exact, photo, painting, stroke_size, ma
     for level in (4, 3, 2, 1):
         picture = node("Decode", features=coloured(node, node("Encode", image=picture, level=level, **options), style))
     assert gap(picture, node("Stylize", image=photo, style=painting, chain="cascade", **options)) < STEP
-    options["mask"] = torch.linspace(0, 1, 9).expand(1, 5, 9)
+    options["mask"] = torch.linspace(0, 1, 9).expand(1, 6, 9)
     features = coloured(node, node("Encode", image=photo, level=4, **options), style)
     for _ in range(3):
         features = coloured(node, node("Descend", features=features), style)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from PIL import Image
 from ..basics.checks import choice
 from ..basics.errors import WCTError
 from ..engine.engine import Engine
-from ..images.picture import as_float, to_image
+from ..images.picture import Picture, as_float, to_image
 from ..images.sheets import sheet
 from ..insight.comparison import CELL_SIDE, score_pair
 from ..looks.look import Look, picture_in
@@ -26,7 +26,7 @@ from ..pipeline.regions import Region
 from ..pipeline.stages import Pipeline
 from ..steps.canvas import working_size
 from ..steps.pixels import Pixels
-from ..styles.files import PRESETS
+from ..styles.files import PRESETS, SUFFIX
 from ..styles.names import Named, bare
 from ..styles.style import Style
 from ..transform.methods import METHODS
@@ -60,9 +60,17 @@ class Choices:
     plain_labels: bool = False
 
     def sheet(
-        self, pixels: Pixels, name: object, mask: PictureLike | None, model: Model, engine: Engine
+        self,
+        pixels: Pixels,
+        name: object,
+        mask: PictureLike | None,
+        model: Model,
+        engine: Engine,
+        picture: Picture | None = None,
     ) -> Image.Image:
-        """A large photo is painted as its preview, which it looks like. `name` chooses from a folder of masks."""
+        """A large photo is painted as its preview, which it looks like. Its `name` chooses from a folder of masks, and
+        the `picture` that it was read as says how a mask is turned.
+        """
         variations, cells = self._variations(model), []
         ways, quiet = self._ways(variations[0]), engine.quiet()
         if not 0 < len(self.styles) * len(variations) <= MOST_CELLS:
@@ -80,10 +88,10 @@ class Choices:
         }
         for given in engine.progress.each(self.styles, share=1):
             style = style_once(Named.of(given), model, quiet)
-            way = ways[0] if style.sources else ways[-1]
+            way = ways[0] if has_picture(style) else ways[-1]
             label = style.name
             if isinstance(given, str | os.PathLike) and Path(given).parent != PRESETS:
-                label = _without_folders(given)
+                label = Path(given).stem if self.plain_labels else _without_folders(given)
             for values in engine.progress.each(variations, share=1):
                 whole = values.get("stroke_size") == 0
                 chosen = given if whole and isinstance(given, str | os.PathLike) else style
@@ -92,11 +100,11 @@ class Choices:
                 text = f"{typed([way.name, '--style', label])}\n{typed(as_flags(files | said))}"
                 if self.plain_labels:
                     varied = f"\n{self.vary} {as_text(values[self.vary])}" if self.vary else ""
-                    text = f"{label}{'' if style.sources else ' (statistics only)'}{varied}"
+                    text = f"{label}{'' if has_picture(style) else ' (statistics only)'}{varied}"
                 with warnings.catch_warnings():
                     if self.plain_labels:  # which say so
                         warnings.filterwarnings("ignore", "The style .* has no picture")
-                    pipeline = for_photo(pipeline_of(look, engine), name)
+                    pipeline = for_photo(pipeline_of(look, engine), name, picture=picture)
                 cells.append(_cell(pipeline, pixels if whole else preview, text, engine))
         return sheet(cells, len(variations) if len(variations) > 1 and len(self.styles) > 1 else COLUMNS)
 
@@ -127,6 +135,25 @@ class Choices:
             raise WCTError(f"The way {name} has no {lacks}. Set way to {others}, or leave {lacks} out.")
         lacking = (f"{way.name} has no {min(names.keys() - offered_by(way.name).keys())}" for way in asked)
         raise WCTError(f"These settings do not go together: {', and '.join(lacking)}. Leave one out.")
+
+
+def usable(paths: Iterable[Path], model: Model, engine: Engine) -> list[Path]:
+    """For a sheet of every style. One that is damaged, or holds only another encoder's statistics, is left out."""
+    found = []
+    for path in paths:
+        try:
+            if path.suffix.lower() == SUFFIX:
+                style_once(Named.of(path), model, engine.quiet())
+            found.append(path)
+        except WCTError as error:
+            if path.parent != PRESETS:
+                warnings.warn(f"{path.name} is not on the sheet. {error}", stacklevel=2)
+    return found
+
+
+def has_picture(style: Style) -> bool:
+    """Whether it has one, or any part of it if it is a blend."""
+    return any(each.sources for each in (style, *dict(style.parts)))
 
 
 def settings_of(way: str) -> list[str]:

@@ -38,7 +38,7 @@ from .inputs import (
     style_of,
 )
 from .painting import Device
-from .sheets import Choices, compare_methods
+from .sheets import Choices, compare_methods, usable
 
 Levels = str | int | Sequence[int] | None
 
@@ -84,11 +84,12 @@ def sheet(
     Each cell is labelled with the options that give it. `way` is "brush", "paint", "stylize" or "auto", which paints
     the styles that have a picture. `settings` hold for all cells.
     """
-    engine, pixels = Engine.on(device, precision, max_memory, progress), picture_of(content, "content").pixels[:1]
-    styles = list(map(preset_path, preset_names())) if styles is None else styles
+    engine, picture = Engine.on(device, precision, max_memory, progress), picture_of(content, "content")
+    loaded = load_model(model)
+    styles = usable(map(preset_path, preset_names()), loaded, engine) if styles is None else styles
     listed: Any = styles if isinstance(styles, list | tuple) else [styles]
     choices = Choices(listed, vary and vary.replace("-", "_"), values, way, settings)
-    return choices.sheet(Pixels(pixels), content, mask, load_model(model), engine)
+    return choices.sheet(Pixels(picture.pixels[:1]), content, mask, loaded, engine, picture)
 
 
 def select(
