@@ -30,7 +30,7 @@ from ..wct_core.images.write import encoded
 from ..wct_core.steps.pixels import Pixels
 from . import base, host
 from .base import PHOTO, Inputs, Node
-from .wires import PhotoWire, image_out, pixels_in
+from .wires import PhotoWire, photo_out, pixels_in
 
 CATEGORY = "WCT/folders"
 MOST_PHOTOS, COPIES = 1 << 20, 3  # the photo, its painting, and that at a lower opacity
@@ -84,7 +84,7 @@ class WCTLoadFolder(Node):
         for path in engine.progress.each(paths, share=1):
             with _collecting(faults):
                 picture = _read(root, path, max_size, engine.quiet())
-                images.append(image_out(picture.pixels))
+                images.append(photo_out(picture))
                 photos.append(PhotoWire.of(path.relative_to(home).as_posix(), picture, names))
                 room -= COPIES * images[-1].nbytes
             if room < 0 and len(images) > 1:

@@ -23,7 +23,7 @@ from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.style import Style
 from . import base, host
 from .base import Inputs, Node
-from .wires import ModelWire, image_out, mask_in, model_in, pixels_in, style_in
+from .wires import ModelWire, image_out, is_panorama, mask_in, model_in, pixels_in, style_in
 
 LARGEST_SIDE = 16384
 PICTURE = base.socket("IMAGE", "The picture to paint, or a batch.")
@@ -54,7 +54,8 @@ def _prepared(
     others: dict[str, Any] = masks | {"reference": reference, "onto": earlier, "model": model.model}
     look = Look.of(way, [style_in(style)], base.values_in(**values), **others)
     engine = model.engine(pixels)
-    return pipeline_of(look, engine), pixels, engine
+    pipeline = pipeline_of(look, engine)
+    return pipeline.going_round() if is_panorama(image) else pipeline, pixels, engine
 
 
 def _painted(way: Way, rows: list[dict[str, Any]]) -> list[Tensor]:

@@ -13,6 +13,7 @@ from ..wct_core.api.pipelines import style_once
 from ..wct_core.basics.errors import WCTError
 from ..wct_core.engine.engine import Engine
 from ..wct_core.images.picture import Picture, as_float
+from ..wct_core.images.xmp import goes_round
 from ..wct_core.model.model import Model
 from ..wct_core.model.sources import load_model
 from ..wct_core.steps.features import Features, Whitening
@@ -119,6 +120,17 @@ def mask_in(mask: Tensor | None, name: str = "mask") -> Tensor | None:
         # It is no error, since a node that looks for something gives this when the picture has none.
         warnings.warn(f"The {name} is empty, so it selects nothing.", stacklevel=2)
     return cast(Tensor | None, mask_of(mask))
+
+
+def photo_out(picture: Picture) -> Tensor:
+    """The host hands the same tensor to the next node, so it can carry word that its edges meet."""
+    image = image_out(picture.pixels)
+    vars(image)["goes_round"] = goes_round(picture.metadata.xmp)
+    return image
+
+
+def is_panorama(image: Tensor) -> bool:
+    return bool(vars(image).get("goes_round"))
 
 
 def image_out(pixels: Tensor) -> Tensor:

@@ -118,6 +118,17 @@ def test_tiff_and_heic_results_have_previews_of_their_own_run(comfy, tmp_path):
             assert (preview.format, distance(tensor(preview), result) < 0.03) == ("WEBP", True)
 
 
+def test_only_the_360_degree_photo_of_a_folder_is_wrapped(comfy, tmp_path):
+    xmp = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+    <rdf:Description xmlns:GPano="http://ns.google.com/photos/1.0/panorama/" GPano:ProjectionType="equirectangular"/>
+    </rdf:RDF></x:xmpmeta>"""
+    for name, options in (("flat.jpg", {}), ("round.jpg", {"xmp": xmp})):
+        save(example("cat", (96, 48)), tmp_path / "input/trip" / name, **options)
+    inputs = {"image": run("LoadFolder", folder="trip")["result"][0], "style": run("LoadStyle"), "levels": ["2"]}
+    auto, wrapped, plain = (run("Stylize", **inputs, wrap=[wrap])[0] for wrap in ("auto", "x", "none"))
+    assert (auto[0].equal(plain[0]), auto[1].equal(wrapped[1]), auto[1].equal(plain[1])) == (True, True, False)
+
+
 def test_no_local_path_is_saved_or_shown(comfy, shoot, tmp_path):
     (shoot / "3.jpg").write_text("no")
     (shoot / "clip.mp4").write_text("no")
