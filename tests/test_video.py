@@ -115,9 +115,9 @@ def test_a_turned_video_comes_out_upright(copy, tmp_path, matrix, shown):
 def test_wide_pixels_odd_sizes_and_max_size(copy, wct, tmp_path):
     wide = film(tmp_path / "wide.mp4", FRAMES[:3], prepare=lambda s: setattr(s.codec_context, "sample_aspect_ratio", 2))
     assert frames_of(copy(wide))[0].shape[1:3] == (64, 192)
-    assert frames_of(copy(wide, "--max-size", 48))[0].shape[1:3] == (16, 48)
+    assert frames_of(copy(wide, "--max-size", 48, name="small.mp4"))[0].shape[1:3] == (16, 48)
     odd = film(tmp_path / "odd.mkv", FRAMES[:3, :33, :47], convert={"format": "yuv444p"})
-    assert decibels(frames_of(copy(odd))[0][:, :33, :47], FRAMES[:3, :33, :47]) > 28
+    assert decibels(frames_of(copy(odd, name="odd.mp4"))[0][:, :33, :47], FRAMES[:3, :33, :47]) > 28
     dot = film(tmp_path / "dot.mkv", FRAMES[:3, :1, :1], convert={"format": "yuv444p"})
     assert "to 2x2" in wct("paint", dot, "--style", "thick-oil", "-o", tmp_path / "dot.mp4").err
 
@@ -269,7 +269,7 @@ def test_a_video_is_never_written_over_an_input_or_an_edit(wct, copy, tmp_path):
     assert "one of the inputs" in wct("stylize", source, *UNCHANGED, "--overwrite", "-o", source).err
     assert "End it in one of mp4" in wct("stylize", source, *UNCHANGED, "-o", tmp_path / "out.png").err
     first = copy(source).read_bytes()
-    assert copy(source, "--max-size", 48).read_bytes() != first
+    assert copy(source, "--quality", 50).read_bytes() != first
     shutil.copy(source, tmp_path / "out.mp4")
     assert "already exists" in wct("stylize", source, *UNCHANGED, "-o", tmp_path / "out.mp4").err
 
