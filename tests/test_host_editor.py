@@ -101,6 +101,8 @@ def test_each_template_runs_on_another_photo_and_covers_nothing(host, page, name
         set_values(page, 1, file="mine.mp4")
     elif name not in ("folder", "repaint-a-part"):
         set_values(page, 1, image="mine.png")
+    if name == "keyframes":
+        set_values(page, 11, value=2)
     if name == "choose-a-style":
         set_values(page, 3, presets="thick-oil, a & b", vary="style_scale")
     if name in ("video", "keyframes") and not host.has_opencv():
@@ -196,7 +198,8 @@ def test_a_folder_of_iphone_photos_is_uploaded_painted_and_shown(host, page, tmp
     outputs = run_in_editor(page, host)
     assert files(host.base / "input/wct-photos-2") == files(host.base / "output/phone") == names
     assert [each.size for each in host.images(outputs["4"])] == [(64, 48)] * 2
-    until(lambda: page.evaluate("app.graph.getNodeById(4).imgs?.map(each => each.naturalWidth)") == [64, 64], 30)
+    widths = "app.canvas.draw(true, true), app.graph.getNodeById(4).imgs?.map(each => each.naturalWidth)"
+    until(lambda: page.evaluate(widths) == [64, 64], 30)  # the editor loads a node's pictures when it draws it
 
 
 def test_a_style_is_chosen_by_mouse_and_by_keyboard(page):
