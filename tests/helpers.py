@@ -16,7 +16,7 @@ from comfy_wct.wct_core.model.network import Network
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
-EXAMPLES = ROOT / "samples"
+EXAMPLES, RELEASED = ROOT / "samples", ROOT / "tests/released"
 TEMPLATES = {  # by their names without a number
     path.stem.lstrip("0123456789-"): path
     for folder in ("workflows", "workflows/more")
