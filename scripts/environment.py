@@ -50,7 +50,16 @@ def run(extras: str, *arguments: str, name: str = ".venv", base: str = sys.execu
     stamp = home / f"installed-{extras}-{digest}"
     if not (stamp.exists() and python.exists()):  # the Python that it links to may have been removed
         print(f"Setting up {home}. This happens once, and takes a few minutes, mostly for torch.", file=sys.stderr)
-        install = [str(python), "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f".[{extras}]"]
+        install = [
+            str(python),
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--no-compile",
+            "--editable",
+            f".[{extras}]" if extras else ".",
+        ]
         try:
             if not python.exists() or not any(home.glob("installed-*")):
                 subprocess.run(

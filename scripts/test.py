@@ -14,7 +14,7 @@ os.chdir(ROOT)
 pytest = "-m", "pytest", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder"
 if sys.argv[1:2] == ["--oldest"]:
     python, pins = oldest()
-    run("heic,ray,test", *pytest, *sys.argv[2:], name=".venv-oldest", base=python, pins=" ".join(pins))
+    run("ray,test", *pytest, *sys.argv[2:], name=".venv-oldest", base=python, pins=" ".join(pins))
 if sys.argv[1:2] == ["--newest"]:
-    run("heic,ray,test,lint", *pytest, *sys.argv[2:], name=".venv-newest", base=max(pythons().items())[1])
-run("heic,ray,test,lint", *pytest, *sys.argv[1:])
+    run("ray,test,lint", *pytest, *sys.argv[2:], name=".venv-newest", base=max(pythons().items())[1])
+run("ray,test,lint", *pytest, *sys.argv[1:])

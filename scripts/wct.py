@@ -4,4 +4,4 @@ import sys
 
 from environment import run
 
-run("heic", "-m", "comfy_wct", *sys.argv[1:])
+run("", "-m", "comfy_wct", *sys.argv[1:])

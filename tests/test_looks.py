@@ -7,11 +7,10 @@ from dataclasses import replace
 import pytest
 import safetensors.torch
 from films import film, pan
-from helpers import EXACT, example, files, places, random_vgg, record, save, tensor
+from helpers import EXACT, RELEASED, example, files, places, random_vgg, record, save, tensor
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from released_cases import LATER, PAINTING, PHOTO
 
 from comfy_wct import WCTError, brush, paint, save_picture, stylize
 from comfy_wct.wct_core.basics.versions import Versions
@@ -21,6 +20,7 @@ from comfy_wct.wct_core.looks import written
 from comfy_wct.wct_core.model.folder import save_model
 from comfy_wct.wct_core.model.sources import MODELS
 
+LATER, PHOTO, PAINTING = (RELEASED / name for name in ("1.1.0", "photo.png", "painting.png"))
 SINGLE = "--precision", "float32"
 DIALS = "--strength", 0.8, "--seed", 5, "--keep-colors", "--levels", "2,1"
 

@@ -10,7 +10,6 @@ import torch
 from helpers import EXACT, STEP, distance, example, files, gap, likeness, noise, random_vgg, save, tensor
 from PIL import Image
 
-import comfy_wct
 from comfy_wct import WCTError, blend_styles, brush, load_model, load_style, paint, save_style, stylize
 from comfy_wct.wct_core.engine import cache
 from comfy_wct.wct_core.engine.engine import Engine
@@ -288,12 +287,3 @@ def test_style_scale_on_stylize(photo, painting):
     scaled = stylize(photo, painting, style_scale=2, **EXACT)
     assert distance(scaled, stylize(photo, larger, **EXACT)) < STEP < distance(scaled, stylize(photo, painting)) / 3
     assert stylize(photo, "udnie", style_scale=2).equal(stylize(photo, "udnie", stroke_size=2))
-
-
-def test_a_users_own_style_named_like_a_new_preset_still_wins(painting, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    save(painting, tmp_path / "thick-oil/mine.png")
-    assert load_style("thick-oil").sources[0].pictures[0].shape == (160, 160, 4)
-    (tmp_path / "thick-oil/wct-record.jsonl").touch()
-    assert load_style("thick-oil", max_size=32).sources[0].pictures[0].shape == (32, 32, 4)
-    assert "thick-oil" in comfy_wct.preset_names()

@@ -19,6 +19,8 @@ T = TypeVar("T")
 GRID, CONTEXT = 32, 32  # working pixels: the coarsest stride of any way, and how much of the surroundings is seen
 STROKES = (1, 2, 4, 6)  # the steps of the blurs whose loss counts as strokes
 MOST_DRIFT = 0.05  # by which a part's colours go astray because it is painted alone.
+BLOT, BLOT_SIDE = 0.25, 8  # a square of this side is a blot if its colour is so far from the sketch's
+FEW = 8  # such squares, which say little about a part's colour
 HEM = (0.5, 0.95)  # of the blurred mask, between which old strokes turn into new ones
 
 
@@ -73,16 +75,29 @@ class Part:
         maps = (pooled(each, reduction) for each in (self.earlier, self.free))
         return engine.keep(Local(pin, picture, *maps, channels=3, reach=sum(steps), footprint=15))
 
+    def in_tone(self, picture: Field, sketch: Field, engine: Engine) -> Field:
+        """A few free pieces have their colours by luck, so the part gets the mean colour that it had before. Where that
+        was far from the `sketch`'s, it was a blot, and does not count.
+        """
+
+        def sound(_: Window, earlier: Tensor, drawn: Tensor, free: Tensor) -> Tensor:
+            return free * ((earlier - drawn).abs().amax(1, keepdim=True) < BLOT)
+
+        picture = engine.store(picture)
+        weights = Pointwise(sound, *(pooled(each, BLOT_SIDE) for each in (self.earlier, sketch, self.free)), channels=1)
+        apart = engine.moments(pooled(Pointwise(lambda _, a, b: a - b, self.earlier, picture), BLOT_SIDE), weights)
+        shift = (apart.mean * apart.count / (apart.count + FEW)).float().view(1, 3, 1, 1).to(engine.device)
+        return Pointwise(lambda _, rgb, free: rgb + free * shift, picture, self.free)
+
     def joined(self, patch: Field, apart: bool, engine: Engine) -> Field:
-        """The whole painting with the box's new picture in it, in the broad colours that surround that. One whose
-        colours are meant to be `apart` has those at the join alone.
+        """The whole painting with the box's new picture in it, which takes the surrounding colours at the join. One
+        whose colours are meant to be `apart` was not brought `in_tone`, so its surroundings tell how far it drifted.
         """
         patch, free = engine.store(clamped(patch)), self.free.read_all()
         change = engine.keep(Pointwise(lambda _, a, b: a - b, self.earlier, resized(patch, self.box.size)))
         outside = (1 - 4 * free / free.max()).clamp(min=0)  # what lies within may be the very blot that is to go
         near, weight = reduce(softened, STROKES, torch.cat([change.read_all() * outside, outside], 1)).split(3, 1)
-        drift = _spread(near * outside, weight * outside)
-        drift = drift.clamp(-MOST_DRIFT, MOST_DRIFT) if apart else drift
+        drift = _spread(near * outside, weight * outside).clamp(-MOST_DRIFT, MOST_DRIFT) if apart else 0 * near
         tone = drift.lerp(near / (weight + 1e-3), (3 * weight).clamp(max=1))
         soft = reduce(softened, (1, 2), free).clone(memory_format=torch.contiguous_format)
         hem = soft / (F.max_pool2d(soft, 15, 1, 7) + 1e-6)  # so that a thin or a grey mask counts in full

@@ -34,8 +34,8 @@ class PaperOptions:
 
 @dataclass(frozen=True)
 class BlockwiseOptions:
-    block_steps: int = _option(2000, "steps in which each level's block learns to invert the encoder")
-    joint_steps: int = _option(1000, "steps in which the blocks learn to paint together")
+    block_steps: int = _option(2000, "steps in which each block learns alone; half as many at level 4")
+    joint_steps: int = _option(3000, "steps in which they learn together to reconstruct and to stylize")
 
 
 RECIPES = {"compact": CompactOptions, "paper": PaperOptions, "blockwise": BlockwiseOptions}

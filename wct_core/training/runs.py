@@ -74,6 +74,7 @@ def train_decoders(
     """By the recipe that `options` belong to. For the blockwise one, `data` holds `photos/` and `paintings/`."""
     _begin(output, seed)
     paper = isinstance(options, PaperOptions)
+    device = torch.device("cpu") if device.type == "mps" and not paper else device  # its losses need float64
     photos, paintings = (Pictures(data if paper else data / kind) for kind in ("photos", "paintings"))
     # A run that resumes has its encoder already, and so needs no network.
     source = load_model(output) if (output / CONFIG).exists() else source_of(encoder, max(levels))
@@ -81,7 +82,7 @@ def train_decoders(
     if isinstance(options, PaperOptions):
         stages = PaperRecipe(model.network, data, options, seed, device).stages()
     else:
-        stages = BlockwiseRecipe(model.network, photos, paintings, options, device).stages()
+        stages = BlockwiseRecipe(model.network, photos, paintings, options, seed, device).stages()
     loop.run(model.network, stages, output, seed, report, lambda: _save(model, output, photos, paintings))
 
 

@@ -14,10 +14,11 @@ REFRESH = 25  # steps between eigendecompositions
 
 
 class Soap(torch.optim.Optimizer):
-    """Keeps one basis each for a kernel's outputs, inputs and taps."""
+    """Keeps one basis each for a kernel's outputs, inputs and taps. `dtype` is that of the changes of basis."""
 
-    def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
+    def __init__(self, parameters: Iterable[Tensor], lr: float, dtype: torch.dtype = torch.float32) -> None:
         super().__init__(parameters, {"lr": lr})
+        self.dtype = dtype
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -25,11 +26,11 @@ class Soap(torch.optim.Optimizer):
             for parameter in group["params"]:
                 if parameter.grad is not None:
                     gradient = parameter.grad.flatten(2) if parameter.ndim > 2 else parameter.grad
-                    update = _update(self.state[parameter], gradient.contiguous())
+                    update = _update(self.state[parameter], gradient.contiguous(), self.dtype)
                     parameter.sub_(update.reshape(parameter.shape), alpha=group["lr"])
 
 
-def _update(state: dict[str, Any], gradient: Tensor) -> Tensor:
+def _update(state: dict[str, Any], gradient: Tensor, dtype: torch.dtype) -> Tensor:
     if not state:
         state.update(count=0, first=torch.zeros_like(gradient), second=torch.zeros_like(gradient))
         state["grams"] = [gradient.new_zeros(n, n) for n in gradient.shape]
@@ -44,13 +45,13 @@ def _update(state: dict[str, Any], gradient: Tensor) -> Tensor:
             state["second"] = _rotate(state["second"], overlaps)
         state["bases"] = bases
     state["first"].lerp_(gradient, 1 - MOMENTUM)
-    state["second"].lerp_(_rotate(gradient, state["bases"]).square(), 1 - MEMORY)
+    state["second"].lerp_(_rotate(gradient, state["bases"], dtype).square(), 1 - MEMORY)
     scale = (state["second"] / (1 - MEMORY**count)).sqrt() + 1e-8
-    step = _rotate(state["first"], state["bases"]) / scale / (1 - MOMENTUM**count)
-    return _rotate(step, [basis.T for basis in state["bases"]])
+    step = _rotate(state["first"], state["bases"], dtype) / scale / (1 - MOMENTUM**count)
+    return _rotate(step, [basis.T for basis in state["bases"]], dtype)
 
 
-def _rotate(tensor: Tensor, bases: list[Tensor]) -> Tensor:
+def _rotate(tensor: Tensor, bases: list[Tensor], dtype: torch.dtype = torch.float32) -> Tensor:
     for basis in bases:  # each contraction moves the first axis to the end
-        tensor = torch.tensordot(tensor, basis, dims=([0], [0]))
-    return tensor
+        tensor = torch.tensordot(tensor.to(dtype), basis.to(dtype), dims=([0], [0]))
+    return tensor.float()

@@ -56,7 +56,8 @@ class PiecesLoop(Loop):
             return picture
         both = sketch.whole.picture, sketch.canvas.part.whole
         own, wanted = (_broad(each, sketch.whole.canvas, engine) for each in both)
-        return Mapped(picture, transfer(own, wanted, "optimal", max_gain=torch.tensor([PALETTE_GAIN])))
+        move = transfer(own, wanted, "optimal", max_gain=torch.tensor([PALETTE_GAIN]))
+        return sketch.canvas.part.in_tone(Mapped(picture, move), Mapped(sketch.picture, move), engine.quiet())
 
     def _draft(
         self, picture: Field, canvas: Canvas, sketch: Sketch, strokes: Strokes, matches: Matches, engine: Engine
