@@ -52,8 +52,10 @@ def same_shape(first: Sequence[int], second: Sequence[int], share: float = 0) ->
 
 
 def _fits(mask: Tensor, size: Sequence[int]) -> bool:
-    """A mask of one value, such as ComfyUI's empty one, or of one row or column, has no shape."""
-    return same_shape(mask.shape[1:], size, CROPPING) or 1 in mask.shape[1:] or bool(mask.amin() == mask.amax())
+    """A mask of one value, such as ComfyUI's empty one, or of one row or column, has no shape. One with NaN is
+    refused later, for that.
+    """
+    return same_shape(mask.shape[1:], size, CROPPING) or 1 in mask.shape[1:] or not mask.amin() < mask.amax()
 
 
 def check_shape(mask: Tensor, size: Sequence[int], name: str = "The mask", picture: str = "its picture") -> None:
