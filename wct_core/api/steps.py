@@ -109,4 +109,4 @@ def _moments(features: Tensor) -> Moments:
 def _mapped(features: Tensor, affine: Affine) -> Tensor:
     samples = features.flatten(2).mT.to(torch.promote_types(features.dtype, torch.float32))
     with exact(features.device):
-        return affine(samples).mT.unflatten(2, features.shape[2:]).to(features.dtype)
+        return affine(samples).mT.reshape(features.shape).to(features.dtype)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from torch import Tensor
 
+from ..basics.checks import DEFAULT_MODEL
 from ..basics.errors import WCTError
-from ..basics.names import BUILTIN, word_in
+from ..basics.names import word_in
 from ..basics.storage import exists
 from .config import Config
 from .folder import CONFIG, WEIGHTS, assemble, own_tensors, read_config
@@ -22,7 +23,7 @@ BUNDLED = MODELS["compact"]
 HUB_NAME = re.compile(r"(?!.*\.\.)(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>\w[\w./-]*))?", re.ASCII)
 
 
-def load_model(name: ModelLike = f"{BUILTIN}compact") -> Model:
+def load_model(name: ModelLike = DEFAULT_MODEL) -> Model:
     """The model "compact" or "vgg16", the one in a folder, or `owner/repo[@revision]` from the Hub.
 
     Recent ones stay in memory.

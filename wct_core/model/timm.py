@@ -55,14 +55,15 @@ def _layout(shapes: Shapes, depth: int, source: object) -> tuple[Architecture, d
     levels: list[list[int]] = [[0], []]
     for before, number in pairwise(widths):
         levels[-1].append(number)
-        levels += [[]] * (number - before == 3 + normalised)
+        if number - before == 3 + normalised:
+            levels.append([])
     if list(shapes.get("features.0.weight", ()))[1:] != [3, 3, 3] or len(levels) < 3:
         raise WCTError(f"{source} is not a VGG in timm's layout. Name one such as timm/vgg16.tv_in1k.")
     levels = levels[:-1][:depth]
     encoder = vgg.encoder([[widths[number] for number in level] for level in levels])
     blocks = enumerate(encoder, 1)
     ours = (f"encoder.{level}.{n}" for level, block in blocks for n, layer in enumerate(block) if layer.op == "conv")
-    names = {}
+    names: dict[str, str] = {}
     for name, number in zip(ours, widths, strict=False):
         names |= {f"{name}.{part}": f"features.{number}.{part}" for part in ("weight", "bias")}
         names |= {f"{name}.norm.{part}": f"features.{number + 1}.{part}" for part in BATCH_NORM if normalised}
