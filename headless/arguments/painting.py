@@ -67,7 +67,7 @@ def propagate(command: Parser) -> None:
     command.add_argument(
         "--key", nargs="+", type=values.key, action="extend", default=[], metavar="N=PICTURE", help=help
     )
-    help = "painted frames whose names hold their frames' numbers"
+    help = "painted frames, each named with its number: from 0 in a video, or as in the frames' own names"
     command.add_argument("--keys", type=Path, metavar="FOLDER", help=help)
     flags.output(command, "OUTPUT", "a folder, or a file name for a video")
     command.add_argument("--mask", help=MASK_HELP)
