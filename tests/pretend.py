@@ -72,6 +72,8 @@ class Gpu(TorchFunctionMode):
                 layouts = torch.contiguous_format, torch.channels_last
                 whole = any(tensors[0].is_contiguous(memory_format=each) for each in layouts)
                 assert whole or tensors[0].stride(1) != 1, f"{name} of a window of a channels-last tensor"
+            if self.kind == "mps" and name == "conv2d":
+                assert tensors[1].is_contiguous(), "a weight whose strides macOS 15 may ignore"
             if self.kind == "mps" and name in ("matmul", "__matmul__", "bmm"):
                 assert tensors[0].shape[-1] <= LONGEST_APPLE_SUM, "a sum that is too long for Apple's GPUs"
             return True

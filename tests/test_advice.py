@@ -1,5 +1,6 @@
 """Where a user is about to go wrong, we say what to do instead."""
 
+import os
 import sys
 
 import numpy as np
@@ -41,6 +42,13 @@ def test_run_says_what_a_file_is_that_holds_no_workflow(wct, tmp_path):
     wct("paint", photo, "--style", "thick-oil", "-o", tmp_path / "painted.png")
     assert "wct paint INPUT --look" in wct("run", tmp_path / "painted.png", photo, *out).err
     assert "is a video" in wct("run", film(tmp_path / "clip.mp4", pan(2)), photo, *out).err
+
+
+def test_the_advice_to_install_ray_names_this_python(wct, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    result = wct("stylize", save(CAT, tmp_path / "cat.png"), "--style", "udnie", "--ray", "-o", tmp_path / "out")
+    assert (result.status, sys.executable in result.err, "-m pip install ray" in result.err) == (2, True, True)
 
 
 def test_the_advice_to_install_opencv_keeps_numpy(monkeypatch):

@@ -71,6 +71,8 @@ def test_a_mask_in_the_stored_orientation_is_turned_with_the_photo(wct, tmp_path
     assert wct(*STYLIZE, "--mask", "masks", "--statistics", "pooled", "-o", "out", "in").status == 0
     assert changed("out/a.png").equal(upright)
     assert len({painted(mask, photo).tobytes() for mask in (stored, CORNER, "tagged.png", upright)}) == 1
+    sheets = (sheet(photo, "udnie", way="stylize", levels=0, mask=mask) for mask in (CORNER, upright))
+    assert len({each.tobytes() for each in sheets}) == 1
     assert gap(*(load_style(photo, mask=mask).moments[0].mean for mask in (stored, upright))) == 0
 
 

@@ -57,6 +57,13 @@ def test_presets_fit_the_bundled_model_and_only_our_own_hold_a_picture():
         styles[0].moments[4] = None
 
 
+def test_what_macos_leaves_among_the_presets_is_passed_over(monkeypatch, tmp_path):
+    for name in ("oil.webp", "._oil.webp", "._udnie.safetensors"):
+        (tmp_path / name).touch()
+    monkeypatch.setattr("comfy_wct.wct_core.styles.files.PRESETS", tmp_path)
+    assert comfy_wct.preset_names() == ["oil"]
+
+
 def test_blends(photo):
     names = ["starry-night", "great-wave", "udnie"]
     ends = [stylize(photo, name) for name in names[:2]]
