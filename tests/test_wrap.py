@@ -32,14 +32,21 @@ def steps(picture, axis):
 
 @each_way
 @pytest.mark.parametrize("stroke_size", [1, 3], ids=["as painted", "enlarged"])
-def test_opposite_edges_meet_without_a_calm_or_mirrored_band(way, stroke_size):
+def test_opposite_edges_meet(way, stroke_size):
+    """The tile is rolled, since its own steps are a quarter above the usual at the cat's middle, as at a seam."""
+    photo = tile(224 * stroke_size, 256 * stroke_size).roll(-64 * stroke_size, 2)
+    result = way(photo, STYLE, wrap="both", stroke_size=stroke_size)
+    assert max(steps(result, axis)[0] for axis in (1, 2)) < 1.3
+
+
+@each_way
+@pytest.mark.parametrize("stroke_size", [1, 3], ids=["as painted", "enlarged"])
+def test_the_join_leaves_no_calm_or_mirrored_band(way, stroke_size):
     photo = tile(224 * stroke_size, 256 * stroke_size)
     result = way(photo, STYLE, wrap="both", stroke_size=stroke_size)
     assert likeness(result, photo, 8) > 0.6
     for axis in (1, 2):
-        found = steps(result, axis)
-        assert found[0] < 1.3
-        assert found[: 96 * stroke_size].view(8, -1).mean(1).min() > 0.7
+        assert steps(result, axis)[: 96 * stroke_size].view(8, -1).mean(1).min() > 0.7
         start, end = (each.narrow(axis, 4, 16) for each in (result, result.flip(axis)))
         assert (start - end).abs().mean() > 0.03
 
