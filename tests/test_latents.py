@@ -1,5 +1,7 @@
 """Color Latent, through Stable Diffusion's real VAE."""
 
+from pathlib import Path
+
 import huggingface_hub
 import pytest
 import torch
@@ -7,8 +9,7 @@ import torch.nn.functional as F
 from helpers import EXAMPLES, example, tensor
 from PIL import Image
 
-from comfy_wct import NODE_CLASS_MAPPINGS, WCTError
-from comfy_wct.wct_core.model.hub import commit_of
+from comfy_wct import NODE_CLASS_MAPPINGS
 
 VAE, WEIGHTS, SIDE = "stabilityai/sd-vae-ft-mse", "diffusion_pytorch_model.safetensors", 128
 
@@ -16,15 +17,14 @@ VAE, WEIGHTS, SIDE = "stabilityai/sd-vae-ft-mse", "diffusion_pytorch_model.safet
 @pytest.fixture
 def vae():
     try:
-        commit = commit_of(VAE, WEIGHTS)
-    except WCTError as error:
+        folder = Path(huggingface_hub.hf_hub_download(VAE, WEIGHTS)).parent
+        huggingface_hub.hf_hub_download(VAE, "config.json", revision=folder.name)
+    except OSError as error:
         pytest.skip(f"needs the real Hub: {error}")
     from diffusers import AutoencoderKL
 
-    for name in (WEIGHTS, "config.json"):
-        path = huggingface_hub.hf_hub_download(VAE, name, revision=commit)
     with torch.no_grad():
-        yield AutoencoderKL.from_pretrained(path.removesuffix(name))
+        yield AutoencoderKL.from_pretrained(folder)
 
 
 def detail(picture):

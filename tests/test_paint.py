@@ -254,7 +254,8 @@ def test_the_command_is_the_function_and_resumes(photo, painting, wct, tmp_path)
     assert "1 skipped" in wct(*command).err
     for change in (["--refine", 0], ["--faithful", mask], ["--style-scale", 2]):
         assert "1 done" in wct(*command, *change).err
-    assert "1 done" in wct("stylize", *command[1:6]).err
+    assert "holds a result of `wct paint`" in wct("stylize", *command[1:6]).err
+    assert "1 done" in wct("stylize", *command[1:6], "--overwrite").err
 
 
 def test_progress_rises_to_the_end_and_can_cancel(way, photo, painting):

@@ -39,21 +39,10 @@ def shoot(tmp_path):
     return tmp_path / "in"
 
 
-def test_a_cells_label_can_be_typed_back(wct, shoot, painting, cells, tmp_path):
+def test_a_cells_label_can_be_typed_back(wct, shoot, painting, cells, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     style, photo = save(painting, tmp_path / "my style.png"), shoot / "cat.png"
-    options = (
-        "--style",
-        style,
-        "udnie",
-        "--vary",
-        "color-amount",
-        0,
-        0.5,
-        "--seed",
-        3,
-        "--statistics",
-        shoot / "coffee.png",
-    )
+    options = "--style", style, "udnie", "--vary", "color-amount", 0, 0.5, "--seed", 3, "--statistics", "in/coffee.png"
     assert wct("sheet", photo, *options, "-o", tmp_path / "sheet.png").status == 0
     assert [label.split()[0] for _, label in cells] == ["paint", "paint", "stylize", "stylize"]
     for picture, label in cells:
