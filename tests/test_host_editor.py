@@ -245,8 +245,9 @@ def test_a_folder_that_is_new_is_painted_and_its_bad_file_named(host, page):
     run_in_editor(page, host)
     save(example("coffee", (40, 70)), host.base / "input/trip/2.tif")
     (host.base / "input/trip/3.jpg").write_text("no")
-    run_in_editor(page, host)
+    page.evaluate("void app.queuePrompt(0, 1)")  # the note may fade before the run ends
     page.locator(".p-toast").get_by_text("3.jpg").wait_for(timeout=30_000)
+    until(lambda: not host.json("/queue")["queue_running"], 240)
     assert files(host.base / "output/trip") == ["1.jpg", "2.tif"]
 
 
