@@ -12,7 +12,7 @@ from .wires import image_out, model_in, pixels_in
 
 class WCTSelect(Node):
     TITLE, SEARCH_ALIASES = "Select", ("mask", "segment", "remove background")
-    DESCRIPTION = "Finds the subject, the background, faces, skin or the sky, and gives its mask."
+    DESCRIPTION = "Finds the subject, the background, faces, skin, hair, clothes or the sky, and gives its mask."
     OUTPUTS = (("MASK", "mask", "White where it is, at the picture's size. A batch gives a mask for each picture."),)
 
     @classmethod

@@ -92,7 +92,7 @@ def test_the_function_the_command_and_the_node_agree(wct, tmp_path):
     assert gap(NODE_CLASS_MAPPINGS["WCTSelect"]().run(SITTER, "skin")[0], expected) < STEP
     assert "2 done" in wct("select", tmp_path / "in", "subject", "-o", tmp_path / "out").err
     with pytest.raises(WCTError, match="background"):
-        select(SITTER, "hair")
+        select(SITTER, "shoes")
 
 
 @pytest.mark.parametrize("way", [brush, paint, stylize])

@@ -103,7 +103,7 @@ def sheet(command: Parser) -> None:
 
 
 def select(command: Parser) -> None:
-    """write masks of the subject, background, faces, skin or sky, for pictures or whole folders"""
+    """write masks of the subject, background, faces, skin, hair, clothes or sky, for pictures or whole folders"""
     command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="pictures, or folders to search")
     command.add_argument("what", type=str.lower, choices=SELECTIONS, metavar="WHAT", help=", ".join(SELECTIONS))
     flags.output(command, "OUTPUT", "a folder, or a file name for a single picture")

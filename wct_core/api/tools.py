@@ -95,7 +95,7 @@ def sheet(
 def select(
     content: PictureLike, what: str = "subject", *, device: Device = "auto", max_memory: int | str | None = None
 ) -> Image.Image | Tensor | np.ndarray:
-    """A mask of the content's size. `what` is "subject", "background", "faces", "skin" or "sky".
+    """A mask of the content's size. `what` is "subject", "background", "faces", "skin", "hair", "clothes" or "sky".
 
     A path, an open file or a Pillow image gives a grey Pillow image. A tensor or an array gives float32 [B, H, W] in
     0..1, or [H, W] if it had no B. Where nothing is found, a warning says so.

@@ -14,7 +14,7 @@ MAX_PIXELS, MAX_SIDE = 300_000_000, 1_000_000
 LONGEST_FRAME_SIDE = 8192
 MAX_ITEMS, MAX_LEVEL = 32, 8
 DEFAULT_MODEL = f"{BUILTIN}compact"  # whatever folders there are
-SELECTIONS = ("subject", "background", "faces", "skin", "sky")  # words that go wherever a mask goes
+SELECTIONS = ("subject", "background", "faces", "skin", "sky", "hair", "clothes")  # words that go wherever a mask goes
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 
 

@@ -15,8 +15,8 @@ _SHARED = (
 @dataclass(frozen=True)
 class Way:
     """`loop` is its class in pipeline/ways/`name`.py. A way that lays `pieces` needs the style's pictures, takes a
-    faithful mask, and can repaint a part. Raise its `revision` whenever its pictures change, so that a half-done clip
-    is begun again.
+    faithful mask, and can repaint a part. Raise its `revision` whenever its pictures change, as they do with the
+    scene model's weights, so that a half-done clip is begun again.
     """
 
     name: str
@@ -32,7 +32,7 @@ BRUSH = Way(
     "BrushLoop",
     f"{_SHARED} abstraction effort faces skin",
     pieces=True,
-    revision=2,
+    revision=3,
     summary="turn pictures, videos or whole folders into paintings, subject and all",
 )
 PAINT = Way(
@@ -40,7 +40,7 @@ PAINT = Way(
     "PaintLoop",
     f"{_SHARED} abstraction refine method",
     pieces=True,
-    revision=2,
+    revision=3,
     summary="paint them with pieces of a style, and keep the photo's own edges",
 )
 STYLIZE = Way(
@@ -48,7 +48,7 @@ STYLIZE = Way(
     "StylizeLoop",
     f"{_SHARED} photo method levels level_strengths chain grain",
     pieces=False,
-    revision=1,
+    revision=2,
     summary="give them a style's palette and grain, at once",
 )
 WAYS = {way.name: way for way in (BRUSH, PAINT, STYLIZE)}

@@ -1,1 +1,1 @@
-"""Where things are: people and animals, their faces and skin, the subject, and the sky."""
+"""Where things are: people and animals, their faces, skin, hair and clothes, the subject, the sky, and lettering."""

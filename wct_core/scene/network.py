@@ -12,7 +12,7 @@ from ..engine.cache import cached
 from ..engine.devices import together_to
 
 WEIGHTS = Path(__file__).resolve().parents[2] / "weights/scene/model.safetensors"
-MAPS = ("people", "animals", "sky", "main", "faces", "features", "skin")
+MAPS = ("people", "animals", "sky", "main", "faces", "features", "skin", "hair", "clothes", "lettering")
 STRIDE, COARSEST = 4, 32
 # Blocks by their channels and kernel. Each row halves the size.
 STAGES = (

@@ -22,7 +22,7 @@ RADIUS, RIDGE = 7, 4e-4  # of the filter that moves a mask's edges to the pictur
 COLOURS, STEEPNESS = 1.0, 2.5  # what the colours count for beside the model; how quickly an edge goes from 0 to 1
 SURE = 0.6, 0.8  # between these, the highest chance of a thing comes to mean that it is there
 AFAR, AFAR_ODDS = 0.35, 8  # the scale of a second look at the main object, and what that adds to its odds at most
-SOMEONE = 0.1, 0.4  # the chances of a person or an animal between which a face or skin comes to count
+SOMEONE = 0.1, 0.4  # the chances of a person or an animal between which a part of them comes to count
 SKY_BLURS, SKY_ALIKE, SKY_LOGITS = (1, 2, 4, 8, 12), 0.08, 5  # what is near, what is alike, and what that adds
 
 
@@ -63,9 +63,9 @@ class Scene:
         return odds * near / (1 + (odds - 1) * near) * between(near.amax((2, 3), keepdim=True), SURE)
 
     def found(self, what: str) -> Tensor:
-        """Its chance, but none in a picture where that is nowhere high. Faces and skin must be someone's."""
+        """Its chance, but none in a picture where that is nowhere high. A part of someone needs its owner."""
         chance = self.chance(what)
-        if what in ("faces", "skin"):
+        if what in ("faces", "skin", "hair", "clothes"):
             beings = self.chances["people"] + (what == "faces") * self.chances["animals"]
             chance = chance * between(beings, SOMEONE)
         highest = (self.chances[what] if what == "sky" else chance).amax((2, 3), keepdim=True)

@@ -27,7 +27,8 @@ def selected(selection: Selection, pixels: Pixels, engine: Engine) -> Field:
     if lacking := int((~found).sum()):
         where = f" in {lacking} of {len(found)} pictures" * (len(found) > 1)
         effect = "all is background" if inverse else "that mask is empty"
-        engine.note(f"No {what.removesuffix('s')} was found{where}, so {effect}.")
+        thing = {"faces": "face", "clothes": "clothing"}.get(what, what)
+        engine.note(f"No {thing} was found{where}, so {effect}.")
     mask = engine.store(_SCENES[pixels].mask(chance * found, rgb))
     return Pointwise(lambda _, tile: 1 - tile, mask) if inverse else mask
 
