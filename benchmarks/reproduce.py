@@ -1,4 +1,7 @@
-"""The tables of method.md, stylizing.md and video.md. PAIRS holds content/ and style/, paired in name order."""
+"""The tables of method.md, stylizing.md, video.md and the card of vgg16.
+
+PAIRS holds content/ and style/, paired in name order.
+"""
 
 import argparse
 import subprocess
@@ -29,7 +32,7 @@ PAPER = {
     "optimal": "not studied",
     "von Neumann": "not given",
 }
-BRIEF = ["--steps", "500", "--batch", "4", "--resize", "256", "--crop", "48"]
+BRIEF = ["--recipe", "blockwise", "--levels", "2", "--block-steps", "600", "--joint-steps", "1"]
 
 
 def read_pairs(folder: Path, side: int) -> Pairs:
@@ -41,7 +44,7 @@ def read_pairs(folder: Path, side: int) -> Pairs:
 
 
 def scores(pairs: Pairs) -> Rows:
-    for model in (vgg19(), comfy_wct.load_model()):
+    for model in (comfy_wct.load_model("vgg16"), vgg19(), comfy_wct.load_model()):
         tables = [comfy_wct.score(*pair, model=model, precision="float32") for pair in pairs]
         for each in tables:
             each["scores"]["von Neumann"] = {level: bounds["von_neumann"] for level, bounds in each["bounds"].items()}
@@ -70,28 +73,29 @@ def judged(pairs: Pairs, ways: dict[str, dict[str, Any]]) -> Rows:
         yield [name, *(f"{fmean(column):.3f}" for column in zip(*rows, strict=True))]
 
 
-def decoders(pairs: Pairs, encoder: str, pictures: Path) -> Rows:
+def reconstruction(photos: list[Image.Image], model: comfy_wct.Model) -> list[str]:
+    """The mean PSNR from levels 1 to 4."""
+
+    def decibels(picture: torch.Tensor, level: int) -> float:
+        features = comfy_wct.encode(picture, level, model=model)
+        decoded = comfy_wct.decode(features, level, model=model, size=picture.shape[2:])
+        return float(-10 * (decoded.clamp(0, 1) - picture).square().mean().log10())
+
+    return [
+        f"{fmean(decibels(planes(photo), level) for photo in photos):.1f} dB" if level in model.levels else ""
+        for level in (1, 2, 3, 4)
+    ]
+
+
+def decoders(pairs: Pairs, pictures: Path) -> Rows:
     with tempfile.TemporaryDirectory() as scratch:
-        for name, options in (("transposed", ["--levels", "2,1"]), ("upsampling", ["--levels", "2", "--upsample"])):
+        for name, options in (("Transposed convolution", []), ("Upsampling", ["--upsample"])):
             folder = Path(scratch, name)
-            subprocess.run(
-                [*WCT, "train", pictures, "--recipe", "paper", "--encoder", encoder, *BRIEF, *options, "-o", folder],
-                check=True,
-                stdout=subprocess.DEVNULL,
-            )
+            subprocess.run([*WCT, "train", pictures, *BRIEF, *options, "-o", folder], check=True, capture_output=True)
             model = comfy_wct.load_model(folder)
-            for level in model.levels:
-                errors = [
-                    planes(comfy_wct.stylize(content, content, model=model, levels=level)) - planes(content)
-                    for content, _ in pairs
-                ]
-                grids = [grid_pattern(planes(comfy_wct.stylize(*pair, model=model, levels=level))) for pair in pairs]
-                decibels = fmean(float(-10 * error.square().mean().log10()) for error in errors)
-                yield [
-                    f"level {level}" + f", {name}" * (level > 1),
-                    f"{decibels:.1f} dB",
-                    f"{fmean(255 * float(grid.std()) for grid in grids):.2f}",
-                ]
+            grids = [grid_pattern(planes(comfy_wct.stylize(*pair, model=model))) for pair in pairs]
+            decibels = reconstruction([content for content, _ in pairs], model)[1]
+            yield [name, decibels, f"{fmean(255 * float(grid.std()) for grid in grids):.2f}"]
 
 
 def flicker() -> Rows:
@@ -129,11 +133,13 @@ def minimum(pairs: Pairs) -> Rows:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("scores", "order", "decoders", "photo", "flicker", "minimum"))
+    parser.add_argument(
+        "what", choices=("scores", "order", "reconstruction", "decoders", "photo", "flicker", "minimum")
+    )
     parser.add_argument("pairs", type=Path, metavar="PAIRS", nargs="?")
     parser.add_argument("--side", type=int, default=256, help="pictures are reduced to this long side")
-    parser.add_argument("--li", help="the folder of Li's imported model: for order, and as the encoder for decoders")
-    parser.add_argument("--train", type=Path, help="decoders: a folder of training pictures")
+    parser.add_argument("--li", help="the folder of Li's imported model: for order and reconstruction")
+    parser.add_argument("--train", type=Path, help="decoders: a folder with photos/ and paintings/")
     arguments = parser.parse_args()
     pairs = (
         read_pairs(arguments.pairs, arguments.side) if arguments.pairs else [(example("coffee"), example("brushwork"))]
@@ -142,7 +148,8 @@ if __name__ == "__main__":
     if arguments.what == "scores":
         table(["Features", "Ratio to zca", "Level 4", "Level 3", "Level 2", "Level 1", "The paper"], scores(pairs))
     elif arguments.what == "order":
-        orders = [("compact", "compact", "4,3,2,1"), *[("Li's VGG-19", arguments.li, "3,2,1")] * bool(arguments.li)]
+        orders = [(name, name, "4,3,2,1") for name in ("vgg16", "compact")]
+        orders += [("Li's VGG-19", arguments.li, "3,2,1")] * bool(arguments.li)
         ways = {
             f"{name}, {levels}": {"model": model, "levels": levels, "chain": "cascade"}
             for name, model, down in orders
@@ -156,7 +163,11 @@ if __name__ == "__main__":
         )
     elif arguments.what == "minimum":
         table(["Picture", "Loss", "Way from the photo to the minimum"], minimum(pairs))
+    elif arguments.what == "reconstruction":
+        models, photos = map(comfy_wct.load_model, filter(None, ["vgg16", arguments.li])), [each for each, _ in pairs]
+        rows = ([model.name, *reconstruction(photos, model)] for model in models)
+        table(["Decoders", "Level 1", "Level 2", "Level 3", "Level 4"], rows)
     elif arguments.what == "decoders":
-        table(["Decoder", "Reconstruction", "Grid when stylizing"], decoders(pairs, arguments.li, arguments.train))
+        table(["Decoder", "Reconstruction", "Grid when stylizing"], decoders(pairs, arguments.train))
     else:
         table(["Frames", "`stylize`", "`paint`"], flicker())

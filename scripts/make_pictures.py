@@ -1,7 +1,6 @@
-"""Remakes the docs' pictures and the templates' thumbnails: `python scripts/make_pictures.py [LI_MODEL_FOLDER]`."""
+"""Remakes the docs' pictures and the templates' thumbnails: `python scripts/make_pictures.py`."""
 
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -158,15 +157,13 @@ def motion() -> None:
     pages[0].save(IMAGES / "motion.webp", save_all=True, append_images=pages[1:], duration=80, quality=60)
 
 
-def method(li: str | None) -> None:
+def method() -> None:
     compare(COFFEE, BRUSHWORK, chain="cascade").save(IMAGES / "methods-compact.jpg", quality=85)
     save(
         "order",
         [(stylize(COFFEE, BRUSHWORK, chain="cascade", levels=order), order) for order in ("4,3,2,1", "1,2,3,4")],
         2,
     )
-    if li:
-        compare(COFFEE, BRUSHWORK, chain="cascade", model=li).save(IMAGES / "methods-vgg19.jpg", quality=85)
 
 
 def whitening() -> None:
@@ -211,6 +208,6 @@ if __name__ == "__main__":
     finishing()
     choosing()
     motion()
-    method(sys.argv[1] if sys.argv[1:] else None)
+    method()
     thumbnails()
     whitening()

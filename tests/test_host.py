@@ -49,6 +49,14 @@ def test_the_host_and_wct_run_give_the_same_pictures(host, wct, tmp_path, path):
                 assert gap(tensor(theirs), tensor(Image.open(tmp_path / form / file["path"]))) < 1.01 * STEP
 
 
+def test_vgg16_by_name(host):
+    prompt = api(ROOT / "workflows/more/stylize.json")
+    prompt["7"] = {"class_type": "WCTLoadModel", "inputs": {"model": "vgg16"}}
+    prompt["2"]["inputs"]["style"] = "thick-oil"
+    prompt["3"]["inputs"]["model"] = ["7", 0]
+    assert tensor(host.images(host.run(prompt)["4"])[0]).std() > 0.1
+
+
 def test_own_models_and_saved_styles(host):
     save_model(random_vgg(), host.base / "models/wct/vgg")
     prompt = api(ROOT / "workflows/more/stylize.json")

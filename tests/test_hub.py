@@ -18,6 +18,7 @@ from PIL import Image
 from comfy_wct import NODE_CLASS_MAPPINGS, WCTError, encode, load_model, stylize
 from comfy_wct.wct_core.model import hub as client
 from comfy_wct.wct_core.model import sources
+from comfy_wct.wct_core.model.folder import read_config
 from comfy_wct.wct_core.model.model import Borrowed
 
 RESNET = "timm/resnet18.a1_in1k"
@@ -38,7 +39,7 @@ def point_at(url, monkeypatch):
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(tmp_path / "assets"))
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
     monkeypatch.setattr(time, "sleep", lambda seconds: None)  # the client's retries
@@ -199,3 +200,34 @@ def test_a_real_model_that_is_not_ours_is_refused_before_its_weights(commit, cac
     with pytest.raises(WCTError, match=f"{RESNET} is not a WCT model"):
         load_model(RESNET)
     assert not list(cache.rglob("*.safetensors"))
+
+
+def test_vgg16_without_a_network_says_so_and_names_compact(cache, wct, photo, tmp_path, monkeypatch):
+    command = (
+        "stylize",
+        save(photo, tmp_path / "in.png"),
+        "--style",
+        "thick-oil",
+        "--model",
+        "vgg16",
+        "-o",
+        tmp_path / "o",
+    )
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        point_at(f"http://127.0.0.1:{closed.getsockname()[1]}", monkeypatch)
+        result = wct(*command)
+    assert result.status == 2
+    assert "Cannot reach the Hub" in result.err
+    assert "compact needs no network" in result.err
+
+
+def test_vgg16_downloads_once_with_progress_and_is_pushed_without_its_encoder(commit, wct, request):
+    heard = []
+    sources.borrowed_by(read_config(sources.MODELS["vgg16"]), heard.append)
+    assert (len(heard), heard[-1], heard) == (16, 1, sorted(heard))
+    hub = request.getfixturevalue("hub")  # which does not have the encoder
+    assert wct("models", "push", "vgg16", "me/vgg16").status == 0
+    own = safetensors.torch.load(hub.repositories["me/vgg16"]["model.safetensors"])
+    assert {name for name in own if name.startswith("encoder")} == {"encoder.1.0.bias", "encoder.1.0.weight"}
+    assert load_model("me/vgg16").fingerprint == load_model("vgg16").fingerprint

@@ -7,10 +7,12 @@ import torch
 from helpers import EXAMPLES, example, noise, random_vgg, save
 
 from comfy_wct import load_model, stylize
-from comfy_wct.wct_core.model.architecture import compact
+from comfy_wct.wct_core.model import vgg
+from comfy_wct.wct_core.model.architecture import Architecture, compact
 from comfy_wct.wct_core.model.folder import save_model
+from comfy_wct.wct_core.model.model import Model
 from comfy_wct.wct_core.model.network import Network
-from comfy_wct.wct_core.training import loop
+from comfy_wct.wct_core.training import blockwise, loop
 from comfy_wct.wct_core.training.losses import Target, halo
 from comfy_wct.wct_core.training.revival import revive
 
@@ -50,6 +52,28 @@ def test_the_papers_recipe_converges_and_resumes_exactly(wct, tmp_path):
     assert "no checkpoint" in train("encoder", 1).err
     (tmp_path / "whole" / loop.CHECKPOINT).write_bytes(b"junk")
     assert "Cannot resume" in train("whole", 70).err
+
+
+def test_the_blockwise_recipe_learns_to_reconstruct_and_then_to_stylize(wct, tmp_path, monkeypatch):
+    for name, value in {"PAIRS": 2, "PHOTO_SIDE": 48, "STYLE_SIDE": 32, "CROP_SIDE": 32}.items():
+        monkeypatch.setattr(blockwise, name, value)
+    monkeypatch.setattr("comfy_wct.wct_core.training.runs.SAMPLE_SIDE", 16)
+    network = Network(Architecture("reflect", vgg.encoder([(8,), (8, 12)]), {}))
+    torch.manual_seed(0)
+    network.initialise(network)
+    save_model(Model("narrow", network), tmp_path / "encoder")
+    save(example("cat", (64, 48)), tmp_path / "data/photos/a.png")
+    save(example("brushwork", (64, 64)), tmp_path / "data/paintings/b.png")
+
+    def train(name, blocks, joint):
+        options = "--encoder", tmp_path / "encoder", "--levels", 2, "--block-steps", blocks, "--joint-steps", joint
+        log = wct("train", tmp_path / "data", "--recipe", "blockwise", *options, "-o", tmp_path / name).err
+        return [float(re.findall(rf"{figure} (\S+)", log)[-1]) for figure in ("dB2", "gap2")]
+
+    (little, _), (more, before) = train("brief", 12, 1), train("run", 80, 1)
+    assert more > little + 3
+    assert train("run", 80, 40)[1] < 0.8 * before
+    assert [each.to for each in load_model(tmp_path / "run").architecture.decoders.values()] == [0, 1]
 
 
 @pytest.mark.parametrize("deep", [False, True])

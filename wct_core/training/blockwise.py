@@ -20,16 +20,17 @@ from ..transform.moments import Moments
 from ..transform.transfer import transfer
 from .data import Pictures
 from .loop import Figures, Stage, warm_and_decay
-from .losses import Target, likeness, samples
+from .losses import Target, grid_pattern, likeness, samples
 from .options import BlockwiseOptions
 from .soap import Soap
 
 CLIP = 20.0
 PIXEL_WEIGHT = 0.4  # while a block learns alone
 # By level: how many crops are reconstructed at each joint step, and what their pixels count for.
-RECONSTRUCTED = {1: (2, 0.1), 2: (6, 0.6), 3: (12, 1.0), 4: (3, 0.2)}
-PAIRS, PHOTO_SIDE, STYLE_SIDE, CROP_SIDE = 500, 288, 224, 112
-STYLE_WEIGHT, CONTENT_WEIGHT = 2.0, 3.0
+RECONSTRUCTED = {1: (1, 0.03), 2: (8, 1.0), 3: (16, 1.5), 4: (2, 0.4)}
+PAIRS, PHOTO_SIDE, STYLE_SIDE, CROP_SIDE = 300, 288, 224, 112
+STYLE_WEIGHT, CONTENT_WEIGHT, GRID_WEIGHT = 2.0, 7.0, 2000.0
+STYLIZING = 4  # one joint step in so many stylizes too
 
 
 class Pair(NamedTuple):
@@ -66,7 +67,7 @@ class BlockwiseRecipe:
             rate = warm_and_decay(4e-3 / level, steps)
             stages.append(Stage(f"level {level}", steps, optimizer, partial(self._alone, level), rate, clip=CLIP))
         steps, optimizer = self.options.joint_steps, Soap(decoder.parameters(), 0, self.dtype)
-        return [*stages, Stage("joint", steps, optimizer, self._joint, warm_and_decay(7e-4, steps), clip=3 * CLIP)]
+        return [*stages, Stage("joint", steps, optimizer, self._joint, warm_and_decay(5e-4, steps), clip=5 * CLIP)]
 
     def _alone(self, level: int, rng: random.Random, step: int) -> tuple[Tensor, Figures]:
         """One block must give the features of the level below, and through the blocks below it the picture."""
@@ -82,11 +83,14 @@ class BlockwiseRecipe:
 
     def _joint(self, rng: random.Random, step: int) -> tuple[Tensor, Figures]:
         self.network.decoder.requires_grad_(True)
-        (first, some), (second, others) = self._reconstruction(rng), self._stylization(rng)
+        first, some = self._reconstruction(rng)
+        second, others = (0, {}) if step % STYLIZING else self._stylization(rng)
         return first + second, some | others
 
     def _reconstruction(self, rng: random.Random) -> tuple[Tensor, Figures]:
-        """Each crop's error counts by its logarithm, or busy crops would drown the colour of plain ones."""
+        """Each crop's error counts by its logarithm, or busy crops would drown the colour of plain ones. The error of
+        broad colours counts once more, since that is the part which can be learnt.
+        """
         losses, figures = [], {}
         for level in range(1, self.depth + 1):
             count, weight = RECONSTRUCTED[min(level, 4)]
@@ -94,9 +98,9 @@ class BlockwiseRecipe:
             with self._fast():
                 *_, wanted, features = self.network.encode(pictures, level)
                 finer = self.network.decoder[str(level)](features)
-                errors = (self.network.decode(finer, level - 1).float() - pictures).square().mean((1, 2, 3))
-            error = (errors + 1e-4).log().mean()
-            losses.append(weight * error + _unexplained(finer, wanted) / 2)
+                apart = self.network.decode(finer, level - 1).float() - pictures
+            error, broad = ((x.square().mean((1, 2, 3)) + 1e-4).log().mean() for x in (apart, F.avg_pool2d(apart, 4)))
+            losses.append(weight * (error + broad / 2) + _unexplained(finer, wanted) / 5)
             figures[f"dB{level}"] = -10 * error.item() / math.log(10)
         return torch.stack(losses).sum(), figures
 
@@ -115,7 +119,9 @@ class BlockwiseRecipe:
         gaps = torch.stack([target.distance(each) for target, each in zip(pair.targets, seen, strict=True)])
         content = likeness(seen[-1], photo)
         figures = {f"gap{level}": gap for level, gap in enumerate(gaps.tolist(), 1)} | {"content": content.item()}
-        return STYLE_WEIGHT * gaps.sum() - CONTENT_WEIGHT * content + 3 * F.mse_loss(x, x.clamp(0, 1)), figures
+        grid = grid_pattern(x).square().mean()
+        blemishes = GRID_WEIGHT * grid + 3 * F.mse_loss(x, x.clamp(0, 1))  # transposed convolutions leave a grid
+        return STYLE_WEIGHT * gaps.sum() - CONTENT_WEIGHT * content + blemishes, figures
 
     @torch.no_grad()
     def _pair(self, index: int) -> Pair:
@@ -130,10 +136,10 @@ class BlockwiseRecipe:
     def _coloured(self, features: Tensor, style: Moments) -> Tensor:
         gain = torch.tensor([self.network.architecture.max_gain])
         affine = transfer(Moments.of(samples(features)), style, "zca", max_gain=gain)
-        return affine(samples(features)).mT.unflatten(2, features.shape[2:])
+        return affine(samples(features)).mT.reshape(features.shape)
 
     def _crops(self, rng: random.Random, side: int, count: int) -> Tensor:
-        draws = (self.photos.content if rng.random() < 0.7 else self.paintings.style for _ in range(count))
+        draws = (self.photos.content if rng.random() < 0.85 else self.paintings.style for _ in range(count))
         return torch.cat([draw(rng, side) for draw in draws]).to(self.device)
 
     def _fast(self) -> torch.autocast:

@@ -35,7 +35,7 @@ class PaperOptions:
 @dataclass(frozen=True)
 class BlockwiseOptions:
     block_steps: int = _option(2000, "steps in which each block learns alone; half as many at level 4")
-    joint_steps: int = _option(3000, "steps in which they learn together to reconstruct and to stylize")
+    joint_steps: int = _option(5500, "steps in which they learn together to reconstruct and to stylize")
 
 
 RECIPES = {"compact": CompactOptions, "paper": PaperOptions, "blockwise": BlockwiseOptions}
