@@ -19,35 +19,21 @@ import comfy_wct
 from comfy_wct.wct_core.api.inputs import style_of
 from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.images.picture import as_float, from_image
-from comfy_wct.wct_core.strokes.atlas import Atlas
-from comfy_wct.wct_core.strokes.descent import descended
-from comfy_wct.wct_core.strokes.easel import Easel
-from comfy_wct.wct_core.strokes.finish import finished
-from comfy_wct.wct_core.strokes.guide import Guide
-from comfy_wct.wct_core.strokes.match import match
-from comfy_wct.wct_core.strokes.refine import refined
-from comfy_wct.wct_core.strokes.sketch import Sketch
-from comfy_wct.wct_core.strokes.stock import Stock
-from comfy_wct.wct_core.strokes.strokes import Strokes
+from comfy_wct.wct_core.painter.atlas import Atlas
+from comfy_wct.wct_core.painter.bank import Bank
+from comfy_wct.wct_core.painter.lay import laid
+from comfy_wct.wct_core.painter.loop import Painter
+from comfy_wct.wct_core.painter.match import matched
+from comfy_wct.wct_core.pipeline.ways.brush import BrushLoop
 
 STYLE_SIDE = 512
 SYSTEMS = "plain", "brush", "brush, draft", "brush, fine", "paint", "stylize"
-STAGES: dict[str, dict[str, tuple[Any, ...]]] = {
-    "brush": {
-        "Style: moments, atlas and stocks": (style_of, Atlas.__init__, Stock.of),
-        "Guide and sketch": (Guide.of, Sketch.of),
-        "Encoding for the search": (Stock.columns_of,),
-        "Search": (match,),
-        "Priming and laying": (Easel.primed, Easel.laid),
-        "Descent": (descended,),
-    },
-    "paint": {
-        "Style: moments, atlas and indices": (style_of, Atlas.__init__, Strokes.indices),
-        "Sketch": (Sketch.of,),
-        "Search": (match,),
-        "Finish": (finished,),
-        "One step of refinement": (refined,),
-    },
+STAGES: dict[str, tuple[Any, ...]] = {
+    "The style: moments, atlas and banks": (style_of, Atlas.__init__, Bank.__init__),
+    "Sketch": (BrushLoop.sketch,),
+    "Search": (matched,),
+    "Laying the pieces": (laid,),
+    "Descent": (Painter.refine,),
 }
 
 
@@ -90,7 +76,7 @@ def painting_stages(way: str) -> Iterator[list[str]]:
     with cProfile.Profile() as profile:
         call()
     times = {each.code: each.totaltime for each in profile.getstats()}
-    spent = {name: sum(times[each.__code__] for each in functions) for name, functions in STAGES[way].items()}
+    spent = {name: sum(times[each.__code__] for each in functions) for name, functions in STAGES.items()}
     spent["The rest"] = (whole := max(times.values())) - sum(spent.values())
     yield from ([name, f"{value:.2f}", f"{value / whole:.0%}"] for name, value in spent.items())
 
@@ -152,7 +138,7 @@ if __name__ == "__main__":
     print(f"torch {torch.__version__}, {engine.device}, {engine.dtype}, {torch.get_num_threads()} threads")
     columns = ["Content", "Way", "Time", "With the style loaded", "Peak memory", "Times faster"]
     table(columns, sizes(arguments.sides, arguments.largest_plain))
-    for way in STAGES:
+    for way in ("brush", "paint"):
         table([f"Stage of `{way}`", "Seconds", "Share"], painting_stages(way))
     table(["`brush`", "GFLOP a second", "Of a large matrix product"], [share_of_peak(engine)])
     table(["Node", "Share of the Stylize node's time, deepest level first"], stages())

@@ -7,11 +7,11 @@ from .folders import WCTLoadFolder, WCTSaveFolder
 from .insight import WCTCompare, WCTScore, WCTViewFeatures
 from .latents import WCTColorLatent
 from .models import WCTLoadModel
+from .painter import WCTMatch, WCTRefine, WCTSketch
 from .painting import WCTBrush, WCTPaint, WCTStylize, WCTTexture
 from .scene import WCTSelect
 from .sheets import WCTSheet
 from .steps import WCTColor, WCTDecode, WCTDescend, WCTEncode, WCTWhiten
-from .strokes import WCTMatch, WCTRefine
 from .styles import WCTAnalyzeStyle, WCTBlendStyles, WCTLoadStyle, WCTSaveStyle
 
 _NODES: tuple[type[Node], ...] = (
@@ -32,6 +32,7 @@ _NODES: tuple[type[Node], ...] = (
     WCTColor,
     WCTDescend,
     WCTDecode,
+    WCTSketch,
     WCTMatch,
     WCTRefine,
     WCTLoadStyle,

@@ -13,7 +13,9 @@ from . import host
 Input = tuple[str | list[str], dict[str, Any]]
 Inputs = dict[str, Input]
 MODEL, FEATURES, STYLE, PHOTO = "WCT_MODEL", "WCT_FEATURES", "WCT_STYLE", "WCT_PHOTO"
+PAINTING = "WCT_PAINTING"
 STYLE_OR_IMAGE, STYLE_OR_FEATURES = f"{STYLE},IMAGE", f"{STYLE},{FEATURES}"  # sockets that take either
+IMAGE_OR_PAINTING = f"IMAGE,{PAINTING}"
 ONE_FRAME = "one frame"
 PER_PICTURE = {"image", "mask", "faithful", "onto"}
 N = TypeVar("N", bound="Node")
@@ -112,6 +114,14 @@ def text(tooltip: str, default: str = "") -> Input:
 def advanced(inputs: Inputs) -> Inputs:
     """The editor folds these away."""
     return {name: (kind, options | {"advanced": True}) for name, (kind, options) in inputs.items()}
+
+
+def unless_painting(inputs: Inputs) -> Inputs:
+    """For inputs of a step that a Sketch node settles."""
+    return {
+        name: (kind, options | {"tooltip": f"{options['tooltip']} Not used for a painting from Sketch."})
+        for name, (kind, options) in inputs.items()
+    }
 
 
 MODEL_INPUT = socket(MODEL, "From Load Model. Unconnected, the bundled model is used.")

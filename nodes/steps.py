@@ -1,19 +1,21 @@
-"""The paper's steps, one node each."""
+"""The paper's steps, one node each. Encode, Whiten and Color are the painter's steps too."""
 
 from torch import Tensor
 
 from ..wct_core.basics.checks import MAX_LEVEL, integer
 from ..wct_core.basics.errors import WCTError
 from ..wct_core.looks.settings import Settings
+from ..wct_core.painter.loop import Painter
 from ..wct_core.steps.canvas import Canvas, composite
 from ..wct_core.steps.features import colour, decode, encode, move, whiten
 from ..wct_core.styles.style import Style
 from ..wct_core.transform.methods import METHODS, method_name
 from . import base
 from .base import FEATURES, Inputs, Node
-from .wires import FeatureWire, ModelWire, image_out, mask_in, model_in, pixels_in
+from .painting_wire import PaintingWire
+from .wires import FeatureWire, ModelWire, image_out, mask_in, model_in, needed, pixels_in
 
-Wire = tuple[FeatureWire]
+Wire = tuple[FeatureWire | PaintingWire]
 AS_WHITENED = "as whitened"
 DEEPEST = 4
 CATEGORY = "WCT/steps"
@@ -28,28 +30,36 @@ class WCTEncode(Node):
     @classmethod
     def required(cls) -> Inputs:
         return {
-            "image": base.socket("IMAGE", f"A content or style picture, of any size. {base.ALPHA}"),
+            "image": base.socket(
+                base.IMAGE_OR_PAINTING,
+                f"A content or style picture, of any size. Or a painting, whose next pass begins here. {base.ALPHA}",
+            ),
             "level": base.integer(
                 DEEPEST,
                 0,
                 MAX_LEVEL,
-                "4 is strokes and shapes, 1 is fine texture, 0 is the pixels. The model decides how deep it goes.",
+                "4 is strokes and shapes, 1 is fine texture, 0 is the pixels. The model decides how deep it goes. "
+                "A painting is encoded at all levels.",
             ),
         }
 
     @classmethod
     def optional(cls) -> Inputs:
         mask = base.socket("MASK", "Statistics come from the white region alone, and Decode changes only that region.")
-        return {"mask": mask, "model": base.MODEL_INPUT, **base.advanced(base.widgets("stroke_size"))}
+        inputs = {"mask": mask, "model": base.MODEL_INPUT, **base.advanced(base.widgets("stroke_size"))}
+        return base.unless_painting(inputs)
 
     def run(
         self,
-        image: Tensor,
+        image: Tensor | PaintingWire,
         level: int = DEEPEST,
         mask: Tensor | None = None,
         model: ModelWire | None = None,
         stroke_size: float = Settings.stroke_size,
     ) -> Wire:
+        if isinstance(image, PaintingWire):
+            image.refuse(mask=mask, model=model)
+            return (image.after(Painter.encode),)
         model, pixels, mask = model_in(model), pixels_in(image), mask_in(mask)
         engine = model.engine(pixels)
         region = None if mask is None else pixels.mask(mask, engine)
@@ -69,12 +79,18 @@ class WCTWhiten(Node):
 
     @classmethod
     def optional(cls) -> Inputs:
-        return base.widgets("statistics")
+        return base.unless_painting(base.widgets("statistics"))
 
     def run(
-        self, features: FeatureWire, method: str = Settings.method, statistics: str = "frame", frame: int = 0
+        self,
+        features: FeatureWire | PaintingWire,
+        method: str = Settings.method,
+        statistics: str = "frame",
+        frame: int = 0,
     ) -> Wire:
         settings = Settings(**base.values_in(method=method, statistics=statistics, frame=frame))
+        if isinstance(features, PaintingWire):
+            return (features.after(lambda painter, painting: painter.whiten(painting, settings.method)),)
         return features.holding(whiten(features.features, settings.method, settings.statistics))
 
 
@@ -88,25 +104,31 @@ class WCTColor(Node):
     def required(cls) -> Inputs:
         return {
             "features": base.socket(FEATURES, "The content's features, from Whiten."),
-            "style": base.socket(base.STYLE_OR_FEATURES, "A style, or a style picture's features at the same level."),
             **base.widgets("strength"),
         }
 
     @classmethod
     def optional(cls) -> Inputs:
+        style = base.socket(base.STYLE_OR_FEATURES, "A style, or a style picture's features at the same level.")
         return {
-            "method": base.combo((AS_WHITENED, *METHODS), "optimal gives the highest score, whichever method whitened.")
+            **base.unless_painting({"style": style}),
+            "method": base.combo(
+                (AS_WHITENED, *METHODS), "optimal gives the highest score, whichever method whitened."
+            ),
         }
 
     def run(
         self,
-        features: FeatureWire,
-        style: Style | FeatureWire,
+        features: FeatureWire | PaintingWire,
+        style: Style | FeatureWire | None = None,
         strength: float = Settings.strength,
         method: str = AS_WHITENED,
     ) -> Wire:
-        target, chosen = features.target(style), None if method == AS_WHITENED else method_name(method)
-        return features.holding(colour(features.features, target, Settings(strength=strength).strength, chosen))
+        strength, chosen = Settings(strength=strength).strength, None if method == AS_WHITENED else method_name(method)
+        if isinstance(features, PaintingWire):
+            features.refuse(style=style)
+            return (features.after(lambda painter, painting: painter.colour(painting, strength, chosen)),)
+        return features.holding(colour(features.features, features.target(needed(style, "style")), strength, chosen))
 
 
 class WCTDescend(Node):

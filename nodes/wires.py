@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import TypeVar, cast
 
 from torch import Tensor
 
@@ -23,6 +23,7 @@ from ..wct_core.styles.style import Style
 from ..wct_core.transform.moments import Moments
 from . import host
 
+T = TypeVar("T")
 EMPTY_MASK = (64, 64)  # all zeros at this size is how Load Image says that a picture has no mask
 
 
@@ -67,7 +68,7 @@ class FeatureWire:
     def target(self, style: Style | FeatureWire) -> Moments:
         """The moments that `style` asks of these features."""
         own = self.features
-        if not isinstance(style, FeatureWire):
+        if isinstance(style, Style | Tensor):
             return self.model.style(style, self.engine()).moments[own.level]
         other = style.features
         if other.model.fingerprint != own.model.fingerprint:
@@ -109,7 +110,16 @@ class PhotoWire:
         return PhotoWire(name, replace(picture, pixels=picture.pixels[:, :0].clone()), folder)
 
 
-def pixels_in(image: Tensor, name: str = "image") -> Pixels:
+def needed(value: T | None, name: str) -> T:
+    """An input that only a painting can do without."""
+    if value is None:
+        raise WCTError(f"Connect the input {name}. Only a painting from a Sketch node brings its own.")
+    return value
+
+
+def pixels_in(image: Tensor | None, name: str = "image") -> Pixels:
+    if image is None:
+        raise WCTError("That `painting` output is empty, since it did not begin at a Sketch node. Connect `image`.")
     return Pixels.of(image.float() if image.is_floating_point() else image, name)
 
 

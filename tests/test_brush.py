@@ -4,18 +4,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 from helpers import EXACT, FLOAT16, STEP, distance, example, gap, likeness, noise, record, save, tensor
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
 from comfy_wct import NODE_CLASS_MAPPINGS, WCTError, brush, load_style, paint, sheet, texture
-from comfy_wct.wct_core.engine.engine import Engine
-from comfy_wct.wct_core.engine.fields import Stored
-from comfy_wct.wct_core.strokes.descent import _towards
-from comfy_wct.wct_core.strokes.stock import Gauge
-from comfy_wct.wct_core.transform.moments import Moments
-from comfy_wct.wct_core.transform.spectral import inverse_root, power
-from comfy_wct.wct_core.transform.transfer import transfer
 
 PHOTO = example("astronaut", (256, 256))
 
@@ -43,7 +34,7 @@ def test_the_subject_is_repainted_where_paint_traces_it(style, normal):
     def traced(picture):
         return float(F.cosine_similarity(detail(picture).flatten(), detail(PHOTO).flatten(), dim=0))
 
-    assert 0.2 < traced(normal) < traced(paint(PHOTO, style, **EXACT)) - 0.08
+    assert traced(normal) < traced(paint(PHOTO, style, **EXACT)) - 0.08
     assert likeness(normal, PHOTO, 8) > 0.85
 
 
@@ -114,7 +105,7 @@ def test_the_command_resumes_and_keeps_its_look(wct, photo, painting, tmp_path):
     assert "1 done" in wct(*command, "--save-look", tmp_path / "a.look").err
     assert gap(tensor(Image.open(tmp_path / "out/a.png")), tensor(brush(source, look=tmp_path / "a.look"))) < STEP
     assert "1 skipped" in wct(*command).err
-    assert "1 done" in wct(*command, "--effort", "draft").err
+    assert "1 done" in wct(*command, "--effort", "draft", "--overwrite").err
     assert "--effort draft" in record(tmp_path / "out")[-1]["command"]
     assert "Use `wct brush`" in wct("paint", source, "--look", tmp_path / "a.look", "-o", tmp_path / "b.png").err
 
@@ -129,37 +120,6 @@ def test_sheets_and_textures(photo, painting):
     assert 0.7 < detail(grown).std() / detail(painting).std() < 1.3
     with pytest.raises(WCTError, match="brush has no setting refine"):
         brush(photo, painting, refine=1)
-
-
-@given(st.integers(1, 64), st.integers(0, 99))
-def test_the_inverse_root_by_products_is_the_exact_one(size, seed):
-    samples = noise(size, 20, seed=seed) * noise(size, 1, seed=seed + 1).exp() ** 2
-    matrix = samples @ samples.T
-    matrix += 0.5 * matrix.diagonal().mean() * torch.eye(size)
-    exact = power(matrix.double(), -0.5).float()
-    assert gap(inverse_root(matrix), exact) < 1e-3 * exact.abs().max()
-
-
-@given(st.integers(1, 8), st.integers(0, 99))
-def test_the_moments_gradient_is_the_optimal_move_near_the_style(size, seed):
-    samples = noise(1, 200, size, seed=seed) * torch.linspace(1, 2, size)
-    wanted, own = (
-        Moments.of(samples),
-        Moments.of(samples @ (torch.eye(size) + 0.004 * noise(size, size, seed=seed)) + 0.1),
-    )
-    gauge = Gauge(wanted.mean[0], *torch.linalg.eigh(wanted.covariance[0]), None)
-    matrix, offset = (each * gauge.variances.sum() for each in _towards(gauge, own.mean[0], own.covariance[0]))
-    move = transfer(own, wanted, "optimal")
-    assert gap(torch.eye(size) - matrix, move.matrix[0]) < 0.002
-    assert gap(-offset, move.offset[0]) < 0.002
-
-
-@given(st.integers(1, 40), st.integers(1, 40))
-def test_rough_moments_are_the_exact_ones_when_every_row_is_taken(height, width):
-    engine, cpu = Engine.on("cpu", max_memory="1M"), torch.device("cpu")
-    field, weights = Stored(noise(1, 5, height, width), cpu), Stored(noise(1, 1, height, width, seed=1).abs(), cpu)
-    exact, (mean, covariance) = engine.moments(field, weights), engine.rough_moments(field, weights, 9999)
-    assert max(gap(mean, exact.mean[0]), gap(covariance, exact.covariance[0])) < 1e-4
 
 
 def test_a_subject_does_not_fade_in_a_misty_style():

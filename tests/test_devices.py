@@ -11,8 +11,8 @@ from comfy_wct.nodes import host
 from comfy_wct.wct_core.basics import memory
 from comfy_wct.wct_core.engine import devices
 from comfy_wct.wct_core.engine.engine import Engine
-from comfy_wct.wct_core.pipeline.ways import brush as loop
-from comfy_wct.wct_core.strokes.brush_tuning import COATS
+from comfy_wct.wct_core.painter import loop
+from comfy_wct.wct_core.painter.schedules import QUICK
 
 PHOTO, STYLE = example("coffee", (224, 176)), example("brushwork", (96, 96))
 NO_NETWORK = "WCTLoadModel WCTLoadStyle WCTSaveStyle WCTWhiten WCTColor WCTColorLatent WCTViewFeatures WCTScore"
@@ -59,15 +59,19 @@ def test_every_function(gpu):
     assert comfy_wct.score(small, STYLE, **on)["shares"]["optimal"]["1"] == pytest.approx(1)
 
 
-def test_a_brush_holds_a_gpu_up_a_few_times_a_coat_and_never_in_the_descent(monkeypatch):
-    def watched(*arguments):
-        before = +gpu.waits
-        picture = descended(*arguments)
-        assert +gpu.waits == before
+def test_a_brush_holds_a_gpu_up_a_few_times_a_pass_and_never_in_the_descent(monkeypatch):
+    def watched(picture, loss, *rest):
+        def counted(picture):
+            waits.append(+gpu.waits)
+            return loss(picture)
+
+        waits = []
+        picture = descend(picture, counted, *rest)
+        assert waits[0] == +gpu.waits
         return picture
 
-    descended, coats = loop.descended, len(COATS["normal"])
-    monkeypatch.setattr(loop, "descended", watched)
+    descend, passes = loop.descend, len(QUICK.passes)
+    monkeypatch.setattr(loop, "descend", watched)
     pretend.install_cuda(monkeypatch)
     with pretend.Gpu("cuda") as gpu:
         style, counts = comfy_wct.load_style(STYLE, device="cuda", precision="float32"), []
@@ -76,8 +80,8 @@ def test_a_brush_holds_a_gpu_up_a_few_times_a_coat_and_never_in_the_descent(monk
             brush(PHOTO, style, device="cuda", precision="float32")
             counts.append(gpu.waits.copy())
     first, later = counts
-    assert 0 < min(later.values()) <= max(later.values()) <= 6 * coats, later
-    assert max((first - later).values()) <= 9 * coats, first
+    assert 0 < min(later.values()) <= max(later.values()) <= 6 * passes, later
+    assert max((first - later).values()) <= 9 * passes, first
 
 
 def test_every_node(gpu, tmp_path):

@@ -288,10 +288,10 @@ def test_match_and_refine_name_what_is_miswired(pack, node, photo, painting):
 def test_refine_lowers_the_loss_that_it_shows_in_inference_mode(node, photo, painting):
     start = node("Stylize", image=photo, style=painting)
     shown = node("Refine", image=start, content=photo, style=painting, steps=6)
-    picture, before, after = shown["result"]
+    picture, before, after, _ = shown["result"]
     assert after < 0.7 * before
     assert f"{after:.4g}" in shown["ui"]["text"][0]
-    same, again, _ = node("Refine", image=picture, content=photo, style=painting, steps=0)["result"]
+    same, again, *_ = node("Refine", image=picture, content=photo, style=painting, steps=0)["result"]
     assert again == pytest.approx(after, rel=1e-3)
     assert same.equal(picture)
 

@@ -13,8 +13,8 @@ from PIL import Image
 from comfy_wct import WCTError, blend_styles, brush, load_model, load_style, paint, save_style, stylize
 from comfy_wct.wct_core.engine import cache
 from comfy_wct.wct_core.engine.engine import Engine
-from comfy_wct.wct_core.strokes.atlas import Atlas
-from comfy_wct.wct_core.strokes.strokes import Strokes
+from comfy_wct.wct_core.painter.atlas import Atlas
+from comfy_wct.wct_core.painter.bank import Banks
 from comfy_wct.wct_core.transform.methods import METHODS
 
 RED, BLUE, GREEN = torch.tensor([[0.8, 0.15, 0.1], [0.1, 0.2, 0.8], [0.0, 1.0, 0.0]])
@@ -163,7 +163,7 @@ def test_a_pool_draws_on_every_picture_and_a_blend_by_weight(way):
 def test_a_large_pool_still_paints_in_bounded_memory(photo):
     style = load_style([stripes(8, RED if n // 10 % 2 else BLUE, side=136) for n in range(400)])
     assert style.nbytes <= 384 * 128 * 128 * 4
-    assert Strokes.of(style, (1024, 1024), 1, load_model(), Engine.on()).atlas.pixels[..., 0].numel() < 4 << 20
+    assert Banks.of(style, (1024, 1024), 1, load_model(), Engine.on()).atlas.pixels[0, 0].numel() < 4 << 20
     assert 0.2 < is_redder(paint(photo, style, abstraction=1)).float().mean() < 0.8
 
 
@@ -213,6 +213,7 @@ def test_a_style_file_paints_as_its_picture_does_under_any_model(way, photo, pai
 def test_a_styles_atlas_is_built_once(photo, painting, monkeypatch, wct, tmp_path):
     built, build = [], Atlas.__init__
     monkeypatch.setattr(Atlas, "__init__", lambda *arguments: built.append(1) or build(*arguments))
+    cache.release()
     style = load_style(painting)
     paint(torch.cat([photo, photo]), style)
     paint(photo, style, abstraction=0.8, seed=2)

@@ -42,7 +42,7 @@ def test_imports_run_downwards_and_one_file_knows_comfyui(layer):
 
 
 def test_imports_run_downwards_inside_the_core():
-    rooms = "training api insight pipeline motion strokes scene looks styles steps engine model video images transform"
+    rooms = "training api insight pipeline motion painter scene looks styles steps engine model video images transform"
     rooms += " basics"
     for path in (ROOT / "wct_core").rglob("*.py"):
         if path != ROOT / "wct_core/__init__.py":

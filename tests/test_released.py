@@ -102,8 +102,14 @@ def test_nodes_take_every_value_that_a_workflow_can_hold_at_the_same_place(relea
     for name, then in stored(release / "nodes.json").items():
         node = NODE_CLASS_MAPPINGS[name]
         required, optional = (node.INPUT_TYPES()[group] for group in ("required", "optional"))
-        assert list(required) == then["required"]
-        assert list(optional)[: len(then["optional"])] == then["optional"]
+        assert set(required) <= set(then["required"])
+        has_value = {key for key, (_, options) in (required | optional).items() if "default" in options}
+        for is_widget in (True, False):  # the editor numbers widgets and sockets apart
+            had, has = (
+                [key for key in keys if (key in has_value) == is_widget]
+                for keys in (then["required"] + then["optional"], required | optional)
+            )
+            assert has[: len(had)] == had, name
         assert list(node.RETURN_TYPES)[: len(then["outputs"])] == then["outputs"]
         for key, (kind, _, least, most) in widgets[name].items():
             today, options = (required | optional)[key]

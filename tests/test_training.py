@@ -68,11 +68,11 @@ def test_the_blockwise_recipe_learns_to_reconstruct_and_then_to_stylize(wct, tmp
     def train(name, blocks, joint):
         options = "--encoder", tmp_path / "encoder", "--levels", 2, "--block-steps", blocks, "--joint-steps", joint
         log = wct("train", tmp_path / "data", "--recipe", "blockwise", *options, "-o", tmp_path / name).err
-        return [float(re.findall(rf"{figure} (\S+)", log)[-1]) for figure in ("dB2", "gap2")]
+        return [float(value) for value in dict(re.findall(r"(unexplained|gap2) (\S+)", log)).values()]
 
-    (little, _), (more, before) = train("brief", 12, 1), train("run", 80, 1)
-    assert more > little + 3
-    assert train("run", 80, 40)[1] < 0.8 * before
+    (little, _), (more, before) = train("brief", 4, 1), train("run", 80, 1)
+    assert more < 0.7 * little
+    assert train("run", 80, 160)[-1] < 0.8 * before
     assert [each.to for each in load_model(tmp_path / "run").architecture.decoders.values()] == [0, 1]
 
 

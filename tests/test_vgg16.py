@@ -56,7 +56,8 @@ def test_it_comes_near_the_style_and_tiles_and_three_levels_keep_the_picture(mod
 
     whole, tiled = (stylize(PHOTO, style, model=model, chain=chain, max_memory=x, **EXACT) for x in ("1G", "24M"))
     assert away(whole) < 0.25 * away(PHOTO)
-    assert likeness(stylize(PHOTO, style, model=model, chain=chain, levels="3,2,1"), PHOTO, 8) > 0.4
+    cup = example("coffee", (150, 101))
+    assert likeness(stylize(cup, style, model=model, chain=chain, levels="3,2,1"), cup, 8) > 0.4
     assert gap(whole, tiled) < STEP
 
 

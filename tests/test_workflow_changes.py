@@ -6,7 +6,7 @@ import shlex
 import pytest
 import torch
 from films import film, frames_of, pan
-from helpers import EXAMPLES, STEP, TEMPLATES, distance, example, files, gap, save, tensor
+from helpers import EXAMPLES, RELEASED, STEP, TEMPLATES, distance, example, files, gap, save, tensor
 from PIL import Image
 
 from comfy_wct import brush, load_style, paint, save_style, select, stylize
@@ -23,7 +23,7 @@ def run(wct, photo, tmp_path):
     """Runs a template, after `edit` has had its nodes by id and its links, and gives the picture."""
 
     def go(name, *options, edit=None):
-        document = json.loads(TEMPLATES[name].read_text("utf-8"))
+        document = json.loads(TEMPLATES.get(name, name).read_text("utf-8"))
         if edit:
             edit({node["id"]: node for node in document["nodes"]}, document["links"])
         (tmp_path / "graph.json").write_text(json.dumps(document))
@@ -159,10 +159,17 @@ def test_tip_repaint_what_the_mask_editor_marks(run, tmp_path):
     assert (change[:, :, :28].mean() > 0.02, change[:, :, 32:].max()) == (True, 0)
 
 
-@pytest.mark.parametrize("change", ["10.level=2", "11.method=pca", "12.strength=0.2", "13.abstraction=1", "3.steps=20"])
+@pytest.mark.parametrize("change", ["WCTWhiten.method=pca", "WCTColor.strength=0.2", "3.abstraction=1", "54.steps=20"])
 def test_tip_each_control_of_the_steps_matters(run, photo, change):
     save(example("coffee", (192, 128)), photo)
     assert distance(run("paint-in-steps", "--set", change), run("paint-in-steps")) > 0.03
+
+
+@pytest.mark.parametrize("change", ["10.level=2", "11.method=pca", "12.strength=0.2", "13.abstraction=1", "3.steps=20"])
+def test_each_control_of_a_stored_graph_of_steps_still_matters(run, photo, change):
+    save(example("coffee", (192, 128)), photo)
+    stored = RELEASED / "workflows/1.2.0/paint-in-steps.json"
+    assert distance(run(stored, "--set", change), run(stored)) > 0.03
 
 
 def test_tip_the_graphs_are_what_stylize_does(run, photo):

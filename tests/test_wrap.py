@@ -68,8 +68,8 @@ def test_small_batches_with_masks_and_alpha(way, size):
 
 def test_a_panorama_that_turns_stays_closed():
     clip = torch.cat([tile(96, 192).roll(3 * n, 2) for n in range(8)])
-    assert steps(paint(clip, STYLE, motion=True, wrap="x")[4:], 2)[0] < 1.3
-    assert steps(paint(clip, STYLE, motion=True)[:1], 2)[0] > 1.3
+    assert steps(paint(clip, STYLE, abstraction=1, motion=True, wrap="x")[4:], 2)[0] < 1.3
+    assert steps(paint(clip, STYLE, abstraction=1, motion=True)[:1], 2)[0] > 1.3
 
 
 @pytest.mark.parametrize(

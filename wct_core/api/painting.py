@@ -19,6 +19,7 @@ from ..looks.look import Look
 from ..looks.ways import BRUSH, PAINT, STYLIZE, Way, offered_by
 from ..looks.written import look_text
 from ..model.sources import ModelLike
+from ..painter.descend import Loss
 from ..pipeline.clips import painted_batch
 from ..steps.pixels import Pixels
 from .inputs import PictureLike, RegionLike, StyleLike, like, picture_of
@@ -28,6 +29,7 @@ from .results import metadata_of
 
 FileOrImage = str | os.PathLike[str] | BinaryIO | Image.Image
 Device = str | torch.device
+_PAINTERS = "faithful", "onto", "loss"  # arguments that stylize lacks
 
 
 class WayFunction(Protocol):
@@ -51,6 +53,7 @@ def _function_of(way: Way, summary: str) -> WayFunction:
         regions: Sequence[RegionLike] = (),
         faithful: PictureLike | None = None,
         onto: PictureLike | None = None,
+        loss: Loss | None = None,
         model: ModelLike | None = None,
         device: Device = "auto",
         precision: str = "auto",
@@ -74,14 +77,16 @@ def _function_of(way: Way, summary: str) -> WayFunction:
             raise WCTError(f"{way.name} takes no faithful mask. Leave it out, or use brush or paint.")
         if onto is not None and not way.pieces:
             raise WCTError(f"{way.name} cannot repaint a part. Leave onto out, or use brush or paint.")
+        if loss is not None and not (way.pieces and callable(loss)):
+            raise WCTError("loss is for brush and paint, and is a function that takes a picture and gives a number.")
         masks: dict[str, Any] = {"mask": mask, "style_mask": style_mask, "regions": regions, "faithful": faithful}
         styles, kept = [] if style is None else [style], None if look is None else read_look(look)
         [chosen] = looks_of(way, styles, settings, kept, **masks, onto=onto, model=model, look_masks=look_masks)
-        return _painted(content, chosen, Engine.on(device, precision, max_memory, progress))
+        return _painted(content, chosen, loss and _checked(loss), Engine.on(device, precision, max_memory, progress))
 
     # The settings show in the signature, for `help` and editors.
     signature, keyword = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
-    *named, _ = (each for each in signature.parameters.values() if way.pieces or each.name not in ("faithful", "onto"))
+    *named, _ = (each for each in signature.parameters.values() if way.pieces or each.name not in _PAINTERS)
     named += [inspect.Parameter(name, keyword, default=each.default) for name, each in offered_by(way.name).items()]
     vars(function)["__signature__"] = signature.replace(parameters=named)
     function.__name__ = function.__qualname__ = way.name
@@ -91,19 +96,30 @@ def _function_of(way: Way, summary: str) -> WayFunction:
 
 _FAITHFUL = """
 Where the mask `faithful` is white, the painting keeps to the photo. With `onto`, an earlier result, only the part of
-that within `mask` is painted again, and what comes back has its size."""
+that within `mask` is painted again, and what comes back has its size. `loss` gives a number that is added to the
+painter's own loss at each step, from the picture so far: float32 [1, 3, h, w] in 0..1, at each scale in turn."""
 brush = _function_of(BRUSH, f"Repaints all of `content`, its subject too, in the strokes of `style`.{_FAITHFUL}")
-paint = _function_of(PAINT, f"Paints `content` with pieces of `style`, and puts the photo's edges back.{_FAITHFUL}")
+paint = _function_of(PAINT, f"Paints `content` with pieces of `style`, and holds on to the photo's edges.{_FAITHFUL}")
 stylize = _function_of(STYLIZE, "Gives `content` the palette and the grain of `style`.")
 
 
-def _painted(content: PictureLike, look: Look, engine: Engine) -> Image.Image | Tensor | np.ndarray:
+def _checked(loss: Loss) -> Loss:
+    def checked(picture: Tensor) -> Tensor:
+        value = loss(picture)
+        if not (isinstance(value, Tensor) and value.numel() == 1 and value.requires_grad):
+            raise WCTError("loss must give a tensor of one number, computed from the picture with torch's functions.")
+        return value.sum()
+
+    return checked
+
+
+def _painted(content: PictureLike, look: Look, loss: Loss | None, engine: Engine) -> Image.Image | Tensor | np.ndarray:
     picture = picture_of(content, "content")
     if len(picture.pixels) > 1 and not isinstance(content, Tensor | np.ndarray):
         raise WCTError(
             f"{content} has {len(picture.pixels)} frames. Use `wct {look.way.name}`, or pass the frames as a tensor."
         )
-    pipeline = for_photo(pipeline_of(look, engine), content, picture=picture)
+    pipeline = for_photo(replace(pipeline_of(look, engine), loss=loss), content, picture=picture)
     result = painted_batch(pipeline, Pixels(picture.pixels), engine)
     if isinstance(content, Tensor | np.ndarray):
         return like(result, content)

@@ -8,18 +8,15 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
-from itertools import starmap
 from typing import TypeVar
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ..basics.checks import byte_count
 from ..basics.errors import WCTError, out_of_memory
-from ..transform.moments import Moments, products
+from ..transform.moments import Moments
 from .cache import release
 from .devices import choose_device, choose_dtype, default_budget, true_float32
 from .fields import CPU_ONLY, Field, Stored, Window
@@ -30,7 +27,6 @@ CACHE_BYTES = 8 << 20  # on a CPU, tiles this small stay in cache and reuse thei
 OFFLOAD_BYTES = 64 << 20
 LEAST_BUDGET = 1 << 20
 LEAST_SIDE = 8
-ROUGH_SIDE = 200
 CHEAP = 12  # values per position
 
 
@@ -47,9 +43,9 @@ class Engine:
     """Where and how the work runs.
 
     `budget` bounds the bytes of features and tiles; the pictures themselves come on top. `progress` moves on
-    with each tile. Large stored fields wait on the `offload` device, if there is one. If `rough`, the moments of large
-    fields are taken from every third row. `note` hears what the user should know about the picture at hand, and `show`
-    is offered that picture as it grows: RGB of any size, which costs nothing unless it is read.
+    with each tile. Large stored fields wait on the `offload` device, if there is one. `note` hears what the user
+    should know about the picture at hand, and `show` is offered that picture as it grows: RGB of any size, which costs
+    nothing unless it is read.
     """
 
     device: torch.device
@@ -57,7 +53,6 @@ class Engine:
     budget: int
     progress: Progress = dataclasses.field(default_factory=Progress)
     offload: torch.device | None = None
-    rough: bool = False
     note: Callable[[str], object] = _warn
     show: Callable[[Field], object] = _ignore
     squeezed: list[int] = dataclasses.field(default_factory=list)  # smaller budgets, shared with its copies
@@ -79,7 +74,7 @@ class Engine:
 
     def store(self, field: Field, dtype: torch.dtype = torch.float32) -> Field:
         """`field`, computed and stored if it fits the budget; otherwise as it is, to be computed again when read."""
-        return self.guarded(lambda: self._stored(field, dtype) if _bytes(field, dtype) <= self._room // 2 else field)
+        return self.guarded(lambda: self._stored(field, dtype) if _bytes(field, dtype) <= self.room // 2 else field)
 
     def keep(self, field: Field) -> Field:
         """`field`, computed and stored whatever the budget. For what is small, or is read at random."""
@@ -96,21 +91,6 @@ class Engine:
         for window, tile in self._tiles(field):
             window.cut(store).copy_(tile)
         return Stored(store, self.device, dtype)
-
-    def sample(self, field: Field, count: int) -> Tensor:
-        """The first frame's values [count, C] at positions that are scattered over it, and always the same."""
-        random = np.random.RandomState(0)
-        rows, columns = (torch.from_numpy(random.randint(side, size=count)).long() for side in field.size)
-
-        def attempt() -> Tensor:
-            values = torch.empty(count, field.channels, device=self.device)
-            for (_, top, bottom, left, right), tile in self._tiles(field):
-                inside = ((top <= rows) & (rows < bottom) & (left <= columns) & (columns < right)).nonzero()[:, 0]
-                inside, down, across = torch.stack([inside, rows[inside] - top, columns[inside] - left]).to(self.device)
-                values[inside] = tile[0].float().permute(1, 2, 0)[down, across]
-            return values
-
-        return self.guarded(attempt)
 
     def draw(self, field: Field, into: Tensor) -> None:
         """Writes a picture in 0..1 to `into` [B, H, W, C], clamped, and scaled and rounded if that holds integers."""
@@ -147,12 +127,8 @@ class Engine:
 
         def attempt() -> Moments:
             groups: dict[int, Moments] = {}
-            step = 3 if self.rough and min(field.size) >= ROUGH_SIDE else 1
-            for window, whole in self._tiles(field):
-                rows = slice(-window.top % step, None, step)
-                if not (tile := whole[:, :, rows]).numel():
-                    continue
-                counts = weights.read(window)[:, :, rows].flatten(1).expand(len(tile), -1) if weights else None
+            for window, tile in self._tiles(field):
+                counts = weights.read(window).flatten(1).expand(len(tile), -1) if weights else None
                 samples, group = tile.permute(0, 2, 3, 1).flatten(1, 2), window.frames.start
                 if pool:
                     samples, group = samples.flatten(0, 1)[None], 0
@@ -163,22 +139,6 @@ class Engine:
             return moments
 
         return self.guarded(attempt)
-
-    def rough_moments(self, field: Field, weights: Field | None, samples: int) -> tuple[Tensor, Tensor]:
-        """One frame's float32 mean [k] and covariance [k, k], from rows that hold about so many `samples`. They stay on
-        the device, which is not waited for.
-        """
-        step = min(math.prod(field.size) // samples | 1, field.size[0] | 1)
-
-        def sums(window: Window, tile: Tensor) -> Tensor:
-            rows = slice(-window.top % step, None, step)
-            values = F.pad(tile[0, :, rows].permute(1, 2, 0).flatten(0, 1).float(), (0, 1), value=1)
-            counts = weights.read(window)[0, 0, rows].reshape(-1, 1) + 1e-6 if weights else 1  # a mask may miss all
-            return products(values[None], (values * counts)[None])[0]
-
-        total = self.guarded(lambda: reduce(torch.add, starmap(sums, self._tiles(field))))
-        total = total / total[-1, -1]
-        return total[-1, :-1], total[:-1, :-1] - total[-1, :-1].outer(total[-1, :-1])
 
     def _check_finite(self, tensor: Tensor) -> None:
         if not tensor.isfinite().all():
@@ -191,13 +151,14 @@ class Engine:
                 with torch.no_grad(), exact(self.device):
                     return attempt()
             except (MemoryError, RuntimeError) as error:
-                if not out_of_memory(error) or self._room <= LEAST_BUDGET:
+                if not out_of_memory(error) or self.room <= LEAST_BUDGET:
                     raise
             release()
-            self.squeezed.append(self._room // 4)
+            self.squeezed.append(self.room // 4)
 
     @property
-    def _room(self) -> int:
+    def room(self) -> int:
+        """The budget, or less if memory has run out."""
         return min([self.budget, *self.squeezed])
 
     def _tiles(self, field: Field) -> Iterator[tuple[Window, Tensor]]:
@@ -208,7 +169,7 @@ class Engine:
     def _windows(self, field: Field) -> Iterator[Window]:
         height, width = field.size
         per_position = field.footprint * torch.float32.itemsize
-        area = max(math.sqrt(self._room / 4 / per_position) - 2 * field.reach, LEAST_SIDE) ** 2
+        area = max(math.sqrt(self.room / 4 / per_position) - 2 * field.reach, LEAST_SIDE) ** 2
         if self.device.type == "cpu":  # but not so small that the overlap dominates
             area = min(area, max(CACHE_BYTES / per_position, (16 * field.reach) ** 2))
         frames = max(1, int(area / (height * width)))

@@ -166,12 +166,19 @@ class _Pooled(Field):
         tile = self.source.read(inside)
         if (right, bottom) != (inside.right, inside.bottom):
             tile = F.pad(tile, (0, right - inside.right, 0, bottom - inside.bottom), "replicate")
-        if self.channels > FEW_CHANNELS:
-            return F.avg_pool2d(dense(tile), self.stride)
-        rows = tile.unflatten(2, (-1, self.stride)).sum(3)  # for few channels, this is several times avg_pool2d's speed
-        first, *others = (rows[..., n :: self.stride] for n in range(self.stride))
-        total: Tensor = sum(others, first)
-        return total.div_(self.stride**2)
+        return pool(tile, self.stride)
+
+
+def pool(values: Tensor, stride: int) -> Tensor:
+    """The mean of each square of `stride` positions of [B, C, H, W], whose sides it divides."""
+    if stride == 1:
+        return values
+    if values.shape[1] > FEW_CHANNELS:
+        return F.avg_pool2d(dense(values), stride)
+    rows = values.unflatten(2, (-1, stride)).sum(3)  # for few channels, this is several times avg_pool2d's speed
+    first, *others = rows.unflatten(3, (-1, stride)).unbind(4)
+    total: Tensor = sum(others, first)
+    return total.div_(stride**2)
 
 
 def pooled(source: Field, stride: int) -> Field:

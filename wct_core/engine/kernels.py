@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import cast
 
 import torch
@@ -46,13 +45,6 @@ class Kernel:
         weight = self.unit.weight.detach().double()
         folded = (weight.permute(0, 2, 3, 1) @ affine.matrix[0]).permute(0, 3, 1, 2)
         return self._with(folded, self.unit.bias + weight.sum((2, 3)) @ affine.offset[0])
-
-    @cached_property
-    def mirror(self) -> Kernel:
-        """The convolution that takes a gradient back through this one."""
-        weight = self.weight.flip(2, 3).transpose(0, 1).contiguous(memory_format=layout(self.weight.device))
-        layer = replace(self.layer, channels=len(weight), relu=False)
-        return Kernel(layer, "replicate", self.unit, weight, weight.new_zeros(len(weight)))
 
     def __call__(self, x: Tensor, relu: bool) -> Tensor:
         x = x.to(self.bias.dtype).contiguous(memory_format=torch.channels_last)

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ..model.architecture import GRAIN_PLANES, OPS, POOLS
 from ..model.network import dense, pad, pool
 from ..transform.transfer import Affine
 from .cache import cached
-from .fields import Field, Pointwise, Size, Window
+from .fields import Field, Size, Window
 from .kernels import Kernel
 
 NOISE_PERIOD = 251  # each level repeats at its own scale, so their sum does not visibly repeat
@@ -117,9 +116,3 @@ class _Layer(Field):
         inside = Window(frames, max(top, 0), min(bottom, height), max(left, 0), min(right, width))
         sides = inside.left - left, right - inside.right, inside.top - top, bottom - inside.bottom
         return pad(dense(self.source.read(inside)), sides, padding)
-
-
-def linear(source: Field, matrix: Tensor, offset: Tensor | None, dtype: torch.dtype) -> Field:
-    """Each position's `values @ matrix + offset`, in `dtype`. Unlike `Mapped`, it takes tensors on the device."""
-    weight, bias = matrix.T[..., None, None].to(dtype).contiguous(), None if offset is None else offset.to(dtype)
-    return Pointwise(lambda _, tile: F.conv2d(dense(tile.to(dtype)), weight, bias), source, channels=len(weight))

@@ -9,9 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .fields import FEW_CHANNELS, Field, Size, Window, pooled
-
-OCTAVES = 4
+from .fields import FEW_CHANNELS, Field, Size, Window
 
 
 class Local(Field):
@@ -57,43 +55,21 @@ def blurred(source: Field, octaves: int) -> Field:
     return Local(blur, source, channels=source.channels, reach=(1 << octaves) - 1, footprint=3 * source.channels)
 
 
-def bands(picture: Field) -> Field:
-    """RGB for each octave of detail, finest first, and then what is left. They add up to the picture."""
-
-    def split(_: Window, rest: Tensor) -> Tensor:
-        rest = rest.contiguous()
-        parts = rest.new_empty(len(rest), OCTAVES + 1, *rest.shape[1:])
-        for octave in range(OCTAVES):
-            softer = softened(rest, 1 << octave)
-            torch.sub(rest, softer, out=parts[:, octave])
-            rest = softer
-        parts[:, -1] = rest
-        return parts.flatten(1, 2)
-
-    channels = 3 * (OCTAVES + 1)
-    return Local(split, picture, channels=channels, reach=(1 << OCTAVES) - 1, footprint=channels + 9)
-
-
 class _Stretched(Field):
-    def __init__(self, source: Field, factor: int, size: Size, smooth: bool) -> None:
+    def __init__(self, source: Field, factor: int, size: Size) -> None:
         footprint = source.footprint / factor**2 + source.channels
         super().__init__(source.batch, source.channels, size, footprint, (source.reach + 1) * factor)
-        self.source, self.factor, self.smooth = source, factor, smooth
+        self.source, self.factor = source, factor
 
     def read(self, window: Window) -> Tensor:
-        outer = window.shrunk(self.factor).widened(self.smooth, self.source.size)
-        tile, mode = self.source.read(outer), "bilinear" if self.smooth else "nearest"
+        outer = window.shrunk(self.factor).widened(1, self.source.size)
+        tile = self.source.read(outer)
         tile = F.interpolate(
-            tile if self.channels > FEW_CHANNELS else tile.contiguous(), scale_factor=self.factor, mode=mode
+            tile if self.channels > FEW_CHANNELS else tile.contiguous(), scale_factor=self.factor, mode="bilinear"
         )
         return window.within(outer.grown(self.factor)).cut(tile)
 
 
-def stretched(source: Field, factor: int, size: Size, smooth: bool = True) -> Field:
+def stretched(source: Field, factor: int, size: Size) -> Field:
     """The opposite of `pooled`: each position covers `factor` positions a side of a field of `size`."""
-    return source if factor == 1 else _Stretched(source, factor, size, smooth)
-
-
-def regridded(source: Field, old: int, new: int, picture: Size, smooth: bool = True) -> Field:
-    """A map of a picture, from one stride to another."""
-    return pooled(source, new // old) if new >= old else stretched(source, old // new, grid(picture, new), smooth)
+    return source if factor == 1 else _Stretched(source, factor, size)

@@ -65,7 +65,7 @@ def _conditions(look: Document) -> list[object]:
     """The ways that lay pieces measure the pixels alone, whatever the style."""
     regions = [each["style"] for each in look["regions"] if each["style"]]
     if WAYS[look["way"]].pieces:
-        return [bool(look["styles"]), len(regions), look["settings"].get("method")]
+        return [bool(look["styles"]), len(regions)]
     settings = [look["settings"].get(name) for name in MEASURED_UNDER.split()]
     return [look["styles"], look["weights"], regions, look["model"]["fingerprint"], settings]
 

@@ -16,6 +16,7 @@ from ..images.metadata import Metadata
 from ..looks.settings import MIN_STROKE_SIZE, Settings
 from ..looks.ways import Way
 from ..model.model import Model
+from ..painter.descend import Loss
 from ..steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite, working_size
 from ..steps.features import Whitening, check_frame
 from ..steps.part import Part
@@ -45,7 +46,7 @@ Statistics = Mapping[int, Sequence[Whitening]]  # by the number of a region
 class Pipeline:
     """Paints pictures in one way. Later regions cover earlier ones. `reference` holds the colours of a picture that
     was measured in place of each. `onto` [B, H, W, C] is an earlier result, which shows where no region does, and
-    `metadata` is that result's.
+    `metadata` is that result's. `loss` is a user's own term for the painter.
     """
 
     way: Way
@@ -55,6 +56,7 @@ class Pipeline:
     reference: Moments | None = None
     onto: Any = None  # until `for_photo`, it may stand for one
     metadata: Metadata | None = None
+    loss: Loss | None = None
 
     def __post_init__(self) -> None:
         check = self.model.check_level if self.way.pieces else self.model.check_decoder
@@ -180,7 +182,7 @@ class Pipeline:
     def _loop(self, region: Region, settings: Settings) -> Loop:
         strength, grain = settings.applied_strength, 0 if settings.photo else settings.grain
         settings = replace(settings, strength=strength, grain=grain)
-        return loop_of(self.way)(self.model, region.style, settings, region.steady)
+        return loop_of(self.way)(self.model, region.style, settings, region.steady, self.loss)
 
     def _layer(self, region: Region, pixels: Pixels, mask: Field | None, engine: Engine) -> Field:
         wrap, drafts = self.wrap(pixels.size), dict[float, tuple[Draft, Field]]()

@@ -34,8 +34,8 @@ class Scene:
     chances: dict[str, Tensor]
 
     @staticmethod
-    def of(rgb: Field, engine: Engine) -> Scene:
-        scale = min(SIDE / math.sqrt(math.prod(rgb.size)), LONGEST / max(rgb.size))
+    def of(rgb: Field, engine: Engine, most_zoom: float = math.inf) -> Scene:
+        scale = min(SIDE / math.sqrt(math.prod(rgb.size)), LONGEST / max(rgb.size), most_zoom)
         height, width = (COARSEST * max(round(side * scale / COARSEST), 1) for side in rgb.size)
         seen, network = (
             engine.keep(clamped(resized(rgb, (height, width), smooth=True))).read_all(),

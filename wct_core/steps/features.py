@@ -23,6 +23,8 @@ from .canvas import Canvas, Draft
 from .pixels import check_pairing
 
 LEAST_SAMPLES = 4  # fewer positions than this say nothing about a covariance
+ONLY_WHITENED = "These features are whitened, so they resemble no style. Put a Color node before Match."
+NOT_WHITENED = "These features are not whitened. Put a Whiten step between Encode and Color."
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def colour(features: Features, style: Moments, strength: float, method: str | No
     """Gives whitened features the style's moments, by the method that whitened unless `method` names another."""
     whitening = features.last
     if not isinstance(whitening, Whitening):
-        raise WCTError("These features are not whitened. Put a Whiten step between Encode and Color.")
+        raise WCTError(NOT_WHITENED)
     check_pairing(features.values.batch, len(style), "styles")
     content, method = whitening.moments, method or whitening.method
     gain = limits.max_gain(features.model.architecture.max_gain, whitening.contrast)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Size, Stored, Window, beside, clamped, pooled, resized
-from ..engine.local import Local, grid, softened
+from ..engine.local import grid, softened
 from ..engine.places import cropped, pasted
 
 T = TypeVar("T")
@@ -61,19 +61,6 @@ class Part:
                 return self.box.shrunk(stride)
         (_, top, bottom, left, right), (down, across) = self.box, (a / b for a, b in zip(size, self.size, strict=True))
         return Window(slice(None), int(top * down), round(bottom * down), int(left * across), round(right * across))
-
-    def pinned(self, picture: Field, reduction: int, engine: Engine) -> Field:
-        """A picture of the box, so many times smaller, with the earlier strokes around the part, for the search to
-        continue. Its broad colours stay its own.
-        """
-
-        def pin(_: Window, own: Tensor, earlier: Tensor, free: Tensor) -> Tensor:
-            change = ((earlier - own) * (1 - free)).contiguous()
-            return own + (change - reduce(softened, steps, change)) * (1 - free)
-
-        steps = [step for step in STROKES if step * reduction <= max(STROKES)]
-        maps = (pooled(each, reduction) for each in (self.earlier, self.free))
-        return engine.keep(Local(pin, picture, *maps, channels=3, reach=sum(steps), footprint=15))
 
     def in_tone(self, picture: Field, sketch: Field, engine: Engine) -> Field:
         """A few free pieces have their colours by luck, so the part gets the mean colour that it had before. Where that

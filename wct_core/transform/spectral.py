@@ -74,16 +74,3 @@ class _Power(torch.autograd.Function):
         slopes = torch.where(close, slope.unsqueeze(-1), rise / run)
         inner = vectors.mT @ (gradient + gradient.mT) @ vectors / 2
         return vectors @ (inner * slopes) @ vectors.mT, None, None
-
-
-def inverse_root(matrix: Tensor, rounds: int = 12) -> Tensor:
-    """Of a positive definite [k, k] whose trace is within about 1000 of its least eigenvalue, by Newton and Schulz.
-
-    It needs only products, so a GPU is not waited for.
-    """
-    scale, identity = trace(matrix), torch.eye(len(matrix), dtype=matrix.dtype, device=matrix.device)
-    root, inverse = matrix / scale, identity
-    for _ in range(rounds):
-        step = torch.addmm(identity, inverse, root, beta=1.5, alpha=-0.5)
-        root, inverse = root @ step, step @ inverse
-    return inverse * scale.rsqrt()

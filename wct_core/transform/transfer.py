@@ -71,8 +71,14 @@ def transfer(
     grows by more than that factor. A batch of one goes with a batch of any size.
     """
     content, style = regularised(content, style)
+    return matching_map(content, style, method, colouring or method, max_gain)
+
+
+def matching_map(
+    content: Moments, style: Moments, method: str, colouring: str, max_gain: Tensor | None = None
+) -> Affine:
+    """`transfer`, for covariances that are positive definite already."""
     source, target = content.covariance, style.covariance
-    colouring = colouring or method
     if method == colouring == "adain":
         source, target = (torch.diag_embed(side.diagonal(dim1=-2, dim2=-1)) for side in (source, target))
     if max_gain is not None:

@@ -1,19 +1,23 @@
 """Finding, in the model's features, the places of a key's photo that are like those of a frame."""
 
 import math
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ...engine.engine import Engine
-from ...engine.fields import Field, Pointwise, Stored, Window, pooled
+from ...engine.fields import pool
 from ...model.model import Model
-from ...steps.canvas import Canvas
-from ...steps.features import Features
-from ...strokes.index import EXTRAS, Index, fitted, joined, projected, unit
-from ...strokes.search import Matches, find
-from ...strokes.strokes import encoded, scale_for
+from ...painter import search
+from ...painter.bank import SAMPLES
+from ...painter.encoder import components, hypercolumns
+from ...painter.lots import Lots, sampled
+from ...painter.maps import STRIDE, padded, rows
+from ...painter.match import unit
+from ...painter.search import Matches
+from ...transform.transfer import Affine
 from ..flow import grid
 from . import tuning
 
@@ -23,47 +27,43 @@ class Finder:
 
     def __init__(self, photo: np.ndarray, model: Model, engine: Engine) -> None:
         self._model, self._engine = model, engine
-        described = self._described(photo, np.zeros_like(photo[..., :2]))
-        self._indices = [self._index(stride, *each) for stride, each in zip(tuning.PASSES, described, strict=True)]
+        self._keys = [engine.guarded(partial(self._keys_of, photo, reduction)) for reduction, *_ in tuning.PASSES]
 
     def __call__(self, frame: np.ndarray, likely: np.ndarray) -> np.ndarray:
         """A map, in square pieces. Of places that serve equally well, it takes those near the `likely` map's."""
-        matches: Matches | None = None
-        for index, (features, extras) in zip(self._indices, self._described(frame, likely), strict=True):
-            how, size = tuning.PASSES[index.stride], features.values.size
+        matches = self._engine.guarded(lambda: self._matches(frame, likely))
+        down, across = np.divmod(matches.places.cpu().numpy(), matches.width)
+        offsets = ((np.dstack([across, down]) - grid(*down.shape)) * STRIDE).astype(np.float32)
+        return np.array(offsets.repeat(STRIDE, 0).repeat(STRIDE, 1)[: frame.shape[0], : frame.shape[1]])
 
-            def asked(
-                _: Window, values: Tensor, extras: Tensor, floor: float = index.floor, bonus: float = how.coherence
-            ) -> Tensor:
-                one = torch.ones_like(extras[:, :1])
-                return joined(*unit(values, floor), extras, one, bonus * one)
-
-            queries = Pointwise(asked, index.projected(features.values), extras, channels=tuning.COLUMNS + 1)
-            matches = find(queries, index, matches.carried(index, size) if matches else None, how, 0, self._engine)
+    def _matches(self, frame: np.ndarray, likely: np.ndarray) -> Matches:
+        lots, matches = Lots(self._engine.device, 0), None
+        for how, (projection, keys, shown) in zip(tuning.PASSES, self._keys, strict=True):
+            reduction, samples, coherence, dearest = how
+            columns, extras, _ = self._described(frame, likely, reduction)
+            queries = torch.cat([unit(projection(columns[None])[0]), extras, torch.ones_like(extras[:, :1])], 1)
+            unmoved = Matches(torch.arange(len(keys), device=keys.device).view_as(shown), shown.shape[1], len(keys))
+            start = matches.enlarged(unmoved.width // matches.width, lots) if matches else unmoved
+            offers = sampled(shown.flatten(), min(samples, len(keys)), lots)
+            costs = search.prices(search.bidders(queries, lots), keys, offers, dearest)
+            costs += search.BARRED * (shown.flatten() == 0)
+            matches = search.search(queries, keys, costs, offers, start, torch.full_like(shown, coherence), lots)
         assert matches
-        rows, columns = np.divmod(matches.places.read_all()[0, 0].cpu().numpy(), index.width)
-        offsets = (np.dstack([columns, rows]) - grid(*size)) * index.stride
-        return np.array(offsets.repeat(index.stride, 0).repeat(index.stride, 1)[: frame.shape[0], : frame.shape[1]])
+        return matches
 
-    def _described(self, rgb: np.ndarray, offsets: np.ndarray) -> list[tuple[Features, Field]]:
-        """At each stride: features, and the colours and the places in the key, weighted."""
-        size, scales = rgb.shape[:2], [scale_for(stride, self._model) for stride in tuning.PASSES]
-        places = (grid(*size) + offsets) / math.hypot(*size)
+    def _keys_of(self, photo: np.ndarray, reduction: int) -> tuple[Affine, Tensor, Tensor]:
+        columns, extras, shown = self._described(photo, np.zeros_like(photo[..., :2]), reduction)
+        projection = components(columns[:: len(columns) // SAMPLES | 1], tuning.COMPONENTS, self._model)
+        keys = unit(projection(columns[None])[0]), extras, -extras.square().sum(1, keepdim=True) / 2
+        return projection, torch.cat(keys, 1), shown
+
+    def _described(self, rgb: np.ndarray, offsets: np.ndarray, reduction: int) -> tuple[Tensor, Tensor, Tensor]:
+        """For each place: its features; its colour and its place in the key, weighted; and its share of picture."""
+        places = (grid(*rgb.shape[:2]) + offsets) / math.hypot(*rgb.shape[:2])
         extras = np.dstack([rgb * math.sqrt(2 * tuning.COLOUR), places * math.sqrt(2 * tuning.PLACE)])
-        picture, more = (Stored(torch.from_numpy(x).permute(2, 0, 1)[None], self._engine.device) for x in (rgb, extras))
-        found = encoded(Canvas.at(picture.size, picture, None, None, self._engine), scales, self._model, self._engine)
-        return [(found[scale], pooled(more, stride)) for scale, stride in zip(scales, tuning.PASSES, strict=True)]
-
-    def _index(self, stride: int, features: Features, extras: Field) -> Index:
-        values, engine = self._engine.keep(features.values), self._engine
-        usable = torch.arange(math.prod(values.size), device=engine.device)
-        projection, floor = fitted(values.read_all()[0], features.moments, usable, tuning.COLUMNS - EXTRAS, engine)
-
-        def keys(_: Window, values: Tensor, extras: Tensor) -> Tensor:
-            return joined(*unit(values, floor), extras, -extras.square().sum(1, keepdim=True) / 2)
-
-        field = Pointwise(keys, projected(values, projection), extras, channels=tuning.COLUMNS)
-        table = engine.keep(field).read_all()[0].permute(1, 2, 0).flatten(0, 1)
-        return Index(
-            stride, values.size[1], features.moments, projection, floor, 1, table, usable, 0 * usable, torch.ones(1)
+        picture, more = (
+            torch.from_numpy(x).float().permute(2, 0, 1)[None].to(self._engine.device) for x in (rgb, extras)
         )
+        inside = pool(padded(torch.ones_like(picture[:, :1]), "constant"), reduction * STRIDE)[0, 0]
+        columns = hypercolumns(pool(padded(picture), reduction), self._model, self._engine)
+        return columns.float(), rows(pool(padded(more), reduction * STRIDE)), inside

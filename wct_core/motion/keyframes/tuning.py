@@ -1,7 +1,5 @@
 """The numbers that tune `propagate`. Lengths are in pixels of the tracked size, and a harm of 1 wears paint out."""
 
-from ...strokes.tuning import Pass
-
 # Harm
 SOFTNESS, WINDOW = 0.8, 2.0  # blurs: of a frame and a key's photo, against noise; and of their difference
 MOST_CHANGE, LIGHT = 0.05, 0.7  # of colour; so much of a broad change is forgiven
@@ -17,8 +15,8 @@ ROUNDS = 2
 RIPPLE, STEP = 4, 1.5  # the blur that relaxes a map, and about the most that it moves it
 
 # Finding paint anew
-PASSES = {8: Pass(1, 1, 0.3, 1024, (2, 1, 1), dearest=0.3), 4: Pass(1, 1, 0.5, 256, (2, 1, 1), dearest=0.2)}
-COLUMNS = 32
+PASSES = (2, 1024, 0.3, 0.3), (1, 256, 0.5, 0.2)  # the reduction, samples, coherence and dearest price of each
+COMPONENTS = 32
 COLOUR, PLACE = 6.0, 4.0  # the prices of a squared difference in colour, and of a squared diagonal off the likely place
 SPREADS, PIECE = (10, 5), 3  # how far a piece is offered to its neighbours, and the blur under which it is judged
 LOYALTY = 1.25  # so much better must a new piece be, or the paint would boil

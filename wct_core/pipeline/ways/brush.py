@@ -1,56 +1,148 @@
-"""Brushing: at each scale, the picture finds its pieces of the style, takes their fine bands, and descends to them."""
+"""Brushing: from a canvas to the painter's sketch, and from its painting to a draft."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import ClassVar, TypeVar
 
+import torch
+from torch import Tensor
+
+from ...basics.errors import WCTError
+from ...basics.memory import free_memory
+from ...engine.devices import default_budget
 from ...engine.engine import Engine
-from ...engine.fields import Pointwise
-from ...engine.local import bands
-from ...looks.settings import MAX_SEED
-from ...steps.canvas import Canvas, Draft
-from ...strokes import brush_tuning as tuning
-from ...strokes.descent import descended
-from ...strokes.easel import Easel
-from ...strokes.finish import with_contrast
-from ...strokes.guide import Guide, with_open_shadows
-from ...strokes.likeness import Likeness
-from .pieces import STORES, PiecesLoop
+from ...engine.fields import Field, Pointwise, Size, Stored, Window, pool, pooled, resized
+from ...engine.layers import Mapped
+from ...engine.local import blurred
+from ...painter.bank import Banks
+from ...painter.enlarge import PaintedDraft
+from ...painter.loop import Painter, Painting
+from ...painter.maps import COARSEST, STRIDE, blur, padded, resize
+from ...painter.parts import PARTS, Parts
+from ...painter.schedules import Schedule, for_brush
+from ...painter.sketch import Photo, Sketch, sketch_of
+from ...steps.canvas import PREVIEW_PIXELS, Canvas, Draft
+from ...steps.features import Whitening
+from ...steps.part import STROKES, Part
+from ...transform import limits
+from ...transform.moments import Moments
+from ...transform.transfer import transfer
+from .loop import Loop
+
+T = TypeVar("T")
+BYTES_PER_PIXEL = 400
+BROAD, PALETTE_GAIN = 16, 1.5  # the pixels over which a palette is averaged, and the most that it may stretch a colour
 
 
-class BrushLoop(PiecesLoop):
+class BrushLoop(Loop):
+    BATCHES: ClassVar[bool] = False
+
+    @property
+    def schedule(self) -> Schedule:
+        return for_brush(self.model, self.settings.effort)
+
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:
-        settings, strokes = self.settings, self._strokes(canvas, replace(engine, rough=True), tuning.SLACK)
-        engine = replace(engine, budget=engine.budget // STORES, rough=True)
-        on_device = Pointwise(lambda _, rgb: rgb, canvas.working)  # it is read many times
-        canvas = replace(canvas, working=engine.quiet().store(on_device))
-        atlas, guide = strokes.weighted_atlas(engine.quiet()), Guide.of(canvas, settings.abstraction, engine.quiet())
-        likeness = Likeness.of(canvas, settings.faces, settings.skin, engine.quiet())
-        guide = likeness.guided(guide, atlas, engine.quiet()) if likeness else guide
-        sketch, picture, matches = self._sketch(canvas, atlas, guide.care, engine), None, None
-        sketch = likeness.sketched(sketch, atlas, engine.quiet()) if likeness else sketch
-        if part := canvas.part:
-            sketch, guide, likeness = sketch.of_part(), part.cut(guide), part.cut(likeness)
-        for coat in tuning.COATS[settings.effort]:
-            easel = Easel(coat, strokes, sketch, guide, engine.quiet())
-            picture = easel.primed(picture)
-            for turn in engine.progress.each(range(coat.rounds), share=0.8 / coat.reduction**1.5):
-                if coat.search:
-                    seen = part.pinned(picture, coat.reduction, engine.quiet()) if part else picture
-                    matches = easel.matched(seen, matches, coat.search, (settings.seed + turn) & MAX_SEED)
-                assert matches
-                picture = easel.laid(picture, matches)
-                if coat.steps:
-                    picture = descended(picture, easel.aim(matches), coat.steps, coat.rate, engine)
-            if likeness:
-                picture = likeness.wiped(picture, sketch.picture, coat.reduction, engine.quiet())
-            engine.show(picture)
-        assert picture
-        assert matches
-        picture = with_contrast(bands(picture), tuning.BAND_GAINS, sketch, atlas, engine)
-        picture = guide.unfaded(engine.store(picture), sketch.picture, atlas.breadth, engine.quiet())
-        picture = self._in_palette(picture, sketch, engine)
-        if likeness:
-            picture = likeness.restored(engine.store(picture), sketch.picture, engine.quiet())
-        return self._draft(picture, canvas, sketch, strokes, matches, engine)
+        painter = self.painter(canvas, engine)
+        whole = self.sketch(canvas, painter)
+        sketch = differentiable(engine, partial(_cut, whole, canvas.part)) if canvas.part else whole
+        painting = differentiable(engine, lambda: painter(Painting(sketch, sketch.picture), self.settings.method))
+        return self.draft(painting, painter, canvas, _field(whole.picture, canvas.working.size))
 
-    def _photo(self, canvas: Canvas, engine: Engine) -> Canvas:
-        return with_open_shadows(canvas, engine.quiet())
+    def painter(self, canvas: Canvas, engine: Engine) -> Painter:
+        _check_room(canvas.working.size, engine)
+        settings = self.settings
+        banks = partial(Banks.of, self.style, canvas.full.size, settings.style_scale, self.model, engine.quiet())
+        size = canvas.part.box.size if canvas.part else canvas.working.size
+        found, whole = differentiable(engine, banks), not canvas.part
+        return Painter(found, self.schedule, size, settings.seed, engine, whole, self.loss)
+
+    def sketch(self, canvas: Canvas, painter: Painter) -> Sketch:
+        engine, atlas = painter.engine.quiet(), painter.banks.atlas
+        steady = Moments.joined([each.moments for each in self.steady]) if self.steady else None
+        photo = differentiable(engine, partial(self._photo, canvas, engine))
+        return differentiable(engine, partial(sketch_of, photo, steady, atlas, self.settings, self.schedule.edges))
+
+    def whitenings(self, clip: Canvas, engine: Engine) -> list[Whitening]:
+        """Those of the pixels in each part, which set the palette."""
+        photos = (engine.guarded(partial(self._photo, clip.frame(n), engine)) for n in range(clip.working.batch))
+        colours = Moments.merged([each.colours() for each in photos])
+        return [Whitening(self.settings.method, colours[part], limits.contrast(colours[part])) for part in PARTS]
+
+    def _photo(self, canvas: Canvas, engine: Engine) -> Photo:
+        def places(mask: Field) -> Tensor:
+            return pool(padded(engine.keep(resized(mask, canvas.working.size, smooth=True)).read_all()), STRIDE)
+
+        pixels = padded(engine.keep(canvas.working).read_all().clamp(0, 1))
+        parts = Parts.of(pixels, engine)
+        weights = places(canvas.weights) if canvas.weights else torch.ones_like(parts.faces)
+        faithful = places(canvas.faithful) if canvas.faithful else torch.zeros_like(weights)
+        return Photo(pixels, parts, weights, self.settings.abstraction * (1 - faithful))
+
+    def draft(self, painting: Painting, painter: Painter, canvas: Canvas, whole_sketch: Field | None = None) -> Draft:
+        """A painting that has not reached its last scale is merely enlarged."""
+        engine, strength, whole = painter.engine.quiet(), self.settings.strength, None
+        sketch = painting.sketch.picture
+        drawn, painted = _field(sketch, painter.size), _field(resize(painting.picture, sketch.shape[2:]), painter.size)
+        if (part := canvas.part) and whole_sketch:
+            own = _broad(whole_sketch, canvas, engine)
+            if not self.settings.shows_photo:  # it gets the colours of the earlier painting
+                earlier = _broad(part.whole, canvas, engine)
+                move = transfer(own, earlier, "optimal", max_gain=torch.tensor([PALETTE_GAIN]))
+                painted = part.in_tone(Mapped(painted, move), Mapped(drawn, move), engine)
+            canvas, whole = part.cut(canvas), replace(own, mean=canvas.colours.mean.lerp(own.mean, strength))
+        contrast = float(limits.contrast(canvas.colours))
+        if contrast < 1:  # a flat photo stays flat, as the end of a fade must
+            painted = Pointwise(lambda _, flat, rgb: flat.lerp(rgb, contrast), drawn, painted)
+        if strength < 1:
+            painted = _weakened(engine.store(painted), canvas.working, strength)
+        if not painting.matches or painting.picture.shape != sketch.shape:
+            return Draft(painted, canvas)
+        return PaintedDraft(painted, canvas, painter, painting, math.sqrt(strength) * contrast, whole=whole)
+
+
+def differentiable(engine: Engine, attempt: Callable[[], T]) -> T:
+    """Autograd refuses tensors that were made in the host's inference mode."""
+    with torch.inference_mode(False):
+        return engine.guarded(attempt)
+
+
+def _cut(sketch: Sketch, part: Part) -> Sketch:
+    """That of the part's box. Around the part it has the earlier strokes, for the pieces to continue."""
+    box, width = part.box.shrunk(COARSEST).grown(COARSEST), sketch.picture.shape[3]
+    sketch = sketch.mapped(lambda each: box.shrunk(width // each.shape[3]).cut(each))
+    around = 1 - padded(part.free.read_all())
+    change = (padded(part.earlier.read_all()) - sketch.picture) * around
+    picture = sketch.picture + (change - blur(change, *STROKES)) * around
+    return replace(sketch, picture=picture, fidelity=sketch.fidelity.maximum(pool(around, STRIDE)))
+
+
+def _check_room(size: Size, engine: Engine) -> None:
+    """The painter holds its picture whole, so tiles cannot help with one that is far larger than usual."""
+    need, cpu = BYTES_PER_PIXEL * math.prod(size), engine.device.type == "cpu"
+    if math.prod(size) > 2 * PREVIEW_PIXELS and need > (free_memory() if cpu else 2 * default_budget(engine.device)):
+        raise WCTError(
+            f"Painting {size[1]}x{size[0]} pixels takes about {need / 2**30:.0f} GB, which is not free. "
+            "Raise stroke_size to 1; for finer strokes, lower style_scale instead."
+        )
+
+
+def _field(picture: Tensor, size: Size) -> Field:
+    """Without its padding."""
+    return Stored(picture[..., : size[0], : size[1]], picture.device)
+
+
+def _broad(picture: Field, canvas: Canvas, engine: Engine) -> Moments:
+    small = pooled(picture, max(1, round(BROAD * max(picture.size) / max(canvas.working.size))))
+    return engine.moments(small, canvas.weights and resized(canvas.weights, small.size, smooth=True))
+
+
+def _weakened(painted: Field, photo: Field, strength: float) -> Field:
+    """Strokes fade more slowly than colours, or half a painting would look like a double exposure."""
+    change = Pointwise(lambda _, a, b: a - b, painted, photo)
+
+    def weaken(_: Window, rgb: Tensor, whole: Tensor, broad: Tensor) -> Tensor:
+        return rgb + strength * broad + math.sqrt(strength) * (whole - broad)
+
+    return Pointwise(weaken, photo, change, blurred(change, 3))

@@ -10,6 +10,7 @@ from ...engine.engine import Engine
 from ...looks.settings import Settings
 from ...looks.ways import Way
 from ...model.model import Model
+from ...painter.descend import Loss
 from ...steps.canvas import Canvas, Draft
 from ...steps.features import Whitening
 from ...styles.style import Style
@@ -17,12 +18,13 @@ from ...styles.style import Style
 
 @dataclass(frozen=True, eq=False)
 class Loop(ABC):
-    """A way of painting, in one style. `steady` fixes its whitenings."""
+    """A way of painting, in one style. `steady` fixes its whitenings, and `loss` is a user's own term."""
 
     model: Model
     style: Style
     settings: Settings
     steady: Sequence[Whitening] = ()
+    loss: Loss | None = None
     BATCHES: ClassVar[bool] = True  # whether a canvas may hold several frames
 
     @abstractmethod

@@ -12,11 +12,13 @@ from torch import Tensor
 
 from ..engine.fields import Size
 from ..styles.style import Pool
-from . import tuning
+from .maps import COARSEST
 
 MOST_PIXELS = 3 << 19  # of all swatches together, before they are mirrored
 LEAST_SIDE, LONGEST_SIDE = 64, 2048
-ALIGN = 16  # the coarsest stride
+LEAST_SHRINKING = 0.7  # of a picture with too little room, before it loses its margins
+DEEPEST_FRAME = 0.13  # of a side, for a scan's frame
+FRAME_STEP, FRAME_RUN = 0.04, 0.8  # its edge is at least so strong, for so much of the side
 SURVEY_SIDE = 128  # frames are looked for at this size, at which a slight tilt vanishes
 
 
@@ -88,26 +90,26 @@ def _trimmed(picture: Tensor) -> Tensor:
 
 def _frame(small: Tensor) -> float:
     """The share of [3, n, n], from the top, that lies outside the innermost edge that runs all the way across."""
-    rows = small[:, : round(tuning.DEEPEST_FRAME * SURVEY_SIDE) + 2, SURVEY_SIDE // 6 : -SURVEY_SIDE // 6]
+    rows = small[:, : round(DEEPEST_FRAME * SURVEY_SIDE) + 2, SURVEY_SIDE // 6 : -SURVEY_SIDE // 6]
     steps = rows[:, 2:] - rows[:, :-2]
     along = (steps * F.normalize(steps.mean(2, keepdim=True), dim=0)).sum(0)
-    edges = ((along > tuning.FRAME_STEP).float().mean(1) > tuning.FRAME_RUN).nonzero()
+    edges = ((along > FRAME_STEP).float().mean(1) > FRAME_RUN).nonzero()
     return (int(edges[-1]) + 3) / SURVEY_SIDE if len(edges) else 0
 
 
 def _fitted(picture: Tensor, scale: float, room: float, pool_number: int) -> Swatch:
     """A picture with too little room gives up some of its scale, and then its margins. A tiny one is repeated."""
-    scale *= min(1, max(tuning.LEAST_SHRINKING, math.sqrt(room / picture[..., 0].numel()) / scale))
+    scale *= min(1, max(LEAST_SHRINKING, math.sqrt(room / picture[..., 0].numel()) / scale))
     kept = min(1, math.sqrt(room / picture[..., 0].numel()) / scale)
     size = []
     for axis in (0, 1):
         have = picture.shape[axis]
-        side = max(LEAST_SIDE, round(min(have * scale * kept, LONGEST_SIDE) / ALIGN) * ALIGN)
+        side = max(LEAST_SIDE, round(min(have * scale * kept, LONGEST_SIDE) / COARSEST) * COARSEST)
         length = max(1, round(side / scale))
-        if length > have + ALIGN / scale:
+        if length > have + COARSEST / scale:
             turns = torch.arange(length) % (2 * have)
             picture = picture.index_select(axis, turns.minimum(2 * have - 1 - turns))
-        elif length < have - ALIGN / scale:
+        elif length < have - COARSEST / scale:
             shown = _shown(picture).sum(1 - axis).cumsum(0)
             middle = int(torch.searchsorted(shown, (shown[-1] + 1) // 2))
             picture = picture.narrow(axis, min(max(middle - length // 2, 0), have - length), length)

@@ -1,17 +1,15 @@
-"""Painting's machinery: tiles, gradients, print size and textures."""
+"""Painting's machinery: tiles, print size and textures."""
 
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import EXACT, STEP, distance, example, gap, likeness, noise, random_vgg, tensor
+from helpers import EXACT, STEP, example, gap, likeness, noise, tensor
 from hypothesis import given
 from hypothesis import strategies as st
 
-from comfy_wct import NODE_CLASS_MAPPINGS, brush, load_model, load_style, paint, save_style, stylize, texture
-from comfy_wct.wct_core.engine.engine import Engine
+from comfy_wct import NODE_CLASS_MAPPINGS, brush, load_style, paint, save_style, stylize, texture
 from comfy_wct.wct_core.engine.fields import Stored, Window, pooled
-from comfy_wct.wct_core.engine.gradients import Tape
-from comfy_wct.wct_core.engine.local import bands, blurred, stretched
+from comfy_wct.wct_core.engine.local import blurred, stretched
 from comfy_wct.wct_core.pipeline.seamless import quilted
 
 CPU = torch.device("cpu")
@@ -29,22 +27,8 @@ def test_a_tile_of_a_local_field_holds_what_the_whole_does(height, width, data):
     window = Window(
         slice(0, 1), top, data.draw(st.integers(top + 1, height)), left, data.draw(st.integers(left + 1, width))
     )
-    for field in (bands(source), blurred(source, 3), stretched(pooled(source, 4), 4, source.size)):
+    for field in (blurred(source, 3), stretched(pooled(source, 4), 4, source.size)):
         assert gap(field.read(window), window.cut(field.read_all())) < 1e-5
-    assert gap(bands(source).read_all().unflatten(1, (-1, 3)).sum(1), source.tensor) < 1e-5
-
-
-@pytest.mark.parametrize("model", [load_model(), random_vgg((3,), "zeros")], ids=["compact", "vgg"])
-@pytest.mark.parametrize("budget", ["4M", "1G"])
-def test_gradients_equal_autograds_away_from_the_border(model, budget):
-    picture = (example("cat", (96, 88)) + 0.01 * noise(1, 88, 96, 3)).movedim(-1, 1).requires_grad_()
-    levels = model.network.encode(picture, 3)
-    pushes = {n: noise(*levels[n].shape, seed=n) for n in (1, 3)}
-    sum((levels[n] * push).sum() for n, push in pushes.items()).backward()
-    engine = Engine.on(max_memory=budget, **EXACT)
-    ours = Tape(model, Stored(picture.detach(), CPU), 3, engine).back({n: Stored(p, CPU) for n, p in pushes.items()})
-    inner = (..., slice(20, -20), slice(20, -20))
-    assert distance(engine.keep(ours).read_all()[inner], picture.grad[inner]) < 1e-4 * picture.grad.abs().mean()
 
 
 def test_a_small_budget_gives_the_same_painting(painting):
@@ -96,7 +80,7 @@ def test_quilting_leaves_a_picture_that_already_repeats_as_it_is(height, width, 
 def test_refine_is_never_worse_than_its_input(painting, steps):
     refine, photo = NODE_CLASS_MAPPINGS["WCTRefine"]().run, example("cat", (96, 64))
     good = refine(stylize(photo, painting), photo, painting, 12)["result"][0]
-    picture, before, after = refine(good, photo, painting, steps)["result"]
+    picture, before, after, _ = refine(good, photo, painting, steps)["result"]
     assert after <= before
     assert refine(picture, photo, painting, 0)["result"][1] == pytest.approx(after, rel=1e-3)
 

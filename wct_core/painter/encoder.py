@@ -1,0 +1,86 @@
+"""The features of each place at all of an encoder's levels, and their main components."""
+
+import math
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from ..engine.engine import Engine
+from ..engine.fields import Window
+from ..engine.kernels import kernels
+from ..model.architecture import POOLS, stride
+from ..model.model import Model
+from ..model.network import dense, layout, pool
+from ..transform.moments import Moments
+from ..transform.spectral import eigenpairs, mean_variance, power, trace
+from ..transform.transfer import Affine
+from .maps import STRIDE, rows, unrows
+
+DEEPEST = 4
+BORDER, OVERLAP = 8, 40  # pixels: added round a picture, and round a tile, where they cover the receptive field
+LEAST_TILE = 128
+LEAST_VARIANCE = 1e-4  # keeps the features of a flat style within float16
+
+
+def levels(picture: Tensor, model: Model, engine: Engine) -> list[Tensor]:
+    """The features at levels 1 to DEEPEST, in the engine's precision, with gradients."""
+    x, found = picture.to(engine.dtype).contiguous(memory_format=layout(engine.device)), []
+    for level in range(min(model.depth, DEEPEST)):
+        for kernel in kernels(model, level, level + 1, engine.device, engine.dtype):
+            if kernel.layer.op in POOLS:
+                x = pool(x, kernel.layer.op)
+            else:
+                x = F.conv2d(x, kernel.weight, kernel.bias, padding=kernel.weight.shape[-1] // 2)
+                x = x.relu_() if kernel.layer.relu else x
+        found.append(x)
+    return found
+
+
+def hypercolumns(picture: Tensor, model: Model, engine: Engine, matrix: Tensor | None = None) -> Tensor:
+    """[places, channels]: all levels side by side, times the `matrix`. What is too large for the budget is tiled."""
+    wide = F.pad(picture, (BORDER,) * 4, "replicate")
+    per_pixel = 8 * model.architecture.channels(1) * engine.dtype.itemsize
+    side = max(LEAST_TILE, int(math.sqrt(engine.room / per_pixel) - 2 * OVERLAP) // BORDER * BORDER)
+    whole = Window(slice(None), BORDER, wide.shape[2] - BORDER, BORDER, wide.shape[3] - BORDER)
+    columns = partial(_columns, wide, model, engine, matrix)
+    if math.prod(whole.size) <= side**2:
+        return rows(columns(whole))
+
+    def tile(top: int, left: int) -> Tensor:
+        window = Window(slice(None), top, min(top + side, whole.bottom), left, min(left + side, whole.right))
+        return checkpoint(columns, window, use_reentrant=False, preserve_rng_state=False)
+
+    tops, lefts = range(BORDER, whole.bottom, side), range(BORDER, whole.right, side)
+    return rows(torch.cat([torch.cat([tile(top, left) for left in lefts], 3) for top in tops], 2))
+
+
+def _columns(picture: Tensor, model: Model, engine: Engine, matrix: Tensor | None, window: Window) -> Tensor:
+    outer, found = window.widened(OVERLAP, (picture.shape[2], picture.shape[3])), []
+    for level, x in enumerate(levels(outer.cut(picture), model, engine), 1):
+        if stride(level) < STRIDE:
+            x = F.avg_pool2d(dense(x), STRIDE // stride(level))
+        elif stride(level) > STRIDE:
+            x = F.interpolate(x, scale_factor=stride(level) // STRIDE, mode="bilinear")
+        found.append(window.within(outer).shrunk(STRIDE).cut(x))
+    columns = torch.cat(found, 1)
+    return columns if matrix is None else unrows(rows(columns) @ matrix, columns.shape[2:])
+
+
+def components(samples: Tensor, count: int, model: Model) -> Affine:
+    """The map from hypercolumns like these `samples` to their main components, which have a variance of 1 in all.
+
+    Each level is half whitened first: fully, noise would count as much as strokes, and not at all, only brightness.
+    """
+    moments, halves, start = Moments.of(samples[None]).cpu(), [], 0
+    for level in range(1, min(model.depth, DEEPEST) + 1):
+        own = slice(start, start := start + model.architecture.channels(level))
+        covariance = moments.covariance[0, own, own]
+        half = power(covariance, -0.25, 0.01 * mean_variance(covariance) + LEAST_VARIANCE)
+        halves.append(half / (trace(half @ covariance @ half) + LEAST_VARIANCE**0.5).sqrt())
+    half = torch.block_diag(*halves)
+    variances, axes = (each[..., :count] for each in eigenpairs(half @ moments.covariance[0] @ half))
+    matrix = (half @ axes).T[None] / (variances.sum() + LEAST_VARIANCE**0.5).sqrt()
+    return Affine.between(matrix, moments.mean, torch.zeros(1, len(variances)))

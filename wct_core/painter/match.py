@@ -1,0 +1,88 @@
+"""Whitening and colouring each part to its like in the style, and finding each place's piece there."""
+
+from dataclasses import replace
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..engine.devices import together_to
+from ..engine.fields import pool
+from ..transform.moments import Moments
+from ..transform.transfer import matching_map
+from . import schedules, search
+from .atlas import demanded
+from .bank import SAMPLES, Bank
+from .lots import Lots, sampled
+from .maps import STRIDE, rows
+from .parts import SKIN
+from .schedules import Pass
+from .search import Matches
+from .sketch import Sketch
+
+
+def by_part(features: Tensor, weights: Tensor) -> Moments:
+    """The moments of `features` [places, n] in each part, from some of the places. `weights` are [places, PARTS]."""
+    some = slice(None, None, len(features) // SAMPLES | 1)
+    return Moments.of(features[some].expand(weights.shape[1], -1, -1), weights[some].T + 1e-6).cpu()
+
+
+def style_parts(bank: Bank, sketch: Sketch) -> Tensor:
+    """[places, PARTS]: the style's parts, as far as the photo has them too."""
+    return bank.at(bank.atlas.parts) @ sketch.common
+
+
+def style_moments(bank: Bank, sketch: Sketch) -> Moments:
+    return by_part(bank.features[bank.samples], style_parts(bank, sketch)[bank.samples].square())
+
+
+def coloured(features: Tensor, own: Moments, wanted: Moments, sketch: Sketch, methods: tuple[str, str]) -> Tensor:
+    """Each part whitened from its `own` moments by the first method, and coloured to the `wanted` by the second."""
+    ridge = schedules.RIDGE / features.shape[1] * torch.eye(features.shape[1])
+    own, wanted = (replace(each, covariance=each.covariance + ridge) for each in (own, wanted))
+    move, change = matching_map(own, wanted, *methods), torch.zeros_like(features)
+    matrices, offsets = together_to(features.device, [move.matrix, move.offset])
+    for part, share in enumerate(rows(sketch.parts).T):
+        if own.count[part] > 1:
+            change.addcmul_(share[:, None], torch.addmm(offsets[part], features, matrices[part].T) - features)
+    return features + change * rows(sketch.free)
+
+
+def unit(features: Tensor) -> Tensor:
+    """Unit vectors, with one more channel, which keeps a faint place from matching a strong one of the same kind."""
+    return F.normalize(F.pad(features, (0, 1), value=schedules.FAINT), dim=1)
+
+
+def matched(features: Tensor, sketch: Sketch, bank: Bank, start: Matches, how: Pass, lots: Lots) -> Matches:
+    atlas, own, theirs, colours = bank.atlas, rows(sketch.parts), style_parts(bank, sketch), bank.tiles[:, :3].mean(2)
+    colour = schedules.COLOUR * (1 + atlas.breadth / 2) * rows(0.3 + 0.7 * sketch.hold)
+    terms = (  # what a place asks for, and what a key offers
+        (unit(features), unit(bank.features)),
+        (colour * rows(pool(sketch.picture, STRIDE)), colours),  # with the next, this is the squared distance
+        (colour, -colours.square().sum(1, keepdim=True) / 2),
+        (schedules.DIRECTION * rows(sketch.direction), bank.at(atlas.direction)),
+        *((like * own[:, part, None], theirs[:, part, None]) for part, like in enumerate(schedules.LIKE)),
+        (schedules.LIKE[SKIN] * (2 * rows(sketch.features) - 1), bank.at(atlas.features)),
+        (-schedules.CALM * rows(sketch.plain), bank.at(atlas.busy)),
+    )
+    queries, keys = (torch.cat(each, 1) for each in zip(*terms, strict=True))
+
+    offers = sampled(demanded(theirs, bank.weight, own.mean(0)), min(how.samples, len(keys)), lots)
+    bids = search.bidders(queries, lots)
+    costs = search.prices(bids, keys, offers, schedules.DEAREST) + search.BARRED * ~bank.usable
+    costs += schedules.RIM * bank.at(atlas.rim * (atlas.busy - 0.7).clamp(0, 2))[:, 0]
+    if len(atlas.shares) > 1:
+        pools = F.interpolate(atlas.pools, scale_factor=1 / bank.reduction).flatten().long()
+        costs += _pool_prices(bids @ keys[offers].T - costs[offers], pools[offers], atlas.shares)[pools]
+    coherence = how.coherence * (2 - sketch.fidelity[0, 0].clamp(max=1))
+    return search.search(queries, keys, costs, offers, start, coherence, lots)
+
+
+def _pool_prices(worth: Tensor, pools: Tensor, shares: Tensor) -> Tensor:
+    """What each pool of a blend must cost, to win its share of the bids. `worth` is [bids, offers]."""
+    best = torch.stack([worth.where(pools == n, -9).amax(1) for n in range(len(shares))], 1)
+    prices = torch.zeros_like(shares)
+    for _ in range(60):
+        won = ((best - prices) / search.SOFTNESS).softmax(1).mean(0)
+        prices += search.SOFTNESS * ((won + 1e-4) / shares).log().clamp(-1, 1)
+    return prices

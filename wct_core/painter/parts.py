@@ -1,0 +1,75 @@
+"""The parts of a picture, in a photo and in a style alike, and which of them the two have in common."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..engine.engine import Engine
+from ..engine.fields import Stored, pool
+from ..scene.scene import Scene
+from ..scene.subject import between
+from ..transform.moments import Moments
+from . import schedules
+from .maps import STRIDE, resize
+
+PARTS = SKY, GROUND, ANIMALS, CLOTHES, HAIR, SKIN = range(6)
+STAND_INS = {HAIR: CLOTHES, SKIN: GROUND, CLOTHES: GROUND, ANIMALS: GROUND, SKY: GROUND}  # taken in this order
+MOST_ZOOM = 2  # a tiny picture is not worth the scene model's whole time
+LIKELY = 0.2, 0.6  # the chances between which a face or its features come to count; lettering needs half
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """Maps in 0..1, with a value for each place. The `shares` [1, PARTS, h, w] add up to 1. `features` are the eyes,
+    noses and mouths of the `faces`.
+    """
+
+    shares: Tensor
+    subject: Tensor
+    faces: Tensor
+    features: Tensor
+    lettering: Tensor
+
+    @staticmethod
+    def of(picture: Tensor, engine: Engine) -> "Parts":
+        scene = Scene.of(Stored(picture, engine.device), engine, MOST_ZOOM)
+        small = Stored(pool(picture, STRIDE), engine.device)
+        names = {SKIN: "skin", HAIR: "hair", CLOTHES: "people", ANIMALS: "animals"}
+        layers = {part: scene.found(name) for part, name in names.items()} | {SKY: _above(scene.found("sky"))}
+        shares, left = {}, torch.ones_like(small.tensor[:, :1])
+        for part, chance in layers.items():  # the first lies on top
+            shares[part] = left * scene.mask(chance, small, 2).read_all()
+            left = left - shares[part]
+        faces, features, lettering = (
+            between(resize(chance, small.size), LIKELY)
+            for chance in (scene.found("faces"), scene.chance("features"), 2 * scene.chance("lettering"))
+        )
+        subject = F.max_pool2d(resize(scene.chance("subject"), small.size), 5, 1, 2)  # with its outline
+        return Parts(torch.cat([shares.get(n, left) for n in PARTS], 1), subject, faces, features * faces, lettering)
+
+
+def _above(sky: Tensor) -> Tensor:
+    """Without what lies below a line that has none, as its reflection in a lake does."""
+
+    def most_so_far(lines: Tensor) -> Tensor:  # Apple's GPUs lack cummax
+        return lines.expand(len(lines), -1).tril().amax(1)
+
+    lines = sky[0, 0].amax(1)
+    return sky * (1 - most_so_far(most_so_far(lines) - lines))[:, None]
+
+
+def in_common(photo: Moments, style: Moments) -> Tensor:
+    """[PARTS, PARTS]: the share of each part (a row) that counts as each other part (a column), in both pictures.
+
+    The moments are those of each part's colours. A part that either picture lacks goes to its stand-in. So does a
+    night sky, if the style's is a day's.
+    """
+    own, theirs = (between(x.count / x.count.sum() / torch.tensor(schedules.AREAS), (0.3, 1)) for x in (photo, style))
+    kept, matrix = own * theirs * theirs[GROUND], torch.eye(len(PARTS))
+    kept[SKY] *= 1 - between((style.mean[SKY] - photo.mean[SKY]).mean(), schedules.NIGHT)
+    for part, stand_in in STAND_INS.items():
+        matrix[:, stand_in] += matrix[:, part] * (1 - kept[part])
+        matrix[:, part] *= kept[part]
+    return matrix
