@@ -230,11 +230,11 @@ def test_widgets_unfold_and_the_picture_shows_on_the_node(host, page):
     page.evaluate("window.previews = 0; app.api.addEventListener('b_preview', () => window.previews++)")
     set_values(page, 3, seed=77)
     first = host.images(run_in_editor(page, host)["4"])[0]
-    until(lambda: page.evaluate("previews") == 5 and page.evaluate("app.graph.getNodeById(3).imgs?.length"), 30)
+    until(lambda: page.evaluate("previews") == 6 and page.evaluate("app.graph.getNodeById(3).imgs?.length"), 30)
     set_values(page, 3, opacity=0.5)
     faded = host.images(run_in_editor(page, host)["4"])[0]
     assert gap(tensor(faded), (tensor(first) + example("coffee")) / 2) < 0.01
-    assert page.evaluate("previews") == 5  # nothing was painted
+    assert page.evaluate("previews") == 6  # nothing was painted
 
 
 def test_a_folder_that_is_new_is_painted_and_its_bad_file_named(host, page):
