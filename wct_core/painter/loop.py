@@ -108,7 +108,7 @@ class Painter:
         return replace(painting, picture=picture, features=None, matches=matches)
 
     def refine(self, painting: Painting, steps: int | None = None) -> Painting:
-        how, mix = self.at(painting)[0], self.banks.atlas.mix
+        how, mix = self._pass(painting), self.banks.atlas.mix
         if not (steps := how.steps if steps is None else steps):
             return painting
         picture = descend(painting.picture, self.loss(painting), steps, how.rate, mix, self.engine.progress)
@@ -141,10 +141,14 @@ class Painter:
         return loss
 
     def at(self, painting: Painting) -> tuple[Pass, Sketch, Bank]:
-        """The painting's pass, or else the last, with the sketch and the bank at that scale."""
-        how = self.schedule.passes[min(painting.number, len(self.schedule.passes) - 1)]
+        """The painting's pass, with the sketch and the bank at that scale."""
+        how = self._pass(painting)
         sketch = painting.sketch.mapped(lambda each: pool(each, how.reduction))
         return how, sketch, self.banks.at(how.reduction, self.schedule.components, self.engine)
+
+    def _pass(self, painting: Painting) -> Pass:
+        """Past the end of the schedule, the last one repeats."""
+        return self.schedule.passes[min(painting.number, len(self.schedule.passes) - 1)]
 
     def _unpadded(self, picture: Tensor, painting: Painting) -> Tensor:
         height, width = (math.ceil(n * picture.shape[2] / painting.sketch.picture.shape[2]) for n in self.size)
