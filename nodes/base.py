@@ -149,7 +149,7 @@ def widgets(*names: str, fold: bool = True) -> Inputs:
 def _widget(setting: Setting) -> Input:
     if setting.choices:
         return combo(setting.choices, setting.help, setting.default)
-    if setting.default is None:
+    if setting.default in (None, ""):
         return text(setting.help)
     if isinstance(setting.default, bool):
         return "BOOLEAN", {"default": setting.default, "tooltip": setting.help}

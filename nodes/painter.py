@@ -38,7 +38,8 @@ class WCTSketch(Node):
 
     @classmethod
     def optional(cls) -> Inputs:
-        return {"faithful": FAITHFUL, "model": base.MODEL_INPUT, **base.widgets("faces", "skin", "stroke_size")}
+        widgets = base.widgets("faces", "skin", "stroke_size", "backdrop", "medium")
+        return {"faithful": FAITHFUL, "model": base.MODEL_INPUT, **widgets}
 
     def run(
         self,

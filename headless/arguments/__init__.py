@@ -42,6 +42,7 @@ def parsed(argv: Sequence[str]) -> argparse.Namespace:
     """With `typed`: the names of the options that were given, and not left at their defaults."""
     flags = [word[2:].partition("=")[0] for word in takewhile("--".__ne__, argv) if word.startswith("--")]
     typed = {flag.removeprefix("no-").replace("-", "_") for flag in flags}
+    typed |= {"print_size"} if "print" in typed else set()
     root = parser()
     [commands] = (each.choices for each in root._actions if isinstance(each.choices, dict))
     own = commands.get(argv[0]) if argv else None

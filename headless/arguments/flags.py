@@ -8,6 +8,7 @@ from typing import Any
 from ...wct_core.basics.checks import DEFAULT_MODEL, MAX_PIXELS, PRECISIONS
 from ...wct_core.images.formats import DEFAULT_QUALITY, NAMES
 from ...wct_core.looks.settings import DECLARED
+from ...wct_core.looks.words import flag_of
 from ..batch.options import output_path
 from . import values
 
@@ -48,7 +49,7 @@ def settings(command: Parser, names: Container[str], switch: Any = "store_true")
     """A flag for each of these settings."""
     main, advanced = command.add_argument_group("the look"), command.add_argument_group("finer control")
     for key, setting in (each for each in DECLARED.items() if each[0] in names):
-        default, flag, group = setting.default, f"--{key.replace('_', '-')}", advanced if setting.advanced else main
+        default, flag, group = setting.default, flag_of(key), advanced if setting.advanced else main
         if key == "motion":
             group.add_argument(
                 flag, action=argparse.BooleanOptionalAction, help=f"{setting.help} (default: for videos)"
@@ -57,6 +58,8 @@ def settings(command: Parser, names: Container[str], switch: Any = "store_true")
             group.add_argument(flag, action=switch, default=False, help=setting.help)
         elif default is None:
             group.add_argument(flag, metavar="LIST", help=setting.help)
+        elif default == "":
+            group.add_argument(flag, dest=key, default="", metavar="SIZE", help=setting.help)
         else:
             allowed = ", ".join(setting.choices) or "{:.10g} to {:.10g}".format(*setting.range)
             valued(group, flag, type(default), default, f"{setting.help} ({allowed})", None if setting.choices else "N")

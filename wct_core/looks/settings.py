@@ -11,6 +11,7 @@ from ..basics.checks import MAX_LEVEL, choice, integer, listed, number
 from ..basics.errors import WCTError
 from ..basics.names import BUILTIN
 from ..transform.methods import METHODS, method_name
+from . import prints
 
 T = TypeVar("T")
 STATISTICS = ("frame", "pooled")
@@ -87,9 +88,11 @@ class Settings:
         "A draft is quick, and has the composition and the colors that the others will have. fine is the most finished."
     )
     faces: float = _main(0.8)(
-        "Keeps the likeness of people and animals: eyes, mouth and outline, in finer strokes. 0 is off."
+        "The likeness of people and animals: runs from the painter's face (0) to the sitter's (1)."
     )
-    skin: float = _main(0.8)("Keeps each person's own skin, in hue and in how dark it is. 0 is off.")
+    skin: float = _main(0.8)(
+        "Keeps each sitter's own skin, in hue and in how dark it is, and the color of hair and fur. 0 is off."
+    )
     strength: float = _main(1.0)("0 changes nothing; 1 matches the style fully.")
     opacity: float = _main(1.0)("Fades the finished picture to the photo, which 0 gives exactly.")
     color_amount: float = _main(1.0)("0 keeps the photo's colors, and 1 takes the style's.")
@@ -135,6 +138,19 @@ class Settings:
     invert_mask: bool = _advanced(False)("Paints where the mask is black instead.")
     wrap: str = _advanced("auto", choices=("none", "x", "y", "both", "auto"))(
         "Opposite edges meet: x for a panorama, both for a tile. auto is x for a file that is tagged as 360 degrees."
+    )
+    backdrop: str = _main("photo", choices=("photo", "style", "paper"))(
+        "What is behind the sitter: the photo repainted, the style's own ground, or bare paper."
+    )
+    medium: str = _main("auto", choices=("auto", "paint", "flat", "line"))(
+        "The kind of marks: paint, flat shapes of ink, or lines. auto takes it from the style's picture."
+    )
+    print_size: str = _main("", parse=prints.print_size)(
+        "Crops about the sitters, and paints a print of this size, such as 40x50cm, 16x20in or A3."
+    )
+    dpi: int = _advanced(300, range=(prints.LEAST_DPI, prints.MOST_DPI))("The pixels to an inch of the print.")
+    bleed: str = _advanced("", parse=prints.bleed)(
+        "Continues the painting so far past each edge of the print, such as 3cm for a wrapped canvas."
     )
 
     def __post_init__(self) -> None:

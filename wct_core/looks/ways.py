@@ -30,7 +30,7 @@ class Way:
 BRUSH = Way(
     "brush",
     "BrushLoop",
-    f"{_SHARED} abstraction effort faces skin",
+    f"{_SHARED} abstraction effort faces skin backdrop medium print_size dpi bleed",
     pieces=True,
     revision=3,
     summary="turn pictures, videos or whole folders into paintings, subject and all",
@@ -65,7 +65,7 @@ def offered_by(command: str) -> dict[str, Setting]:
 
 
 SHEET_WAYS = ("auto", *WAYS)
-_UNSEEN = "motion", "statistics", "wrap"  # in one picture
+_UNSEEN = "motion", "statistics", "wrap", "print_size", "dpi", "bleed"  # in one small picture
 SHEET_SETTINGS = tuple({name: 0 for way in WAYS for name in offered_by(way) if name not in _UNSEEN})
 
 

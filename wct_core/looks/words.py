@@ -8,13 +8,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 
+def flag_of(name: str) -> str:
+    return "--print" if name == "print_size" else f"--{name.replace('_', '-')}"
+
+
 def as_flags(values: Mapping[str, Any]) -> list[str]:
     """The words of a command line that give these settings."""
     words = []
     for name, value in values.items():
-        flag = f"--{name.replace('_', '-')}"
-        if value is not None and value is not False:
-            words += [flag] if value is True else [flag, as_text(value)]
+        if value is not None and value is not False and value != "":
+            words += [flag_of(name)] if value is True else [flag_of(name), as_text(value)]
     return words
 
 
