@@ -6,13 +6,14 @@ import math
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from io import BytesIO
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from ..wct_core.basics.checks import MAX_SIDE, choice, integer
@@ -30,7 +31,7 @@ from ..wct_core.images.write import encoded
 from ..wct_core.steps.pixels import Pixels
 from . import base, host
 from .base import PHOTO, Inputs, Node
-from .wires import PhotoWire, photo_out, pixels_in
+from .wires import PhotoWire, dpi_of, photo_out, pixels_in
 
 CATEGORY = "WCT/folders"
 MOST_PHOTOS, COPIES = 1 << 20, 3  # the photo, its painting, and that at a lower opacity
@@ -38,6 +39,7 @@ AS_PHOTO = "as the photo"
 FORMATS = AS_PHOTO, "png", "jpg", "webp", "tif"
 BROWSERS_SHOW = "JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP"
 PREVIEW_SIDE = 1024
+FOLDER, UNNAMED = "wct-painted", PhotoWire("painting.png", Picture(torch.empty(1, 0, 0, 3, dtype=torch.uint8)))
 
 
 class WCTLoadFolder(Node):
@@ -116,7 +118,7 @@ def _read(root: Path, path: Path, max_size: int, engine: Engine) -> Picture:
 
 class WCTSaveFolder(Node):
     TITLE, CATEGORY, SEARCH_ALIASES = "Save Folder", CATEGORY, ("save images", "keep names")
-    DESCRIPTION = "Saves results under their photos' names, with their metadata. It never replaces a file."
+    DESCRIPTION = "Saves results under their photos' names, with their metadata and a print's DPI. It replaces nothing."
     OUTPUTS = ()
     OUTPUT_NODE = INPUT_IS_LIST = True
 
@@ -124,12 +126,15 @@ class WCTSaveFolder(Node):
     def required(cls) -> Inputs:
         return {
             "images": base.socket("IMAGE", "The results."),
-            "photos": base.socket(PHOTO, "From Load Folder."),
             "folder": base.text(
-                "In ComfyUI's output. If it holds other pictures of these names, -2 is added, then -3.", "wct-painted"
+                "In ComfyUI's output. If it holds other pictures of these names, -2 is added, then -3.", FOLDER
             ),
             "format": base.combo(FORMATS, "A PNG holds the workflow too."),
         }
+
+    @classmethod
+    def optional(cls) -> Inputs:
+        return {"photos": base.socket(PHOTO, f"From Load Folder. Without it, the result is named {UNNAMED.name}.")}
 
     @classmethod
     def INPUT_TYPES(cls) -> dict[str, Any]:
@@ -140,8 +145,14 @@ class WCTSaveFolder(Node):
         return math.nan  # always, since a file may have been deleted
 
     def run(
-        self, images: list[Tensor], photos: list[PhotoWire], folder: list[str], format: list[str], **hidden: list[Any]
+        self,
+        images: list[Tensor],
+        photos: list[PhotoWire] | None = None,
+        folder: Sequence[str] = (FOLDER,),
+        format: Sequence[str] = (AS_PHOTO,),
+        **hidden: list[Any],
     ) -> dict[str, Any]:
+        photos = [UNNAMED] if photos is None else photos
         if len(photos) not in (1, len(images)):
             raise WCTError(f"There are {len(images)} images for {len(photos)} photos. Use one Load Folder for both.")
         root, kind = host.current().place("output"), choice("format", format[0], FORMATS)
@@ -174,8 +185,9 @@ def _names(photos: list[PhotoWire], kind: str) -> dict[str, str]:
 def _results(image: Tensor, photo: Picture, texts: dict[str, str]) -> Iterator[Picture]:
     """An animation stays one. Any other batch gives a file for each picture."""
     pixels = as_integers(in_colour(pixels_in(image).tensor.cpu()), photo.pixels.dtype)
+    metadata = replace(photo.metadata.printed(dpi_of(image)), settings="", look="")
     for part in [pixels] if len(pixels) == len(photo.pixels) else pixels.split(1):
-        yield replace(photo, pixels=part, texts=texts, metadata=replace(photo.metadata, settings="", look=""))
+        yield replace(photo, pixels=part, texts=texts, metadata=metadata)
 
 
 class _File:
@@ -223,9 +235,8 @@ def _holds(data: bytes, path: Path) -> bool:
         new, old = read_picture(BytesIO(data)), read_picture(path)
     except WCTError:
         return False
-    return (
-        new.pixels.dtype == old.pixels.dtype and new.pixels.equal(old.pixels) and new.metadata.xmp == old.metadata.xmp
-    )
+    same_tags = (new.metadata.xmp, new.metadata.dpi) == (old.metadata.xmp, old.metadata.dpi)
+    return same_tags and new.pixels.dtype == old.pixels.dtype and new.pixels.equal(old.pixels)
 
 
 @contextlib.contextmanager

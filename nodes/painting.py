@@ -17,13 +17,14 @@ from ..wct_core.looks.ways import BRUSH, PAINT, STYLIZE, Way, offered_by
 from ..wct_core.motion.flow import opencv
 from ..wct_core.pipeline.clips import frames_of, painted_batch, painted_frames
 from ..wct_core.pipeline.finish import mixed
+from ..wct_core.pipeline.printing import for_print
 from ..wct_core.pipeline.stages import Pipeline
 from ..wct_core.pipeline.texture import grow_texture
 from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.style import Style
 from . import base, host
 from .base import Inputs, Node
-from .wires import ModelWire, image_out, is_panorama, mask_in, model_in, pixels_in, style_in
+from .wires import ModelWire, image_out, is_panorama, mask_in, model_in, pixels_in, print_out, style_in
 
 LARGEST_SIDE = 16384
 PICTURE = base.socket("IMAGE", "The picture to paint, or a batch.")
@@ -54,7 +55,9 @@ def _prepared(
     others: dict[str, Any] = masks | {"reference": reference, "onto": earlier, "model": model.model}
     look = Look.of(way, [style_in(style)], base.values_in(**values), **others)
     engine = model.engine(pixels)
-    pipeline = pipeline_of(look, engine)
+    if sheet := look.settings.print:
+        host.current().check_size(len(pixels), *sheet.size(False))
+    pipeline, pixels = for_print(pipeline_of(look, engine), pixels, engine)
     return pipeline.going_round() if is_panorama(image) else pipeline, pixels, engine
 
 
@@ -116,6 +119,8 @@ class _Painter(Node):
         if rows[0].get("motion") and (len(rows) > 1 or len(rows[0]["image"]) > 1):
             opencv()  # before any work
             return _painted(self.WAY, rows)
+        if parsed("print_size", rows[0].get("print_size", "")):
+            return [print_out(each, rows[0].get("dpi", DECLARED["dpi"].default)) for each in _painted(self.WAY, rows)]
         opacity, whole = parsed("opacity", rows[0].get("opacity", 1)), [row | {"opacity": 1} for row in rows]
         if rows[0].get("onto") is not None or not opacity:
             return _painted(self.WAY, rows)

@@ -143,5 +143,15 @@ def is_panorama(image: Tensor) -> bool:
     return bool(vars(image).get("goes_round"))
 
 
+def print_out(image: Tensor, dpi: int) -> Tensor:
+    """It carries its resolution to Save Folder in the same way."""
+    vars(image)["dpi"] = int(dpi)
+    return image
+
+
+def dpi_of(image: Tensor) -> int | None:
+    return vars(image).get("dpi")
+
+
 def image_out(pixels: Tensor) -> Tensor:
     return as_float(pixels).to(host.current().result_device())

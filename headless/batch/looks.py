@@ -9,8 +9,9 @@ from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.identity import unchanged
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.files import folded
-from ...wct_core.images.formats import is_video
+from ...wct_core.images.formats import BY_SUFFIX, is_video
 from ...wct_core.images.masks import MaskFolder
+from ...wct_core.looks import prints
 from ...wct_core.looks.look import STILLS_ONLY, Look
 from ...wct_core.looks.written import look_text
 from ...wct_core.motion.carry import MOST_AHEAD
@@ -39,6 +40,8 @@ def paint_looks(
         raise WCTError(
             f"{first.onto} is one result, and there are {len(sources)} photos. Name the folder of their results."
         )
+    if sheet := first.settings.print:
+        _check_prints(sheet, sources)
     read = Reader(options.max_size, options.max_pixels, recent=(MOST_AHEAD + 2) * first.settings.motion)
     sample = _sample(first, pictures)
     pipelines, variants, reads = [], [], [path for look in looks.values() for path in look.reads]
@@ -59,6 +62,16 @@ def paint_looks(
     excerpt = {name: value for name in ("start", "duration") if (value := getattr(options, name))}
     task = LookTask(variants, pipelines, read, clips, first.video_motion, excerpt)
     return run_batch(task, read, sources, passed_over, reads, engine, options, pooled=bool(sample) and not clips)
+
+
+def _check_prints(sheet: prints.Print, sources: Sequence[Source]) -> None:
+    side = max(sheet.size(False))
+    for source in sources:
+        if is_video(source.path):
+            raise WCTError(f"{source.path} is a video. {prints.STILLS_ONLY}")
+        if (kind := BY_SUFFIX.get(Path(source.name).suffix.lower())) and side > kind.longest:
+            held = f"The print is {side} pixels long, and {kind.name} holds {kind.longest}."
+            raise WCTError(f"{held} Add --format tif, or lower --dpi.")
 
 
 def _sample(look: Look, pictures: Sequence[Source]) -> list[Source]:

@@ -69,6 +69,8 @@ def check_no_trial(path: Path, command: str, earlier: str | None) -> None:
         held = f"a result of effort {EFFORT.choices[old.effort]}, which one of effort {EFFORT.choices[new.effort]}"
     elif new.size < old.size and new.size < _long_side(path):
         held = f"a larger result, which one of {new.size:g} pixels"
+    elif 0 < new.dpi < old.dpi:
+        held = f"a print at {old.dpi:g} DPI, which one at {new.dpi:g}"
     else:
         return
     raise WCTError(f"{path} holds {held} would replace. {REMEDY}")
@@ -80,6 +82,7 @@ class _Extent(NamedTuple):
     size: float
     effort: int
     span: tuple[float, float]
+    dpi: float
 
     @staticmethod
     def of(command: str) -> _Extent:
@@ -95,6 +98,7 @@ class _Extent(NamedTuple):
             number("--max-size", "--width", "--height", default=math.inf),
             min(map(EFFORT.choices.index, efforts or [EFFORT.default])),
             (duration, -number("--start", default=0) if duration == math.inf else 0),
+            number("--dpi", default=DECLARED["dpi"].default) if _values(command, "--print") else 0,
         )
 
 

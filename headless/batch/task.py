@@ -17,7 +17,9 @@ from ...wct_core.engine.engine import Engine
 from ...wct_core.images.formats import is_video
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import read_picture
+from ...wct_core.looks import prints
 from ...wct_core.pipeline.clips import Clip, painted_batch, shots_of, stretches
+from ...wct_core.pipeline.printing import for_print
 from ...wct_core.pipeline.stages import Pipeline
 from ...wct_core.steps.pixels import Pixels
 from .jobs import Footage, Product, Source, Variant, VideoTask
@@ -102,9 +104,11 @@ class LookTask(VideoTask):
             if place := self._place(source):
                 pixels = self._frame(*place, index, engine.quiet())
             else:
+                if len(picture.pixels) > 1 and pipeline.settings.print:
+                    raise WCTError(prints.STILLS_ONLY)
                 if len(picture.pixels) > 1:
                     pipeline = replace(pipeline, settings=pipeline.settings.for_animation())
-                pixels = painted_batch(pipeline, Pixels(picture.pixels), engine)
+                pipeline, pixels = _painted(*for_print(pipeline, Pixels(picture.pixels), engine), engine)
             metadata = metadata_of(picture, pipeline, self.variants[index].look)
             yield Product([replace(picture, pixels=pixels, metadata=metadata)], look=metadata.look)
 
@@ -125,3 +129,8 @@ class LookTask(VideoTask):
         )
         run = self._runs.setdefault(index, Run())
         return run.take(frames[number], frames[stretch.start : stretch.stop], lambda: clip.frames(stretch, engine))
+
+
+def _painted(pipeline: Pipeline, pixels: Pixels, engine: Engine) -> tuple[Pipeline, Tensor]:
+    """A print's enlarged photo is let go here, before its result is written."""
+    return pipeline, painted_batch(pipeline, pixels, engine)

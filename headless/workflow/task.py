@@ -12,13 +12,13 @@ from typing import Any
 import torch
 
 from ...nodes.host import hosted_by
-from ...nodes.wires import PhotoWire
+from ...nodes.wires import PhotoWire, dpi_of
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.privacy import without_paths
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture, as_float, as_integers
 from ...wct_core.images.xmp import goes_round
-from ...wct_core.looks.settings import Settings
+from ...wct_core.looks.settings import Settings, parsed
 from ...wct_core.steps.pixels import Pixels
 from ..batch.jobs import Product, Source, Task, Variant
 from .check import ends, literal, picture_outputs, takes_mask
@@ -79,7 +79,8 @@ class WorkflowTask(Task):
                 [images] if len(images) == len(picture.pixels) else images[:, None]
             )  # an animation, or several files
             notes = (*picture.notes, *[ALPHA_NOTE] * (unused_alpha and images.shape[-1] < 4))
-            yield Product([replace(picture, pixels=part, texts=texts, notes=notes) for part in parts], scores)
+            result = replace(picture, metadata=picture.metadata.printed(dpi_of(shown)), texts=texts, notes=notes)
+            yield Product([replace(result, pixels=part) for part in parts], scores)
 
     def _loaded(self, picture: Picture, source: Source) -> Picture:
         """As the content's node gives it. Load Folder reads as the batch does."""
@@ -126,7 +127,8 @@ def _from_file(node: GraphNode, inputs: dict[str, Any], picture: Picture) -> dic
     animated = len(picture.pixels) > 1
     if "statistics" in declared(node.kind) and animated and inputs.get("statistics", "frame") == "frame":
         found["statistics"] = Settings(motion=bool(inputs.get("motion"))).for_animation().statistics
-    if node.kind in PAINTERS and inputs.get("wrap", "auto") == "auto" and goes_round(picture.metadata.xmp):
+    free = inputs.get("wrap", "auto") == "auto" and not parsed("print_size", inputs.get("print_size", ""))
+    if node.kind in PAINTERS and free and goes_round(picture.metadata.xmp):
         found["wrap"] = "x"
     return found
 

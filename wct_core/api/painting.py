@@ -21,6 +21,7 @@ from ..looks.written import look_text
 from ..model.sources import ModelLike
 from ..painter.descend import Loss
 from ..pipeline.clips import painted_batch
+from ..pipeline.printing import for_print
 from ..steps.pixels import Pixels
 from .inputs import PictureLike, RegionLike, StyleLike, like, picture_of
 from .looks import looks_of
@@ -61,9 +62,9 @@ def _function_of(way: Way, summary: str) -> WayFunction:
         progress: Callable[[float], None] | None = None,
         **settings: Any,
     ) -> Image.Image | Tensor | np.ndarray:
-        """The result has the content's own size. A path, an open file or a Pillow image gives an 8-bit Pillow image.
-        A tensor or an array [B, H, W, C] or [B, C, H, W], with or without B, of floats in 0..1, uint8 or uint16, gives
-        the same again. Alpha is kept.
+        """The result has the content's own size, or a print's. A path, an open file or a Pillow image gives an 8-bit
+        Pillow image. A tensor or an array [B, H, W, C] or [B, C, H, W], with or without B, of floats in 0..1, uint8 or
+        uint16, gives the same again. Alpha is kept.
 
         `style` is a picture, a folder or list of pictures, a style file, a preset's name or a `Style`. It applies
         within `mask`, and is taken from within `style_mask`. `regions` are laid over it: each is (mask, style), or
@@ -120,7 +121,8 @@ def _painted(content: PictureLike, look: Look, loss: Loss | None, engine: Engine
             f"{content} has {len(picture.pixels)} frames. Use `wct {look.way.name}`, or pass the frames as a tensor."
         )
     pipeline = for_photo(replace(pipeline_of(look, engine), loss=loss), content, picture=picture)
-    result = painted_batch(pipeline, Pixels(picture.pixels), engine)
+    pipeline, pixels = for_print(pipeline, Pixels(picture.pixels), engine)
+    result = painted_batch(pipeline, pixels, engine)
     if isinstance(content, Tensor | np.ndarray):
         return like(result, content)
     image = to_image(result[0])

@@ -1,7 +1,7 @@
 """From a Look to the Pipeline that paints it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from ..basics.errors import WCTError
 from ..engine.cache import remembered
 from ..engine.engine import Engine
 from ..images.formats import is_video
-from ..images.masks import MaskFile, MaskFolder, Selection, check_shape, empty_mask, or_selection, turned_with
+from ..images.masks import MaskFile, MaskFolder, Selection, check_shape, empty_mask, fits, or_selection, turned_with
 from ..images.picture import Picture
 from ..images.read import read_picture
 from ..images.xmp import goes_round
@@ -121,10 +121,11 @@ def mask_for(
     clip: bool = False,
     picture: Picture | None = None,
     may_be_empty: bool = False,
+    or_size: Sequence[int] | None = None,
 ) -> Any:
     """The photo's own, if the mask is a `MaskFolder`. For a `clip`, that may be a `Matte`.
 
-    It is turned with the photo's `picture`, if that is given, and must have its shape.
+    It is turned with the photo's `picture`, if that is given, and must have its shape, or that of `or_size`.
     """
     if isinstance(mask, MaskFolder):
         files = mask.find(photo, clip)
@@ -135,7 +136,7 @@ def mask_for(
             raise empty_mask(files[0])  # but a photo may well have no sky to select
         mask = MaskFile(own, files[0])
     mask, name = (mask.mask, f"The mask {mask.path}") if isinstance(mask, MaskFile) else (mask, "The mask")
-    if picture and isinstance(mask, Tensor):
+    if picture and isinstance(mask, Tensor) and not (or_size and fits(mask, or_size)):
         check_shape(mask := turned_with(mask, picture), picture.pixels.shape[1:3], name, "the photo")
     return mask
 
@@ -151,4 +152,5 @@ def for_photo(
     if picture and goes_round(picture.metadata.xmp):
         pipeline = pipeline.going_round()
     frame = pipeline.settings.motion  # of a clip, from which the masked thing may be absent
-    return pipeline.masked(lambda mask: mask_for(mask, photo, max_pixels, clip, picture, may_be_empty=frame))
+    mended = pipeline.onto.shape[1:3] if pipeline.settings.print and pipeline.onto is not None else None
+    return pipeline.masked(lambda mask: mask_for(mask, photo, max_pixels, clip, picture, frame, mended))

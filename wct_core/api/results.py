@@ -20,6 +20,7 @@ from ..looks.kept import Kept, look_in
 from ..looks.look import STILLS_ONLY
 from ..looks.written import one_line
 from ..pipeline.stages import Pipeline
+from ..prints.sitters import Box
 from .inputs import PictureLike, picture_of
 
 
@@ -27,7 +28,10 @@ def metadata_of(photo: Picture, pipeline: Pipeline, look: str) -> Metadata:
     """For the result of a pipeline from `for_photo`. The text of its `look` gains what holds for this photo alone."""
     own = json.loads(look) | {"photo": f"{perceptual_hash(photo.pixels):064x}"}
     own["settings"]["wrap"] = pipeline.settings.wrap
-    return replace(pipeline.metadata.over(photo.metadata) if pipeline.metadata else photo.metadata, look=one_line(own))
+    own |= {"crop": list(pipeline.crop)} if pipeline.crop else {}
+    metadata = pipeline.metadata.over(photo.metadata) if pipeline.metadata else photo.metadata
+    sheet = pipeline.settings.print
+    return replace(metadata.printed(sheet and sheet.dpi), look=one_line(own))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +42,7 @@ class Earlier:
     picture: Picture
 
     def beneath(self, pipeline: Pipeline, photo: Picture | None) -> Pipeline:
-        """The pipeline that paints onto it, and wraps as it was wrapped."""
+        """The pipeline that paints onto it, and wraps and crops as it was wrapped and cropped."""
         kept: Kept | None = None
         with contextlib.suppress(WCTError):  # any picture can be painted onto
             kept = look_in(self.picture.metadata, self.name)
@@ -49,7 +53,8 @@ class Earlier:
                     f"{self.name} was painted from another photo. Give that photo, or this photo's painting."
                 )
         pipeline = pipeline.going_round(kept.values.get("wrap", "none")) if kept else pipeline
-        return replace(pipeline, onto=self.picture.pixels, metadata=self.picture.metadata)
+        crop = Box(*kept.crop) if kept and kept.crop else None
+        return replace(pipeline, onto=self.picture.pixels, metadata=self.picture.metadata, crop=crop)
 
 
 def earlier_of(onto: PictureLike | None, max_pixels: int) -> Any:

@@ -8,23 +8,24 @@ from ..basics.errors import WCTError
 
 @dataclass(frozen=True)
 class Format:
-    """`name` is Pillow's; `deep` formats hold 16 bits."""
+    """`name` is Pillow's; `deep` formats hold 16 bits. `longest` is the most pixels that a side can have."""
 
     name: str
     suffixes: tuple[str, ...]
     alpha: bool = True
     frames: bool = True
     deep: bool = False
+    longest: int = 2**31 - 1
 
 
 FORMATS = (
-    Format("JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), alpha=False, frames=False),
+    Format("JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), alpha=False, frames=False, longest=65500),
     Format("PNG", (".png", ".apng"), deep=True),
-    Format("WEBP", (".webp",)),
+    Format("WEBP", (".webp",), longest=16383),
     Format("TIFF", (".tif", ".tiff"), deep=True),
     Format("BMP", (".bmp",), alpha=False, frames=False),
-    Format("GIF", (".gif",)),
-    Format("AVIF", (".avif",)),
+    Format("GIF", (".gif",), longest=65535),
+    Format("AVIF", (".avif",), longest=32768),
     Format("HEIF", (".heic", ".heif", ".hif")),
 )
 BY_SUFFIX = {suffix: each for each in FORMATS for suffix in each.suffixes}

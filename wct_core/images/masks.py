@@ -51,7 +51,7 @@ def same_shape(first: Sequence[int], second: Sequence[int], share: float = 0) ->
     return abs(rows * width - columns * height) <= max(ROUNDING * max(*first, *second), share * rows * width)
 
 
-def _fits(mask: Tensor, size: Sequence[int]) -> bool:
+def fits(mask: Tensor, size: Sequence[int]) -> bool:
     """A mask of one value, such as ComfyUI's empty one, or of one row or column, has no shape. One with NaN is
     refused later, for that.
     """
@@ -59,7 +59,7 @@ def _fits(mask: Tensor, size: Sequence[int]) -> bool:
 
 
 def check_shape(mask: Tensor, size: Sequence[int], name: str = "The mask", picture: str = "its picture") -> None:
-    if not _fits(mask, size):
+    if not fits(mask, size):
         raise WCTError(
             f"{name} is {mask.shape[2]}x{mask.shape[1]}, and {picture} is {size[1]}x{size[0]}, which is another shape. "
             "Crop and turn the two alike."
@@ -68,10 +68,10 @@ def check_shape(mask: Tensor, size: Sequence[int], name: str = "The mask", pictu
 
 def turned_with(mask: Tensor, picture: Picture) -> Tensor:
     """Programs that ignore EXIF make a mask [B, h, w] in the orientation in which the picture is stored."""
-    if _fits(mask, size := picture.pixels.shape[1:3]):
+    if fits(mask, size := picture.pixels.shape[1:3]):
         return mask
     turned = upright(mask.detach().cpu().movedim(0, -1), picture.orientation).movedim(-1, 0)
-    return turned if _fits(turned, size) else mask
+    return turned if fits(turned, size) else mask
 
 
 @dataclass(frozen=True, eq=False)

@@ -108,6 +108,11 @@ class Metadata:
             dpi=self.dpi or other.dpi,
         )
 
+    def printed(self, dpi: int | None) -> Metadata:
+        """For a print at this resolution, if any. Being cropped, that is no panorama."""
+        flat = tuple(each for each in self.xmp if not xmp.name_of(each).startswith("GPano:"))
+        return replace(self, dpi=(dpi, dpi), xmp=flat) if dpi else self
+
     def exif(self) -> Image.Exif:
         exif = Image.Exif()
         exif.update(self.main | {Base.Software: SOFTWARE})

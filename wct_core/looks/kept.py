@@ -37,13 +37,15 @@ from .ways import WAYS, Way, offered_by
 from .words import as_flags, typed
 
 REMEDY = "--save-look FILE"
+MOST_CROP = 100  # sides of the photo
 
 
 @dataclass(frozen=True, eq=False)
 class Kept:
     """As `written.described` has it, so a mask is a word or a file's name. A style that it lacks has the value None.
 
-    `source` names it in messages. `photo` is the perceptual hash of the photo that a result was painted from.
+    `source` names it in messages. `photo` is the perceptual hash of the photo that a result was painted from, and
+    `crop` the top, bottom, left and right of the part of it that a print shows.
     """
 
     source: str
@@ -57,6 +59,7 @@ class Kept:
     masks: Mapping[str, str]
     regions: Sequence[Within]
     photo: int | None = None
+    crop: Sequence[float] | None = None
     reference: HeldMoments | HeldPicture | None = None
     is_result: bool = False
 
@@ -95,6 +98,7 @@ class Kept:
         A look file's `wrap` and `motion` were chosen to be kept. Colours that are given outrank a kept `keep_colors`.
         """
         behind = ["invert_mask", *["wrap"] * self.is_result, *["motion"] * (self.is_result or mending)]
+        behind += ["dpi", "bleed"] * ("print_size" in given and not parsed("print_size", given["print_size"]))
         values = {name: value for name, value in self.values.items() if name not in behind}
         if isinstance(values.get("statistics"), int):
             del values["statistics"]
@@ -260,7 +264,14 @@ def _parsed(header: Document, source: str) -> Kept:
             for each in header["regions"]
         ],
         int(header["photo"], 16) if "photo" in header else None,
+        _crop(*header["crop"]) if "crop" in header else None,
     )
+
+
+def _crop(top: float, bottom: float, left: float, right: float) -> Sequence[float]:
+    if not (-MOST_CROP < top < bottom < MOST_CROP and -MOST_CROP < left < right < MOST_CROP):
+        raise ValueError("its crop is empty, or far from the photo")
+    return top, bottom, left, right
 
 
 def _newer(source: str, word: str) -> WCTError:

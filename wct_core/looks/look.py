@@ -71,6 +71,7 @@ class Look:
         if not isinstance(reference := values.get("statistics"), str | numbers.Number | None):
             values, others = {**values, "statistics": "frame"}, others | {"reference": reference}
         settings = settings_for(way.name, values)
+        settings.check_print()
         areas = [
             Within(
                 or_selection(mask, leave_out),

@@ -12,13 +12,15 @@ PER_INCH = {"cm": 2.54, "mm": 25.4, "in": 1.0}
 PAPERS = {"a0": "841x1189mm", "a1": "594x841mm", "a2": "420x594mm", "a3": "297x420mm", "a4": "210x297mm"}
 PAPERS |= {"a5": "148x210mm", "a6": "105x148mm"}
 LEAST_SIDE, LEAST_DPI, MOST_DPI = 64, 36, 2400
+STILLS_ONLY = "A print is one still picture. For a clip or an animation, set its size to none (--print none)."
 _NUMBER, _UNIT = r"([0-9]{1,6}(?:[.,][0-9]{1,4})?|\.[0-9]{1,4})", "(cm|mm|in)"
 
 
 def print_size(value: Any) -> str:
     """Spelt canonically, with the short side first, since the photo decides which is the width. Empty for no print."""
     text = _plain(value)
-    size, turned = re.fullmatch(r"(.*?)(?:[-,]?(portrait|landscape))?", text).groups()  # type: ignore[union-attr]
+    turned = next((word for word in ("portrait", "landscape") if text.endswith(word)), "")
+    size = text.removesuffix(turned).rstrip("-,")
     found = re.fullmatch(rf"{_NUMBER}{_UNIT}?[x\u00d7*]{_NUMBER}{_UNIT}", PAPERS.get(size, size))
     if found and found[2] in (None, found[4]):
         short, long = sorted(map(_number, (found[1], found[3])))
@@ -71,6 +73,11 @@ class Print:
                 f"{remedy} for a smaller print."
             )
         return Print(short, long, edge, dpi, turned)
+
+    def size(self, landscape: bool, bleed: bool = True) -> tuple[int, int]:
+        """Its height and width."""
+        short, long = (side + 2 * self.bleed * bleed for side in (self.short, self.long))
+        return (short, long) if landscape else (long, short)
 
 
 def _plain(value: Any) -> str:

@@ -171,6 +171,22 @@ class Settings:
         """Whether an amount asks for some of the photo's own colours."""
         return self.keep_colors or min(self.strength, self.opacity, self.color_amount) < 1
 
+    @property
+    def print(self) -> prints.Print | None:
+        return prints.Print.of(self.print_size, self.dpi, self.bleed) if self.print_size else None
+
+    def check_print(self) -> None:
+        """Refuses a print that is past the limit, and what does not go with a print or needs one."""
+        if not self.print and (self.bleed or self.dpi != DECLARED["dpi"].default):
+            raise WCTError(
+                f"{'bleed' if self.bleed else 'dpi'} is for a print, which has no size yet. Give one, such as "
+                "--print 40x50cm, or print_size in Python and on the node."
+            )
+        if self.print and self.motion:
+            raise WCTError(prints.STILLS_ONLY)
+        if self.print and self.wrap not in ("auto", "none"):
+            raise WCTError(f"A print is cropped, so its edges cannot meet as wrap {self.wrap} asks. Leave one out.")
+
     def for_animation(self) -> Settings:
         """Frames that each had their own statistics would flicker."""
         return replace(self, statistics="pooled") if self.statistics == "frame" and not self.motion else self

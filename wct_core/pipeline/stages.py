@@ -17,6 +17,7 @@ from ..looks.settings import MIN_STROKE_SIZE, Settings
 from ..looks.ways import Way
 from ..model.model import Model
 from ..painter.descend import Loss
+from ..prints.sitters import Box
 from ..steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite, working_size
 from ..steps.features import Whitening, check_frame
 from ..steps.part import Part
@@ -46,7 +47,8 @@ Statistics = Mapping[int, Sequence[Whitening]]  # by the number of a region
 class Pipeline:
     """Paints pictures in one way. Later regions cover earlier ones. `reference` holds the colours of a picture that
     was measured in place of each. `onto` [B, H, W, C] is an earlier result, which shows where no region does, and
-    `metadata` is that result's. `loss` is a user's own term for the painter.
+    `metadata` is that result's. `loss` is a user's own term for the painter. `crop` is the part of the photo that a
+    print shows.
     """
 
     way: Way
@@ -57,6 +59,7 @@ class Pipeline:
     onto: Any = None  # until `for_photo`, it may stand for one
     metadata: Metadata | None = None
     loss: Loss | None = None
+    crop: Box | None = None
 
     def __post_init__(self) -> None:
         check = self.model.check_level if self.way.pieces else self.model.check_decoder
@@ -163,8 +166,9 @@ class Pipeline:
         return replace(canvas, faithful=faithful, together=self.settings.statistics == "pooled")
 
     def going_round(self, wrap: str = "x") -> Pipeline:
-        """For a picture whose edges meet, unless its settings say how to wrap."""
-        return replace(self, settings=replace(self.settings, wrap=wrap)) if self.settings.wrap == "auto" else self
+        """For a picture whose edges meet, unless its settings say how to wrap, or crop it for a print."""
+        free = self.settings.wrap == "auto" and not self.settings.print_size
+        return replace(self, settings=replace(self.settings, wrap=wrap)) if free else self
 
     def wrap(self, size: Size) -> Wrap:
         return Wrap.of(self.settings.wrap, size, working_size(size, self.settings.stroke_size))
