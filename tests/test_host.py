@@ -10,6 +10,7 @@ from helpers import EXAMPLES, ROOT, STEP, TEMPLATES, gap, random_vgg, record, te
 from PIL import Image
 
 from comfy_wct import NODE_CLASS_MAPPINGS
+from comfy_wct.headless.workflow.check import SAVING
 from comfy_wct.wct_core.model.folder import save_model
 
 SHIPPED = sorted((ROOT / "workflows").glob("*.json"))
@@ -34,7 +35,7 @@ def test_the_host_and_wct_run_give_the_same_pictures(host, wct, tmp_path, path):
     if changes:
         prompt["3"]["inputs"]["presets"] = "udnie"
     outputs = host.run(prompt)
-    saves = {id: node["inputs"]["filename_prefix"] for id, node in prompt.items() if node["class_type"] == "SaveImage"}
+    saves = {id: node["inputs"].get("filename_prefix") for id, node in prompt.items() if node["class_type"] in SAVING}
     for form, workflow in (("editor", path), ("api", path.parent / "api" / path.name)):
         assert (
             wct("run", workflow, EXAMPLES / prompt["1"]["inputs"]["image"], *changes, "-o", tmp_path / form).status == 0

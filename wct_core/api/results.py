@@ -31,7 +31,7 @@ def metadata_of(photo: Picture, pipeline: Pipeline, look: str) -> Metadata:
     own |= {"crop": list(pipeline.crop)} if pipeline.crop else {}
     metadata = pipeline.metadata.over(photo.metadata) if pipeline.metadata else photo.metadata
     sheet = pipeline.settings.print
-    return replace(metadata.printed(sheet and sheet.dpi), look=one_line(own))
+    return replace(metadata.printed(sheet.dpi if sheet else None), look=one_line(own))
 
 
 @dataclass(frozen=True, eq=False)
