@@ -1,6 +1,7 @@
 """A style's pictures, with their mirror images, laid out as one picture to paint from."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 import torch.nn.functional as F
@@ -15,6 +16,7 @@ from ..transform.moments import Moments
 from ..transform.spectral import mean_variance
 from . import schedules
 from .descend import colour_mix
+from .drawing.medium import Medium
 from .lots import sampled
 from .maps import STRIDE, blur, mean_of, rows, structure_tensor
 from .parts import GROUND, PARTS, Parts
@@ -68,6 +70,10 @@ class Atlas:
     @property
     def nbytes(self) -> int:
         return sum(each.nbytes for each in vars(self).values() if isinstance(each, Tensor))
+
+    @cached_property
+    def medium(self) -> Medium:
+        return Medium(self.pixels, self.weight)
 
     def palette(self, weights: Tensor) -> Tensor:
         """[PALETTE, 3]: the colours of places that are drawn by these weights."""

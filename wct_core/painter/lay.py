@@ -27,6 +27,8 @@ def laid(picture: Tensor, matches: Matches, sketch: Sketch, bank: Bank, share: f
     for own, weight in zip(places, weights, strict=True):
         total.addcmul_(bank.tiles.index_select(0, own), weight[:, None])
     pieces, broad = F.pixel_shuffle(unrows(total.flatten(1), matches.places.shape), STRIDE).split(3, 1)
+    if sketch.drawing:
+        return sketch.drawing.marked(pieces)
     maps = sketch.fidelity.clamp(max=1), sketch.kept, sketch.hold.clamp(max=1), sketch.skin, sketch.faces
     fidelity, kept, hold, skin, faces = resize(torch.cat(maps, 1), picture.shape[2:]).split(1, 1)
 

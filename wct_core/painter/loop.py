@@ -109,7 +109,7 @@ class Painter:
 
     def refine(self, painting: Painting, steps: int | None = None) -> Painting:
         how, mix = self._pass(painting), self.banks.atlas.mix
-        if not (steps := how.steps if steps is None else steps):
+        if not (steps := how.steps if steps is None else steps) or (painting.sketch.drawing and not self.term):
             return painting
         picture = descend(painting.picture, self.loss(painting), steps, how.rate, mix, self.engine.progress)
         return replace(painting, picture=picture)

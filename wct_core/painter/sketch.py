@@ -17,6 +17,7 @@ from ..transform import limits
 from ..transform.moments import Moments
 from . import palette, schedules
 from .atlas import FAINT, Atlas
+from .drawing.marks import Drawing
 from .maps import blur, enlarged, length, resize, rows, structure_tensor, unrows
 from .parts import HAIR, SKIN, SKY, Parts, in_common
 
@@ -31,6 +32,8 @@ class Sketch:
     the place has to say: towards 1 its contours guide the pieces, and towards 2 they are `kept` as they are. `plain`
     places want calm strokes, and all want them in their `direction`. `skin` is what keeps its own colour, hair
     included. `weights` say what counts in the statistics.
+
+    A `drawing` is final: it takes the grain and the marks of the pieces, and nothing else.
     """
 
     picture: Tensor
@@ -44,6 +47,7 @@ class Sketch:
     direction: Tensor
     skin: Tensor
     weights: Tensor
+    drawing: Drawing | None = None
 
     @property
     def kept(self) -> Tensor:
@@ -56,7 +60,8 @@ class Sketch:
 
     def mapped(self, change: Callable[[Tensor], Tensor]) -> Sketch:
         """With `change` applied to the picture and to each map."""
-        return replace(self, **{name: change(each) for name, each in vars(self).items() if name != "common"})
+        maps = {name: change(each) for name, each in vars(self).items() if name not in ("common", "drawing")}
+        return replace(self, **maps, drawing=self.drawing and self.drawing.mapped(change))
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,7 @@ from ...engine.fields import Field, Pointwise, Size, Stored, Window, pool, poole
 from ...engine.layers import Mapped
 from ...engine.local import blurred
 from ...painter.bank import Banks
+from ...painter.drawing.draw import drawn
 from ...painter.enlarge import PaintedDraft
 from ...painter.loop import Painter, Painting
 from ...painter.maps import COARSEST, STRIDE, blur, padded, resize
@@ -62,7 +63,8 @@ class BrushLoop(Loop):
         engine, atlas = painter.engine.quiet(), painter.banks.atlas
         steady = Moments.joined([each.moments for each in self.steady]) if self.steady else None
         photo = differentiable(engine, partial(self._photo, canvas, engine))
-        return differentiable(engine, partial(sketch_of, photo, steady, atlas, self.settings, self.schedule.edges))
+        sketch = differentiable(engine, partial(sketch_of, photo, steady, atlas, self.settings, self.schedule.edges))
+        return differentiable(engine, partial(drawn, photo, sketch, steady, atlas, self.settings))
 
     def whitenings(self, clip: Canvas, engine: Engine) -> list[Whitening]:
         """Those of the pixels in each part, which set the palette."""
@@ -84,17 +86,17 @@ class BrushLoop(Loop):
         """A painting that has not reached its last scale is merely enlarged."""
         engine, strength, whole = painter.engine.quiet(), self.settings.strength, None
         sketch = painting.sketch.picture
-        drawn, painted = _field(sketch, painter.size), _field(resize(painting.picture, sketch.shape[2:]), painter.size)
+        plain, painted = _field(sketch, painter.size), _field(resize(painting.picture, sketch.shape[2:]), painter.size)
         if (part := canvas.part) and whole_sketch:
             own = _broad(whole_sketch, canvas, engine)
             if not self.settings.shows_photo:  # it gets the colours of the earlier painting
                 earlier = _broad(part.whole, canvas, engine)
                 move = transfer(own, earlier, "optimal", max_gain=torch.tensor([PALETTE_GAIN]))
-                painted = part.in_tone(Mapped(painted, move), Mapped(drawn, move), engine)
+                painted = part.in_tone(Mapped(painted, move), Mapped(plain, move), engine)
             canvas, whole = part.cut(canvas), replace(own, mean=canvas.colours.mean.lerp(own.mean, strength))
         contrast = float(limits.contrast(canvas.colours))
         if contrast < 1:  # a flat photo stays flat, as the end of a fade must
-            painted = Pointwise(lambda _, flat, rgb: flat.lerp(rgb, contrast), drawn, painted)
+            painted = Pointwise(lambda _, flat, rgb: flat.lerp(rgb, contrast), plain, painted)
         if strength < 1:
             painted = _weakened(engine.store(painted), canvas.working, strength)
         if not painting.matches or painting.picture.shape != sketch.shape:

@@ -1,0 +1,130 @@
+"""Contours: found as points, linked into lines, pruned, smoothed, and drawn with a round nib."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..maps import blur, length, structure_tensor
+from .flow import along, normals, shifted
+
+VALLEY = 1.0  # what a dark line counts for, beside an edge
+FAINTEST = 0.008  # the slope that stands out where all around is plain
+CLUTTER = 1.0
+LOW = 0.8
+GAP = 4  # pixels that a line may jump
+SMOOTHING = 14
+TAPER = 9
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Straight steps, on the CPU: `starts` and `ends` [n, 2] are down and across, and `pressure` [n] is about 1."""
+
+    starts: Tensor
+    ends: Tensor
+    pressure: Tensor
+
+
+def contours(colours: Tensor, care: Tensor, faintest: Tensor, least: float, smoothing: int = SMOOTHING) -> Lines:
+    strength, salience, normal = _edges(colours, faintest)
+    maps = torch.cat([strength, salience, normal, care], 1)[0].cpu()
+    pixels, points = _crests(maps[0], maps[2:4], maps[1] * maps[4].sqrt() > LOW)
+    strength, salience, down, across, care = maps[:, pixels[:, 0], pixels[:, 1]]
+    following = _linked(pixels, points, torch.stack([across, -down], 1), maps.shape[1:])
+    line, to_end = _followed(following)
+
+    def mean(values: Tensor) -> Tensor:
+        return (torch.zeros_like(values).index_add_(0, line, values) / count)[line]
+
+    count = torch.bincount(line, minlength=len(line)).clamp(min=1)
+    span = (12 * torch.stack([mean((x - mean(x)).square()) for x in points.T]).sum(0)).sqrt()
+    worth = span * mean(salience.clamp(max=4) * care)
+    beside = (following // 2).view(-1, 2)
+    inner = (to_end > 0)[:, None]
+    values = torch.cat([points, (strength / (strength + 0.04) * 1.7)[:, None]], 1)
+    rate = 0.6 * inner / care.clamp(min=1)[:, None] ** 2
+    for _ in range(smoothing):
+        values = values.lerp((values[beside[:, 0]] + values[beside[:, 1]]) / 2, rate)
+    pressure = values[:, 2] * (0.35 + 0.65 * (to_end * care / TAPER).clamp(max=1).sqrt())
+    first, second = torch.arange(len(points)).repeat_interleave(2), beside.flatten()
+    kept = (worth[first] > least) & (first < second)
+    return Lines(values[first[kept], :2], values[second[kept], :2], pressure[first[kept]])
+
+
+def _edges(colours: Tensor, faintest: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """How strong an edge or a dark line is, how far it stands out from its surroundings, and its normal."""
+    soft = blur(colours, 1, 1)
+    slopes = structure_tensor(soft) * (colours.shape[1] / 4)
+    flow = blur(slopes, 1, 1, 1)
+    normal, light = normals(flow), blur(soft[:, :1], 1)
+    valley = (shifted(light, 1.5 * normal) + shifted(light, -1.5 * normal) - 2 * light).clamp(min=0)
+    strength = along((slopes[:, 2:] + (VALLEY * valley).square()).sqrt(), normal, 1.2, 2.4)
+    flow = blur(flow, 2)
+    clutter = blur((flow[:, 2:] - length(flow[:, :2])).clamp(min=0).sqrt(), 2, 4, 8)  # slopes that disagree
+    return blur(strength, 1), strength / (CLUTTER * clutter + faintest), normal
+
+
+def _crests(strength: Tensor, normal: Tensor, strong: Tensor) -> tuple[Tensor, Tensor]:
+    """The pixels [n, 2] at which an edge is strongest, as in Canny's detector, and where exactly that is."""
+    wide, level = F.pad(strength, (1, 1, 1, 1), value=9), normal[0].abs() > normal[1].abs()
+    before, after = wide[:-2, 1:-1].where(level, wide[1:-1, :-2]), wide[2:, 1:-1].where(level, wide[1:-1, 2:])
+    crest = (strength > before) & (strength >= after) & strong
+    shift = ((before - after) / (before + after - 2 * strength) / 2)[crest]
+    pixels = crest.nonzero()
+    return pixels, pixels + shift[:, None] * torch.stack([level[crest], ~level[crest]], 1)
+
+
+def _linked(pixels: Tensor, points: Tensor, tangents: Tensor, size: Sequence[int]) -> Tensor:
+    """Each point has two ways out, numbered 2n and 2n + 1. For each, the way on from the next point, or itself at an
+    end. Two points are linked if each is the other's best.
+    """
+    numbers = torch.full((size[0] + 2 * GAP, size[1] + 2 * GAP), -1)
+    numbers[pixels[:, 0] + GAP, pixels[:, 1] + GAP] = torch.arange(len(pixels))
+    around = numbers.unfold(0, 2 * GAP + 1, 1).unfold(1, 2 * GAP + 1, 1)[pixels[:, 0], pixels[:, 1]].flatten(1)
+    own, slot = (around >= 0).nonzero().T
+    other = around[own, slot]
+    step, ours, theirs = points[other] - points[own], tangents[own], tangents[other]
+    ahead, onward, distance = (step * ours).sum(1), (step * theirs).sum(1), step.norm(dim=1)
+    straight = (ahead * onward).abs() / (distance.square() + 1e-9)
+    cost = (distance + 4 * (1 - straight)).where(straight > 0.45, math.inf)
+    way, then = 2 * own + (ahead < 0), 2 * other + (onward < 0)
+    ways = torch.arange(2 * len(pixels))
+    best = cost == torch.full(ways.shape, 99.0).scatter_reduce_(0, way, cost, "amin")[way]
+    following = ways.scatter_reduce(0, way[best], then[best], "amin", include_self=False)
+    return following.where(following[following ^ 1] == ways ^ 1, ways)
+
+
+def _followed(following: Tensor) -> tuple[Tensor, Tensor]:
+    """For each point, the number of its line, and the steps to the nearer end. Each round doubles the reach."""
+    ways = torch.arange(len(following))
+    line, steps = ways // 2, (following != ways).float()
+    for _ in range(11):
+        line, steps, following = line.minimum(line[following]), steps + steps[following], following[following]
+    return line.view(-1, 2).amin(1), steps.view(-1, 2).amin(1)
+
+
+def inked(lines: Lines, zoom: Tensor, size: Sequence[int], width: float, device: torch.device) -> Tensor:
+    """[1, 1, *size]: how far the lines cover each pixel, at `zoom` times the size at which they were found."""
+    starts, ends = ((each + 0.5) * zoom - 0.5 for each in (lines.starts, lines.ends))
+    counts = ((ends - starts).norm(dim=1) / max(0.6, width / 4)).ceil().long()
+    step = torch.repeat_interleave(counts)
+    share = (torch.arange(len(step)) - (counts.cumsum(0) - counts)[step] + 0.5) / counts[step]
+    dots = torch.cat([starts[step].lerp(ends[step], share[:, None]), width / 2 * lines.pressure[step, None]], 1)
+    down, across, radius = dots.to(device).T[..., None, None]
+    near = torch.arange(-math.ceil(width + 0.5), math.ceil(width + 0.5) + 1, device=device)
+    rows, columns = (down.round() + near[:, None]).clamp(0, size[0] - 1), (across.round() + near).clamp(0, size[1] - 1)
+    cover = (radius + 0.5 - ((rows - down).square() + (columns - across).square()).sqrt()).minimum(2 * radius)
+    index = (rows.long() * size[1] + columns.long()).flatten()
+    sheet: Tensor = (
+        cover.new_zeros(math.prod(size))
+        .scatter_reduce_(0, index, cover.flatten(), "amax")
+        .clamp(max=1)
+        .view(1, 1, *size)
+    )
+    return sheet
