@@ -230,17 +230,22 @@ class _ComfyUI(Host):
     def running(self, run: Callable[[], T]) -> T:
         if self.attempt:  # one node runs another
             return run()
+        server, told = importlib.import_module("server").PromptServer.instance, set[str]()
+
+        def tell(text: str, filename: str) -> None:
+            """At once, since a note may say why the node waits."""
+            if Path(filename).is_relative_to(HOME) and text not in told:
+                told.add(text)
+                logging.warning("comfy-wct: %s", text)
+                server.send_sync("wct.note", {"text": self.shown(text)}, server.client_id)
+
         try:
-            with warnings.catch_warnings(record=True) as caught:
+            with warnings.catch_warnings():
                 warnings.simplefilter("always", UserWarning)
-                result = self._retried(run)
+                warnings.showwarning = lambda message, category, filename, *_, **__: tell(str(message), filename)
+                return self._retried(run)
         finally:
             self.attempt = 0
-        server = importlib.import_module("server").PromptServer.instance
-        for text in dict.fromkeys(str(each.message) for each in caught if Path(each.filename).is_relative_to(HOME)):
-            logging.warning("comfy-wct: %s", text)
-            server.send_sync("wct.note", {"text": self.shown(text)}, server.client_id)
-        return result
 
     def _retried(self, run: Callable[[], T]) -> T:
         """If any step runs out of memory, the node starts again with the device to itself, and a smaller budget."""

@@ -89,7 +89,7 @@ class WCTCompare(Node):
     def run(self, image: Tensor, style: Style | Tensor, model: ModelWire | None = None) -> tuple[Tensor]:
         model, pixels = model_in(model), Pixels(pixels_in(image).tensor[:1])
         engine = model.engine(pixels)
-        sheet = compare_methods(pixels, model.style(style, engine), model.model, Settings(), engine)
+        sheet = compare_methods(pixels, model.style(style, engine, photo=pixels), model.model, Settings(), engine)
         return (image_out(from_image(sheet)),)
 
 

@@ -135,7 +135,8 @@ class WCTRefine(Node):
         else:
             model, pixels = model_in(model), pixels_in(image)
             engine = model.engine(pixels)
-            photos, target = _beside(pixels, needed(content, "content")), model.style(needed(style, "style"), engine)
+            photos = _beside(pixels, needed(content, "content"))
+            target = model.style(needed(style, "style"), engine, photo=photos)
             region = None if (mask := mask_in(mask)) is None else pixels.mask(mask, engine)
             result, before, after = refine_pictures(pixels, photos, target, model.model, steps, region, engine)
         text = f"loss before {before:10.4g}\nloss after  {after:10.4g}"
@@ -144,7 +145,7 @@ class WCTRefine(Node):
 
 def _with_pictures(style: Style | Tensor, model: ModelWire, pixels: Pixels) -> Style:
     engine = model.engine(pixels).quiet()
-    return with_pictures(model.style(style, engine, originals=True), model.model, engine)
+    return with_pictures(model.style(model.suited(style, [pixels], True), engine, originals=True), model.model, engine)
 
 
 def _beside(pixels: Pixels, content: Tensor) -> Pixels:

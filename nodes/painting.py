@@ -1,5 +1,6 @@
 """The whole job in one node."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -8,6 +9,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
+from ..wct_core.api.genre import sample_of
 from ..wct_core.api.pipelines import pipeline_of
 from ..wct_core.basics.errors import WCTError
 from ..wct_core.engine.engine import Engine
@@ -24,7 +26,7 @@ from ..wct_core.steps.pixels import Pixels
 from ..wct_core.styles.style import Style
 from . import base, host
 from .base import Inputs, Node
-from .wires import ModelWire, image_out, is_panorama, mask_in, model_in, pixels_in, print_out, style_in
+from .wires import ModelWire, StyleWire, image_out, is_panorama, mask_in, model_in, pixels_in, print_out, style_in
 
 LARGEST_SIDE = 16384
 PICTURE = base.socket("IMAGE", "The picture to paint, or a batch.")
@@ -38,14 +40,16 @@ STATISTICS_FROM = base.socket(
 def _prepared(
     way: Way,
     image: Tensor,
-    style: Style | Tensor,
+    style: StyleWire,
     mask: Tensor | None = None,
     faithful: Tensor | None = None,
     model: ModelWire | None = None,
     statistics_from: Tensor | None = None,
     onto: Tensor | None = None,
+    photos: Sequence[Pixels] = (),
     **values: Any,
 ) -> tuple[Pipeline, Pixels, Engine]:
+    """The `photos` of a list choose a painter's work together."""
     model, pixels = model_in(model), pixels_in(image)
     masks: dict[str, Any] = {"mask": mask_in(mask), "faithful": mask_in(faithful, "faithful mask")}
     reference = None if statistics_from is None else pixels_in(statistics_from, "statistics_from").tensor
@@ -54,6 +58,7 @@ def _prepared(
         raise WCTError("onto repaints a part, and no mask says which. Paint one in the mask editor, and connect it.")
     others: dict[str, Any] = masks | {"reference": reference, "onto": earlier, "model": model.model}
     look = Look.of(way, [style_in(style)], base.values_in(**values), **others)
+    look = look.restyled(lambda named: model.suited(named, photos or [pixels], way.pieces))
     engine = model.engine(pixels)
     if sheet := look.settings.print:
         host.current().check_size(len(pixels), *sheet.size(False))
@@ -65,7 +70,7 @@ def _painted(way: Way, rows: list[dict[str, Any]]) -> list[Tensor]:
     """A list of pictures of any sizes, as one batch would be painted."""
     if len(rows) == 1:
         return [image_out(painted_batch(*_prepared(way, **rows[0])))]
-    first, _, engine = _prepared(way, **rows[0])
+    first, _, engine = _prepared(way, **rows[0], photos=[pixels_in(rows[n]["image"]) for n in sample_of(len(rows))])
     statistics = {number: region.steady for number, region in enumerate(first.regions)}
     measured: dict[str, Any] = {"style": first.regions[0].style, "statistics_from": None}
     frames: list[tuple[Pipeline, Pixels]] = []

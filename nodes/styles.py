@@ -3,39 +3,41 @@
 import math
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
-from ..wct_core.api.pipelines import style_once
 from ..wct_core.basics.checks import MAX_SIDE, integer
 from ..wct_core.basics.errors import WCTError
 from ..wct_core.basics.identity import Stamp
+from ..wct_core.basics.names import BUILTIN
 from ..wct_core.basics.storage import hashed, read_bytes, write_beside
-from ..wct_core.styles.files import SUFFIX, preset_names, preset_path, read_style, style_bytes
+from ..wct_core.styles.files import SUFFIX, read_style, style_bytes
+from ..wct_core.styles.listing import READY, Entry, entries
 from ..wct_core.styles.names import Named
 from ..wct_core.styles.style import Style, analyse, blend
+from ..wct_core.styles.words import WORDS, no_style
 from . import base, host
 from .base import STYLE, Inputs, Node
 from .wires import ModelWire, mask_in, model_in, pixels_in
 
 CATEGORY = "WCT/styles"
-DEFAULT_PRESET = "starry-night"
+DEFAULT_PRESET, OWN = "starry-night", "Your styles"
 STYLE_OUTPUT = ((STYLE, "style", "For Brush, Paint, Stylize, Color, Match, Blend Styles or Save Style."),)
 SLOTS = 4
 _FILE_NAME = re.compile(r'(?!\.|(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^<>:"/\\|?*\x00-\x1f\ud800-\udfff]{1,100}', re.I)
 
 
-def offered_styles() -> dict[str, Path]:
-    """The presets that have a picture, the user's own styles, and then the presets that hold statistics only."""
-    presets = {name: preset_path(name) for name in preset_names()}
-    return {name: path for name, path in presets.items() if path.suffix != SUFFIX} | host.current().styles() | presets
+def offered_styles() -> dict[str, Entry]:
+    """The user's own come after those that are ready to use."""
+    ours, own = entries(), [Entry(name, OWN, file=path) for name, path in host.current().styles().items()]
+    ready = [entry for entry in ours if entry.heading == READY]
+    return {entry.name: entry for entry in (*ready, *own, *ours)}
 
 
 class WCTLoadStyle(Node):
     TITLE, CATEGORY = "Load Style", CATEGORY
-    DESCRIPTION = "A ready-made style, or a style file from models/wct/styles."
+    DESCRIPTION = "A preset, a painter, a medium or a famous work, or a style file from models/wct/styles."
     OUTPUTS = STYLE_OUTPUT
 
     @classmethod
@@ -43,22 +45,39 @@ class WCTLoadStyle(Node):
         return {
             "style": base.combo(
                 list(offered_styles()),
-                "A preset, or a style file. Those with a picture paint best.",
+                "A painter or a medium gives the work that suits the photo. A work is downloaded on its first use.",
                 DEFAULT_PRESET,
             )
         }
 
     @classmethod
     def IS_CHANGED(cls, style: str | None = None) -> str:
-        """A name that comes by link is not known yet, so any style may be meant."""
-        return hashed([Stamp.of(path) for name, path in offered_styles().items() if style in (name, None)])
+        """A name that comes by link is not known yet, so any style may be meant. A work that arrives changes only
+        what its statistics stood in for.
+        """
+        meant = (entry for name, entry in offered_styles().items() if style is None or (style == name and entry.file))
+        return hashed([Stamp.of(path) for entry in meant for path in entry.paths if path.is_file()])
 
-    def run(self, style: str = DEFAULT_PRESET) -> tuple[Style]:
-        path = host.current().styles().get(style) or preset_path(style)
-        if path.suffix.lower() == SUFFIX:
-            return (replace(read_style(path), name=path.stem),)
-        model = model_in(None)
-        return (style_once(Named.of(path), model.model, model.engine(), originals=True),)
+    def run(self, style: str = DEFAULT_PRESET) -> tuple[Style | Named]:
+        """What the next nodes will need is not known here. So a famous preset is its statistics until one of them
+        paints, and a painter or a medium stays a name until it meets a photo.
+        """
+        named, model = named_style(style), model_in(None)
+        if named.files and named.files[0].suffix.lower() == SUFFIX and not named.folder:
+            path = named.files[0]
+            return (replace(read_style(path), name=path.stem, work=named.name if named.choice else ""),)
+        if named.choice and named.choice.kind != "work":
+            return (named,)
+        return (model.style(named, model.engine(), originals=True),)
+
+
+def named_style(name: str) -> Named:
+    """A workflow's name is never taken for a path."""
+    if path := host.current().styles().get(name):
+        return Named.of(path)
+    if name not in WORDS:
+        raise no_style(name)
+    return Named.of(BUILTIN + name)
 
 
 @base.taking_lists
@@ -147,10 +166,12 @@ class WCTSaveStyle(Node):
     def IS_CHANGED(cls, **_: Any) -> float:
         return math.nan  # always, since the file may have been deleted
 
-    def run(self, style: Style, name: str = "my-style") -> dict[str, Any]:
+    def run(self, style: Style | Named, name: str = "my-style") -> dict[str, Any]:
         if isinstance(refusal := self.VALIDATE_INPUTS(name), str):
             raise WCTError(refusal)
         name = name.strip().removesuffix(SUFFIX)
+        if isinstance(style, Named):
+            style = (model := model_in(None)).style(style, model.engine(), originals=True)
         data, folder = style_bytes(style), host.current().style_folder()
         path = write_beside(folder / f"{name}{SUFFIX}", data, lambda other: read_bytes(other) == data)
         return {"ui": {"text": [f"Saved as {path.name}"]}, "result": ()}

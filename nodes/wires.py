@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar, cast
 
 from torch import Tensor
 
+from ..wct_core.api.genre import genre_of
 from ..wct_core.api.inputs import mask_of
 from ..wct_core.api.pipelines import style_once
 from ..wct_core.basics.errors import WCTError
@@ -24,6 +27,7 @@ from ..wct_core.transform.moments import Moments
 from . import host
 
 T = TypeVar("T")
+StyleWire = Style | Named | Tensor  # a Named is a painter or a medium, whose work depends on the photo
 EMPTY_MASK = (64, 64)  # all zeros at this size is how Load Image says that a picture has no mask
 
 
@@ -38,12 +42,22 @@ class ModelWire:
     def engine(self, pixels: Pixels | None = None) -> Engine:
         return host.current().engine(self.precision, self.max_memory, pixels.tensor[..., 0].numel() if pixels else 0)
 
-    def style(self, style: Style | Tensor, engine: Engine, originals: bool = False) -> Style:
-        """A batch of pictures is pooled."""
-        return style_once(Named.of(style_in(style)), self.model, engine.quiet(), originals=originals)
+    def style(self, style: StyleWire, engine: Engine, originals: bool = False, photo: Pixels | None = None) -> Style:
+        """A batch of pictures is pooled. A painter or a medium gives the work that suits the `photo`."""
+        chosen = (
+            self.suited(style, [photo] if photo else [], originals) if isinstance(style, Named) else style_in(style)
+        )
+        return style_once(Named.of(chosen), self.model, engine.quiet(), originals=originals)
+
+    def suited(self, style: StyleWire, photos: Sequence[Pixels], pieces: bool) -> Named:
+        """A download has a progress bar of its own."""
+        if not (named := Named.of(style_in(style))).choice:
+            return named
+        engine = self.engine()
+        return named.settled(pieces, partial(genre_of, photos, engine), engine.progress.listener)
 
 
-def style_in(style: Style | Tensor) -> Style | Tensor:
+def style_in(style: StyleWire) -> StyleWire:
     return pixels_in(style, "style").tensor if isinstance(style, Tensor) else style
 
 
@@ -65,11 +79,11 @@ class FeatureWire:
     def holding(self, features: Features) -> tuple[FeatureWire]:
         return (replace(self, features=features),)
 
-    def target(self, style: Style | FeatureWire) -> Moments:
+    def target(self, style: StyleWire | FeatureWire) -> Moments:
         """The moments that `style` asks of these features."""
         own = self.features
-        if isinstance(style, Style | Tensor):
-            return self.model.style(style, self.engine()).moments[own.level]
+        if not isinstance(style, FeatureWire):
+            return self.model.style(style, self.engine(), photo=self.pixels).moments[own.level]
         other = style.features
         if other.model.fingerprint != own.model.fingerprint:
             raise WCTError(

@@ -1,6 +1,7 @@
-"""Remakes the docs' pictures and the templates' thumbnails: `python scripts/make_pictures.py`."""
+"""Remakes the docs' pictures and the templates' thumbnails: `python scripts/make_pictures.py [FUNCTION...]`."""
 
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from comfy_wct import sheet as choices
 from comfy_wct.headless.cli import main
 from comfy_wct.wct_core.images.picture import to_image
 from comfy_wct.wct_core.images.sheets import sheet
-from comfy_wct.wct_core.styles.files import PRESETS
+from comfy_wct.wct_core.styles.files import SUFFIX, preset_path
 from comfy_wct.wct_core.video.read import survey
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -23,8 +24,6 @@ COFFEE, CAT, ASTRONAUT, BRUSHWORK, MASK = (
     ROOT / f"samples/wct-{name}.png" for name in ("coffee", "cat", "astronaut", "brushwork", "astronaut-mask")
 )
 WAYS = {"brush": brush, "paint": paint, "stylize": stylize}
-GALLERY = ["night-swirls", "stone-mosaic", "bold-woodcut", "pen-hatching"]
-GALLERY += ["thick-oil", "wet-watercolor", "soft-pastel", "painted-dots"]
 
 
 def save(name: str, cells: list[tuple[Image.Image, str]], columns: int) -> None:
@@ -35,17 +34,12 @@ def enlarged(path: Path, side: int = 1024) -> Image.Image:
     return ImageOps.contain(Image.open(path), (side, side), Image.Resampling.LANCZOS)
 
 
-def gallery() -> None:
-    hero = Image.new("RGB", (1364, 683), "white")
-    hero.paste(ImageOps.fit(Image.open(COFFEE), (332, 338)))
-    hero.paste(ImageOps.fit(Image.open(PRESETS / "thick-oil.webp"), (332, 338), Image.Resampling.LANCZOS), (0, 345))
-    hero.paste(brush(enlarged(COFFEE), "thick-oil"), (340, 0))
-    hero.save(IMAGES / "hero.jpg", quality=88)
+def presets() -> None:
     photos = [ImageOps.fit(enlarged(path), (900, 600), centering=(0.5, 0)) for path in (COFFEE, ASTRONAUT, CAT)]
-    styles = [*GALLERY, str(BRUSHWORK)]
-    cells = [(brush(photos[(n + n // 3) % 3], each), Path(each).name) for n, each in enumerate(styles)]
-    save("gallery", [(picture.resize((600, 400), Image.Resampling.LANCZOS), name) for picture, name in cells], 3)
-    names = [name for name in preset_names() if name not in GALLERY]
+    drawn = [name for name in preset_names() if preset_path(name).suffix != SUFFIX]
+    cells = [(brush(photos[n % 3], name), name) for n, name in enumerate(drawn)]
+    save("presets", [(picture.resize((360, 240), Image.Resampling.LANCZOS), name) for picture, name in cells], 5)
+    names = [name for name in preset_names() if name not in drawn]
     save("stylized", [(stylize(photos[(n + n // 4) % 3].reduce(2), name), name) for n, name in enumerate(names)], 4)
 
 
@@ -200,14 +194,18 @@ def thumbnails() -> None:
 
 
 if __name__ == "__main__":
-    gallery()
-    brushing()
-    people()
-    painting()
-    controls()
-    finishing()
-    choosing()
-    motion()
-    method()
-    thumbnails()
-    whitening()
+    for draw in (
+        presets,
+        brushing,
+        people,
+        painting,
+        controls,
+        finishing,
+        choosing,
+        motion,
+        method,
+        thumbnails,
+        whitening,
+    ):
+        if draw.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            draw()

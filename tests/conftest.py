@@ -6,13 +6,18 @@ import comfyui
 import hypothesis
 import pytest
 import torch
-from helpers import SHARED, example
+from commons import commons  # noqa: F401, a fixture
+from helpers import ROOT, SHARED, example
+from huggingface_hub import constants
 from stand_in_host import comfy  # noqa: F401, a fixture
 
 from comfy_wct.headless.cli import main
 
 hypothesis.settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
+os.environ["WCT_OFFLINE"] = "1"
+# Works that you have downloaded would change what the famous presets paint.
+os.environ["HF_ASSETS_CACHE"] = constants.HF_ASSETS_CACHE = str(ROOT / ".pytest_cache/assets")
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers share the cores
     os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)

@@ -1,11 +1,13 @@
 """The pack inside a real ComfyUI, which COMFYUI_DIR names."""
 
 import json
+import os
 import time
 import urllib.error
+from pathlib import Path
 
 import pytest
-from comfyui import PACK, api, until
+from comfyui import PACK, api, server, until
 from helpers import EXAMPLES, ROOT, STEP, TEMPLATES, gap, random_vgg, record, tensor
 from PIL import Image
 
@@ -48,6 +50,20 @@ def test_the_host_and_wct_run_give_the_same_pictures(host, wct, tmp_path, path):
             for theirs, file in zip(host.images(outputs[id]), entry["files"], strict=path.stem != "stock-new"):
                 assert tensor(theirs).std() > 0.05
                 assert gap(tensor(theirs), tensor(Image.open(tmp_path / form / file["path"]))) < 1.01 * STEP
+
+
+def test_a_painter_is_downloaded_once_and_then_works_offline(host, commons, tmp_path):
+    prompt = api(TEMPLATES["quick-start"])
+    prompt["1"]["inputs"]["image"], prompt["2"]["inputs"]["style"] = "wct-astronaut.png", "van-gogh"
+    assert "wct style --download van-gogh" in json.dumps(host.wait(host.queue(prompt))["status"])
+    with server(Path(os.environ["COMFYUI_DIR"]), tmp_path / "comfyui") as online:
+        assert (bool(online.json("/object_info")), bool(online.json("/wct/styles")), commons.seen) == (True, True, [])
+        [first] = online.images(online.run(prompt)["4"])
+        assert "Vincent van Gogh, Self-Portrait (1887)" in (online.base / "log.txt").read_text("utf-8")
+        commons.faults["api"].append(lambda handler: handler.reply(503))
+        prompt["3"]["inputs"]["seed"] = 1
+        [second] = online.images(online.run(prompt)["4"])
+    assert (len(commons.seen), gap(tensor(first), tensor(second)) > 0.1) == (2, True)
 
 
 def test_vgg16_by_name(host):

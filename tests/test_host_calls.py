@@ -2,6 +2,7 @@
 
 import gc
 import io
+import itertools
 import json
 import sys
 import weakref
@@ -21,6 +22,8 @@ from comfy_wct.wct_core.engine import cache
 from comfy_wct.wct_core.images import lettering
 from comfy_wct.wct_core.looks.ways import SHEET_SETTINGS
 from comfy_wct.wct_core.motion.flow import opencv
+from comfy_wct.wct_core.styles.files import preset_names, preset_path
+from comfy_wct.wct_core.works.catalogue import choices
 
 
 def test_samples_are_copied_but_never_over_a_users_file(comfy, tmp_path):
@@ -164,13 +167,16 @@ def test_the_grid_lists_every_style_with_a_thumbnail(comfy, tmp_path, painting):
     save_style(style, home / "bare.safetensors", pictures=False)
     (home / "broken.safetensors").write_text("no")
     (home / "._bare.safetensors").write_bytes((home / "bare.safetensors").read_bytes())
-    listed = {each["name"]: each["picture"] for each in json.loads(thumbnails.listing({})[0])}
-    assert list(listed.values()) == [True] * 9 + [False] * 13
-    assert (listed["my own.safetensors"], listed["bare.safetensors"]) == (True, False)
-    for name in ("thick-oil", "udnie", "my own.safetensors"):
+    listed = json.loads(thumbnails.listing({})[0])
+    own = {each["name"]: each["state"] for each in listed if each["heading"] == "Your styles"}
+    assert own == {"bare.safetensors": "statistics only", "my own.safetensors": ""}
+    assert {each["name"] for each in listed} == {*own, *preset_names(), *choices()}
+    headings = [heading for heading, _ in itertools.groupby(each["heading"] for each in listed)]
+    assert (headings[:3], len(headings)) == (["Ready to use", "Your styles", "Painters"], 6)
+    for name in ("thick-oil", "udnie", "engraving", "morisot", "my own.safetensors"):
         image = Image.open(io.BytesIO(thumbnails.thumbnail({"style": name})[0]))
         assert (image.size, tensor(image).std() > 0.05) == ((160, 160), True)
-    for name in ("broken.safetensors", str(home / "bare.safetensors"), ""):
+    for name in ("broken.safetensors", str(home / "bare.safetensors"), "sloop", ""):
         with pytest.raises(WCTError):
             thumbnails.thumbnail({"style": name})
 
@@ -188,7 +194,7 @@ def test_a_blends_tile_has_the_colours_of_both_parts(comfy, painting, labels, pi
     save_style(blend_styles([red, home / "blue.safetensors"]), home / "both.safetensors")
     [entry] = (each for each in json.loads(thumbnails.listing({})[0]) if each["name"] == "both.safetensors")
     reds, _, blues = tile("both.safetensors").unbind(-1)
-    assert entry["picture"]
+    assert not entry["state"]
     assert 0.1 < (reds > blues).float().mean() < 0.9
     run("Sheet", image=painting[:, :16, :16], presets="both", way="stylize")
     assert labels == ["both"]
@@ -229,7 +235,7 @@ def test_a_sheet_takes_commas_and_saved_styles(comfy, photo, painting, labels):
     options = {"image": photo[:, :48, :48], "vary": "stroke_size", "way": "brush"}
     run("Sheet", **options, presets="my own, udnie", values="0.5,2")
     assert labels == [f"{name}\nstroke_size {n}" for name in ("My own", "udnie (statistics only)") for n in (0.5, 2)]
-    assert not comfy.sent
+    assert [note["text"].partition(",")[0] for _, note, _ in comfy.sent] == ["udnie is not downloaded"]
     with pytest.raises(WCTError, match="decimals with a point"):
         run("Sheet", **options, values="0,5 1,5")
 
@@ -244,7 +250,7 @@ def test_any_saved_name_can_be_chosen_and_a_damaged_style_is_passed_over(comfy, 
     with pytest.raises(WCTError, match="broken"):
         run("Sheet", image=small, presets="broken")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("comfy_wct.nodes.styles.preset_names", lambda: ["udnie"])
+        patch.setattr("comfy_wct.nodes.sheets.at_hand", lambda _: [preset_path("udnie")])
         labels.clear()
         run("Sheet", image=small, way="stylize")
     [(_, note, _)] = comfy.sent
@@ -252,7 +258,7 @@ def test_any_saved_name_can_be_chosen_and_a_damaged_style_is_passed_over(comfy, 
 
 
 def test_a_sheet_of_every_style_leaves_out_the_statistics_of_another_encoder(monkeypatch, photo, labels):
-    monkeypatch.setattr("comfy_wct.wct_core.api.tools.preset_names", lambda: ["thick-oil", "udnie"])
+    monkeypatch.setattr("comfy_wct.wct_core.api.tools.at_hand", lambda _: map(preset_path, ["thick-oil", "udnie"]))
     sheet(photo[:, :16, :16], way="stylize", model=random_vgg(levels=(1,)))
     assert [label.split()[2] for label in labels] == ["thick-oil"]
 

@@ -212,10 +212,24 @@ def test_a_style_is_chosen_by_mouse_and_by_keyboard(page):
     grid.get_by_text("a & b").click()
     assert page.evaluate(chosen) == "a & b.safetensors"
     until(lambda: grid.locator("label:has(:checked) img").evaluate("image => image.naturalWidth"), 30)
-    assert grid.get_by_text("statistics only").count() == 12
+    assert grid.get_by_text("statistics only", exact=True).count() == 1
     assert page.evaluate("app.graph.serialize().nodes.find(node => node.id == 2).widgets_values") == [
         "a & b.safetensors"
     ]
+
+
+def test_the_grid_is_searched_and_tells_what_is_not_downloaded(page):
+    load(page, "quick-start")
+    grid, chosen = page.get_by_role("radiogroup", name="Styles"), f"{widget(2, 'style')}.value"
+    page.get_by_placeholder("Search painters").press_sequentially("Van Gogh")
+    until(lambda: grid.locator("h4").all_inner_texts() == ["Painters", "Media and schools", "Works, by painter"], 30)
+    until(lambda: grid.locator("label").count() == grid.get_by_text("not downloaded").count() == 7, 30)
+    assert grid.locator("i", has_text="The Starry Night (drawing)").count() == 1
+    grid.locator("label").first.click()
+    assert page.evaluate(chosen) == "van-gogh"
+    page.keyboard.press("ArrowDown")
+    assert page.evaluate(chosen) == "drawing"
+    until(lambda: grid.locator("img").first.evaluate("image => image.naturalWidth"), 30)
 
 
 def test_widgets_unfold_and_the_picture_shows_on_the_node(host, page):

@@ -42,8 +42,8 @@ def test_imports_run_downwards_and_one_file_knows_comfyui(layer):
 
 
 def test_imports_run_downwards_inside_the_core():
-    rooms = "training api insight pipeline prints motion painter scene looks styles steps engine model video images"
-    rooms += " transform basics"
+    rooms = "training api insight pipeline prints motion painter scene looks styles works steps engine model video"
+    rooms += " images transform basics"
     for path in (ROOT / "wct_core").rglob("*.py"):
         if path != ROOT / "wct_core/__init__.py":
             used = {name.split(".")[1] for name in imports(path) if name.startswith("wct_core.")}

@@ -110,6 +110,8 @@ def test_each_node_gets_what_the_editor_wired_and_the_paintings_are_saved(run, c
     changes = ["--set", "3.presets=thick-oil udnie"] * ("choose" in path.stem)
     if changes:
         prompt["3"]["inputs"]["presets"] = "thick-oil udnie"
+    if "quick" in path.stem:  # a painter's name would reach its node as the work that was chosen
+        changes, prompt["2"]["inputs"]["style"] = ["--set", "2.style=thick-oil"], "thick-oil"
     if "portrait" in path.stem:
         changes, prompt["3"]["inputs"]["print_size"] = ["--set", "3.print_size=6x8mm"], "6x8mm"
     assert run(path, *changes).status == 0

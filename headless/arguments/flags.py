@@ -14,7 +14,10 @@ from . import values
 
 Parser = argparse.ArgumentParser
 REPEATED: dict[str, Any] = {"action": "append", "default": []}
-STYLE_HELP = "a picture, a folder of pictures to pool, a style file, or a preset (see `wct style --list`)"
+STYLE_HELP = (
+    "a picture, a folder of pictures to pool, a style file, or the name of a preset, a painter, a medium or a work "
+    "(see `wct style --list`)"
+)
 
 
 def valued(group: Any, flag: str, kind: Any, default: Any, help: str, metavar: str | None = "N") -> None:

@@ -90,7 +90,9 @@ def sheet(command: Parser) -> None:
     command.usage = "wct sheet PHOTO -o SHEET [--style STYLE...] [--vary SETTING VALUE...] [options]"
     command.add_argument("content", type=Path, metavar="PHOTO", help="a picture, or a video for its middle frame")
     flags.output(command, "SHEET", "a picture's name")
-    command.add_argument("--style", nargs="+", action="extend", help=f"{STYLE_HELP} (default: every preset)")
+    command.add_argument(
+        "--style", nargs="+", action="extend", help=f"{STYLE_HELP} (default: all that need no download)"
+    )
     help = "a column for each value, such as --vary abstraction 0 0.5 1"
     command.add_argument("--vary", nargs="+", action="append", default=[], metavar=("SETTING", "VALUE"), help=help)
     help = "auto (default) paints the styles that have a picture, and stylizes the others"

@@ -27,12 +27,15 @@ def compare(command: Parser) -> None:
 
 
 def style(command: Parser) -> None:
-    """analyse pictures once, and save the style"""
+    """list styles or download works, or analyse pictures once and save the style"""
     command.add_argument(
         "pictures", nargs="*", metavar="PICTURE", help="pictures or folders, pooled; with --blend, any styles"
     )
     command.add_argument("-o", "--output", type=output_path, metavar="NAME.safetensors", help="the style file")
-    command.add_argument("--list", action="store_true", help="list the presets instead")
+    help = "list the presets, painters, media and works instead; words after it are searched for"
+    command.add_argument("--list", action="store_true", help=help)
+    help = "only fetch these works, or those of these painters or media, or all, for use without a network"
+    command.add_argument("--download", nargs="+", metavar="NAME", help=help)
     command.add_argument("--mask", help="take the style only from where this is white")
     command.add_argument(
         "--blend", nargs="+", type=float, metavar="WEIGHT", help="blend with these weights instead of pooling"

@@ -45,7 +45,8 @@ class Variant(NamedTuple):
 
     `command` says it in words, and `look` as JSON. For the same work, release 1.0.0 recorded `first_key`, and later
     ones `former_key` in place of `key`. The `revision` is that of the code that paints it. If each folder's pictures
-    are `frames` of a clip, they must all be of one revision, as a video's parts must.
+    are `frames` of a clip, they must all be of one revision, as a video's parts must. If statistics stand in for
+    a work, what was painted from its picture has the `better_key`, and stays.
     """
 
     folder: str
@@ -56,6 +57,7 @@ class Variant(NamedTuple):
     former_key: str = ""
     revision: int = 1
     frames: bool = False
+    better_key: str = ""
 
 
 class Job(NamedTuple):

@@ -38,9 +38,9 @@ def look_facts(look: Look, folders: Sequence[MaskFolder]) -> list[Any]:
     model, reference = load_model(look.model), look.reference
     held = getattr(reference, "key", None)
     files: dict[str, Any] = {
-        "styles": [style.files for style in look.styles],
+        "styles": [style.facts for style in look.styles],
         "masks": {name: _told(mask) for name, mask in look.masks.items()},
-        "regions": [(_told(mask), style and style.files, own) for mask, style, own in look.regions],
+        "regions": [(_told(mask), style and style.facts, own) for mask, style, own in look.regions],
         "statistics": [reference, masks_of(reference, folders)] if isinstance(reference, Path) else held,
     }
     files |= {} if look.onto is None else {"onto": _told(look.onto)}

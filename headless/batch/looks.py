@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...wct_core.api.pipelines import for_photo, pipeline_of
@@ -85,6 +86,7 @@ def _variant(
     look: Look, subfolder: str, folders: Sequence[MaskFolder], sample: Sequence[Source], options: Options
 ) -> Variant:
     facts, former = look_facts(look, folders), look_of_1_2_0(look, options)
+    better = look.restyled(lambda style: replace(style, work=style.awaits or style.work))
     return Variant(
         subfolder,
         look_key(look, facts, options),
@@ -94,6 +96,7 @@ def _variant(
         look=look_text(look),
         revision=combined([look.way.revision, REVISION]),
         frames=look.settings.motion,
+        better_key=look_key(look, look_facts(better, folders), options),
     )
 
 

@@ -113,7 +113,9 @@ class Record:
         return False
 
     def _serves(self, made: Made, source: Source, variant: Variant) -> bool:
-        return made.key in (work_key(source, variant), *former_work_keys(source, variant)) and self.is_of(made, source)
+        better = work_key(source, variant._replace(key=variant.better_key or variant.key))
+        keys = work_key(source, variant), better, *former_work_keys(source, variant)
+        return made.key in keys and self.is_of(made, source)
 
     def is_of(self, made: Made, source: Source) -> bool:
         """Whether it was made from these very bytes. Hashes the source only if it has moved or been touched."""

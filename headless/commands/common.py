@@ -16,6 +16,7 @@ from ...wct_core.images.files import with_contents
 from ...wct_core.images.formats import format_of, is_video
 from ...wct_core.images.write import write_image
 from ...wct_core.looks.ways import offered_by
+from ...wct_core.styles.words import WORDS
 from ..batch.destination import Destination
 from ..batch.options import Folder, Options
 from ..batch.replacing import Origin, seal
@@ -69,8 +70,8 @@ def check_free(
 
 def style_folder(style: str) -> str:
     """A style's subfolder. A name of nothing but dots would lead out of the output."""
-    path = Path(os.path.abspath(style.removeprefix(BUILTIN)))
-    name = path.name if path.is_dir() else path.stem
+    path = Path(os.path.abspath(word := style.removeprefix(BUILTIN)))
+    name = path.name if path.is_dir() or word in WORDS else path.stem
     return name if name.strip(". ") else "style"
 
 

@@ -13,6 +13,7 @@ from ...wct_core.images.formats import WRITABLE
 from ...wct_core.looks.kept import read_look
 from ...wct_core.looks.look import Look
 from ...wct_core.looks.ways import WAYS, offered_by
+from ..batch.choosing import settled, subject_of
 from ..batch.jobs import unique_names
 from ..batch.looks import paint_looks
 from ..batch.sources import find_sources
@@ -23,13 +24,14 @@ from .common import batch_of, check_free, engine_of, style_folder
 def main(arguments: argparse.Namespace) -> int:
     looks, engine = _looks(arguments), engine_of(arguments)
     if arguments.save_look and not (arguments.inputs or arguments.output):
-        _save(looks, engine, arguments)
+        _save(settled(looks, [], Path(), subject_of([], engine, arguments.max_pixels)), engine, arguments)
         return ALL_DONE
     if not (arguments.inputs and arguments.output):
         raise WCTError("Give both INPUT and -o OUTPUT to paint, or neither, to only save the look.")
     sources, passed_over = find_sources(
         arguments.inputs, arguments.output, arguments.format, videos=arguments.videos, aside=looks[0].mask_paths
     )
+    looks = settled(looks, sources, arguments.output, subject_of(sources, engine, arguments.max_pixels))
     if arguments.save_look:
         _save(looks, engine, arguments, [Path(source.path) for source in sources])
     subfolders = unique_names(list(map(style_folder, arguments.style))) if len(looks) > 1 else [""]

@@ -12,10 +12,13 @@ from ...nodes.folders import AS_PHOTO
 from ...nodes.host import hosted_by
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.basics.identity import unchanged
+from ...wct_core.basics.storage import read_bytes
 from ...wct_core.looks.words import as_flags, typed
 from ...wct_core.model.folder import CONFIG
 from ...wct_core.model.sources import BUNDLED, HUB_NAME, model_folder
 from ...wct_core.styles.names import bare, style_files
+from ...wct_core.works.store import path_of
+from ..batch.choosing import subject_of
 from ..batch.jobs import Variant, combined, unique_names
 from ..batch.keys import result_key
 from ..batch.migrations import key_of_1_0_0
@@ -31,6 +34,7 @@ from ..workflow.migrations import inputs_of_1_2_0
 from ..workflow.read import read_workflow
 from ..workflow.sandbox import Sandbox
 from ..workflow.task import Several, WorkflowTask
+from ..workflow.works import works_in
 from .common import batch_of, engine_of, style_folder
 
 
@@ -75,11 +79,14 @@ def main(arguments: argparse.Namespace) -> int:
         sources, arguments.max_size = sources[skip:][: limit or None], arguments.max_size or max_size or None
         if not sources:
             raise WCTError(f"{content} skips {skip} photos, which leaves none. Add --set {content.id}.skip=0.")
-    tasks = []
+    tasks, subject = [], subject_of(sources, engine, arguments.max_pixels)
     with unchanged(protected):
         for each, read, folder, style in zip(graphs, files, folders, arguments.style or [""], strict=True):
+            works = list(works_in(each, sandbox, subject))
+            read |= {f"{id} {work.name}": path_of(work) for id, work in works}
             variants = _variants(each, content.id, read, folder, _command(each, style, arguments, sandbox), arguments)
-            tasks.append(WorkflowTask(each, each.nodes[content.id], sandbox, variants, arguments.max_size))
+            scans = {work: read_bytes(path_of(work)) for _, work in works}
+            tasks.append(WorkflowTask(each, each.nodes[content.id], sandbox, variants, arguments.max_size, scans))
             if not arguments.dry_run:
                 tasks[-1].prepare(engine)
     reader = Reader(None, arguments.max_pixels)  # the tasks reduce what their loaders give

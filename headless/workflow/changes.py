@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...nodes.base import STYLE
+from ...nodes.styles import named_style
 from ...wct_core.basics.errors import WCTError
 from ...wct_core.images.picture import as_float
 from ...wct_core.images.read import read_picture
 from ...wct_core.looks.words import typed
 from ...wct_core.styles.files import PRESETS, SUFFIX
-from ...wct_core.styles.names import style_path
+from ...wct_core.styles.names import Named
 from .check import ends, literal
 from .editor import fits
 from .graph import Graph, GraphNode, Link, declared
@@ -32,7 +33,8 @@ def apply(graph: Graph, changes: Sequence[str]) -> None:
                 known = ", ".join(widgets) or "none"
                 raise WCTError(f"--set {change!r}: {node} has no value named {input!r}. It has: {known}.")
             try:
-                node.set(input, literal(value, widgets[input]))
+                is_name = node.kind == "WCTLoadStyle" and not value.endswith(SUFFIX)
+                node.set(input, named_style(value).name if is_name else literal(value, widgets[input]))
             except WCTError as error:
                 raise WCTError(f"--set {change!r}: {error}") from None
             last[node.id, input] = change
@@ -75,10 +77,11 @@ def restyled(graph: Graph, content: GraphNode, chosen: str | None, style: str) -
     if len(candidates) != 1:
         advice = f"Name one with --style-node: {'; '.join(map(str, found))}." if found else "It loads none."
         raise WCTError(f"Cannot tell which of the workflow's styles --style should replace. {advice}")
-    graph, path = copy.deepcopy(graph), style_path(style, sandbox().output)
-    node, pictured = graph.nodes[candidates[0].id], _is_opaque_picture(path)
-    preset = path.parent == PRESETS and not (node.kind == "LoadImage" and pictured)
-    name = path.stem if preset else sandbox().admit(path)
+    graph, named = copy.deepcopy(graph), Named.of(style, sandbox().output)
+    node, path = graph.nodes[candidates[0].id], named.folder or next(iter(named.files), None)
+    pictured = path is not None and _is_opaque_picture(path)
+    preset = path and path.parent == PRESETS and not (node.kind == "LoadImage" and pictured)
+    name = named.name if preset or not path else sandbox().admit(path)
     if node.kind == "WCTLoadStyle" or pictured:
         node.set("style" if node.kind == "WCTLoadStyle" else "image", name)
     else:  # Load Image cannot give it, so the style goes straight to the nodes that take one

@@ -13,8 +13,8 @@ from ...wct_core.engine.devices import choose_dtype
 from ...wct_core.engine.engine import Engine
 from ...wct_core.images.picture import Picture
 from ...wct_core.images.read import noted, read_picture
-from ...wct_core.styles.files import preset_names
 from ...wct_core.styles.names import bare
+from ...wct_core.styles.words import WORDS
 from .loading import as_comfyui_loads
 
 
@@ -36,7 +36,7 @@ class Sandbox(host.Host):
         """A name for it that gives no folder away, since results carry their workflow."""
         path = Path(os.path.abspath(path))
         names = (f"{path.stem}-{n}{path.suffix}" if n > 1 else path.name for n in itertools.count(1))
-        name = next(each for each in names if each not in preset_names() and self.given.get(each, path) == path)
+        name = next(each for each in names if each not in WORDS and self.given.get(each, path) == path)
         self.given[name] = path
         return name
 

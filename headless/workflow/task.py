@@ -4,7 +4,7 @@ import copy
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ from ...wct_core.images.picture import Picture, as_float, as_integers
 from ...wct_core.images.xmp import goes_round
 from ...wct_core.looks.settings import Settings, parsed
 from ...wct_core.steps.pixels import Pixels
+from ...wct_core.works.catalogue import Work
+from ...wct_core.works.store import is_here, keep, no_downloads
 from ..batch.jobs import Product, Source, Task, Variant
 from .check import ends, literal, picture_outputs, takes_mask
 from .graph import CLASSES, PAINTERS, Graph, GraphNode, Link, declared
@@ -37,13 +39,17 @@ _IN_PLACE: dict[str, Callable[..., Any]] = {  # the batch does their reading and
 
 @dataclass
 class WorkflowTask(Task):
-    """One variant per picture output. What does not depend on the content is computed once, and kept."""
+    """One variant per picture output. What does not depend on the content is computed once, and kept.
+
+    It brings the `scans` of the works that it needs, so that a worker needs no network.
+    """
 
     graph: Graph
     content: GraphNode
     sandbox: Sandbox
     variants: Sequence[Variant]
     max_size: int | None
+    scans: Mapping[Work, bytes]
     _fixed: Values | None = field(default=None, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -59,6 +65,8 @@ class WorkflowTask(Task):
 
     def prepare(self, engine: Engine) -> Values:
         if self._fixed is None:
+            for work in (work for work in self.scans if not is_here(work)):
+                keep(work, self.scans[work])
             self._fixed = self._execute(self._split()[0], {}, engine)
         return self._fixed
 
@@ -104,7 +112,7 @@ class WorkflowTask(Task):
         kept = ends(self.graph)
         pending = order if picture else self.graph.upstream(kept)
         uses = Counter([*kept, *(link.node for id in pending for link in self.graph.nodes[id].links().values())])
-        with hosted_by(replace(self.sandbox, base=engine)), torch.inference_mode():
+        with hosted_by(replace(self.sandbox, base=engine)), no_downloads(), torch.inference_mode():
             for id in order:
                 node = self.graph.nodes[id]
                 try:

@@ -1,6 +1,7 @@
 // The editor's scripts, in a DOM, on stand-ins for its objects. test_host.py runs them in the real editor.
 import assert from "node:assert/strict";
 import test from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { JSDOM } from "jsdom";
 import { addFold } from "../../web/fold.js";
 import { addGrid } from "../../web/grid.js";
@@ -36,9 +37,16 @@ async function loadStyle(styles) {
   const edits = [];
   const record = () => edits.push(node.widgets[0].value);
   const app = { canvas: { emitBeforeChange: record, emitAfterChange: record } };
-  await addGrid(node, app, { apiURL: (path) => path, fetchApi: async () => Response.json(styles) });
-  const grid = node.widgets[1].element;
-  return { node, grid, edits, checked: () => grid.querySelector(":checked")?.value };
+  const matching = (path) =>
+    styles.filter(({ name }) => name.includes(new URLSearchParams(path.split("?")[1]).get("search")));
+  const api = Object.assign(new EventTarget(), {
+    apiURL: (path) => path,
+    fetchApi: async (path) => Response.json(matching(path)),
+  });
+  await addGrid(node, app, api);
+  const [search, grid] = node.widgets[1].element.children;
+  const texts = async () => setTimeout(20).then(() => [...grid.children].map((each) => each.textContent));
+  return { node, api, search, grid, texts, edits, checked: () => grid.querySelector(":checked")?.value };
 }
 
 function painter() {
@@ -58,32 +66,44 @@ function editor(queuePrompt) {
 }
 
 test("the grid and the widget follow each other, and a stored value wins", async () => {
-  const styles = ["thick-oil", "udnie"].map((name) => ({ name, picture: name !== "udnie" }));
-  const { node, grid, edits, checked } = await loadStyle(styles);
-  assert.equal(checked(), "thick-oil");
+  const { node, grid, edits, checked } = await loadStyle([{ name: "morisot" }, { name: "udnie" }]);
+  assert.equal(checked(), "morisot");
   node.widgets[0].value = "udnie";
   node.onConfigure();
   assert.equal(checked(), "udnie");
   grid.querySelector("input").click();
-  assert.deepEqual(edits, ["udnie", "thick-oil"]);
-  assert.deepEqual(
-    [...grid.children].map((cell) => cell.textContent),
-    ["thick-oil", "udniestatistics only"],
-  );
+  assert.deepEqual(edits, ["udnie", "morisot"]);
+});
+
+test("the grid has headings, can be searched, and follows what a run downloads", async () => {
+  const sloop = { name: "sloop", heading: "Works", title: "Nassau", state: "absent", version: null };
+  const styles = [{ name: "morisot", heading: "Ready", version: "1" }, { ...sloop, name: "hare", version: "2" }, sloop];
+  const { node, api, search, texts } = await loadStyle(styles);
+  assert.deepEqual(await texts(), ["Ready", "morisot", "Works", "hareabsent", "Nassausloopabsent"]);
+  search.value = "slo";
+  search.dispatchEvent(new document.defaultView.Event("input"));
+  assert.deepEqual(await texts(), ["Works", "Nassausloopabsent"]);
+  Object.assign(sloop, { state: "", version: "3" });
+  api.dispatchEvent(new Event("execution_success"));
+  assert.deepEqual(await texts(), ["Works", "sloop"]);
+  node.onRemoved();
+  styles.pop();
+  api.dispatchEvent(new Event("execution_success"));
+  assert.deepEqual(await texts(), ["Works", "sloop"]);
 });
 
 test("a style's name stays text, also in its thumbnail's address", async () => {
-  const { grid } = await loadStyle([{ name: `${MARKUP}.safetensors`, picture: true }]);
+  const { grid } = await loadStyle([{ name: `${MARKUP}.safetensors`, version: "1" }]);
   const [image, ...others] = grid.querySelectorAll("img");
   assert.deepEqual([grid.textContent, others], [MARKUP, []]);
   assert.equal(new URLSearchParams(image.src.split("?")[1]).get("style"), `${MARKUP}.safetensors`);
 });
 
 test("two grids choose apart", async () => {
-  const styles = [{ name: "thick-oil" }, { name: "udnie" }];
+  const styles = [{ name: "morisot" }, { name: "udnie" }];
   const [first, second] = [await loadStyle(styles), await loadStyle(styles)];
   second.grid.lastChild.click();
-  assert.deepEqual([first.checked(), second.checked()], ["thick-oil", "udnie"]);
+  assert.deepEqual([first.checked(), second.checked()], ["morisot", "udnie"]);
 });
 
 test("a folder's photos go to a new folder, and one that fails is named", async () => {

@@ -4,6 +4,7 @@ import io
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,7 +24,7 @@ from ..model.model import Model
 from ..scene.selection import drawn
 from ..steps.pixels import Pixels
 from ..styles.files import SUFFIX, read_style
-from ..styles.names import style_path
+from ..styles.names import Named
 from ..styles.style import Style, analyse, paired
 
 PictureLike = str | os.PathLike[str] | BinaryIO | Image.Image | Tensor | np.ndarray
@@ -136,9 +137,11 @@ def style_of(
 
     name = "style"
     if isinstance(value, str | os.PathLike):
-        path = style_path(value)
+        given = Named.of(value)
+        path = (named := given.settled(originals and not given.files, tick=engine.quiet().progress.listener)).value
         name = path.resolve().name if path.is_dir() else path.stem
         value = read_style(path) if path.suffix.lower() == SUFFIX else path
+        value = replace(value, work=named.name) if given.choice and isinstance(value, Style) else value
     if isinstance(value, Style):
         if mask is not None:
             raise WCTError(

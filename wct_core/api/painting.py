@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, BinaryIO, Protocol, cast, overload
 
 import numpy as np
@@ -23,6 +24,7 @@ from ..painter.descend import Loss
 from ..pipeline.clips import painted_batch
 from ..pipeline.printing import for_print
 from ..steps.pixels import Pixels
+from .genre import genre_of
 from .inputs import PictureLike, RegionLike, StyleLike, like, picture_of
 from .looks import looks_of
 from .pipelines import for_photo, pipeline_of
@@ -66,10 +68,12 @@ def _function_of(way: Way, summary: str) -> WayFunction:
         Pillow image. A tensor or an array [B, H, W, C] or [B, C, H, W], with or without B, of floats in 0..1, uint8 or
         uint16, gives the same again. Alpha is kept.
 
-        `style` is a picture, a folder or list of pictures, a style file, a preset's name or a `Style`. It applies
-        within `mask`, and is taken from within `style_mask`. `regions` are laid over it: each is (mask, style), or
-        (mask, style, settings), where a style of None is the main one. With regions, a `style` of None leaves the rest
-        alone. `statistics` may be a picture. `progress` hears the share done, and may raise to cancel.
+        `style` is a picture, a folder or list of pictures, a style file, a `Style`, or the name of a preset, a work, a
+        painter or a medium. It applies within `mask`, and is taken from within `style_mask`. `regions` are laid over
+        it: each is (mask, style), or (mask, style, settings), where a style of None is the main one. With regions, a
+        `style` of None leaves the rest alone.
+
+        `statistics` may be a picture. `progress` hears the share done, and may raise to cancel.
 
         `look` is a look file or an earlier result. It gives the style, the settings and the masks that are not given
         here, or with `look_masks=False` no masks. `model` is the look's, or else "compact".
@@ -120,6 +124,8 @@ def _painted(content: PictureLike, look: Look, loss: Loss | None, engine: Engine
         raise WCTError(
             f"{content} has {len(picture.pixels)} frames. Use `wct {look.way.name}`, or pass the frames as a tensor."
         )
+    subject = cache(partial(genre_of, [Pixels(picture.pixels)], engine))
+    look = look.settled(subject, engine.quiet().progress.listener)
     pipeline = for_photo(replace(pipeline_of(look, engine), loss=loss), content, picture=picture)
     pipeline, pixels = for_print(pipeline, Pixels(picture.pixels), engine)
     result = painted_batch(pipeline, pixels, engine)

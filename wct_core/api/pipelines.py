@@ -32,13 +32,16 @@ from ..pipeline.stand_in import picture_with, with_pictures
 from ..steps.pixels import Pixels
 from ..styles.names import Named
 from ..styles.style import Style, blend
+from .genre import genre_of
 from .inputs import PictureLike, mask_of, picture_of, style_of
 from .mattes import Matte
 from .results import Earlier, earlier_of
 
 
 def pipeline_of(look: Look, engine: Engine, max_pixels: int = MAX_PIXELS, max_size: int | None = None) -> Pipeline:
-    """A folder of masks stays a `MaskFolder`, for `for_photo`. `max_size` is what the photos are reduced to."""
+    """The look is `settled`. A folder of masks stays a `MaskFolder`, for `for_photo`. `max_size` is what the
+    photos are reduced to.
+    """
     model, engine = load_model(look.model), engine.quiet()
 
     def area(where: PictureLike | None, own: Mapping[str, Any]) -> Area:
@@ -95,6 +98,16 @@ def analysed(style: Named, look: Look, engine: Engine, max_pixels: int, mask: Pi
     if mask is None:
         return style_once(style, model, engine, **options)
     return style_of(style.value, model, engine, mask_of(mask, max_pixels), **options)
+
+
+def suited(style: Any, photos: Sequence[Pixels], engine: Engine, pieces: bool = False) -> Named:
+    """The style, with the work that suits these photos if it names a painter or a medium."""
+    return Named.of(style).settled(pieces, partial(genre_of, photos, engine), engine.quiet().progress.listener)
+
+
+def style_for(style: Any, photo: Pixels, model: Model, engine: Engine) -> Style:
+    """For what needs its statistics alone."""
+    return style_of(suited(style, [photo], engine).value, model, engine)
 
 
 def style_once(style: Named, model: Model, engine: Engine, **options: Any) -> Style:

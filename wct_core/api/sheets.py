@@ -26,12 +26,14 @@ from ..pipeline.regions import Region
 from ..pipeline.stages import Pipeline
 from ..steps.canvas import working_size
 from ..steps.pixels import Pixels
-from ..styles.files import PRESETS, SUFFIX
+from ..styles.files import PRESETS, SUFFIX, preset_names, preset_path
 from ..styles.names import Named, bare
 from ..styles.style import Style
 from ..transform.methods import METHODS
+from ..works.catalogue import works
+from ..works.store import is_here, path_of
 from .inputs import PictureLike, StyleLike, mask_of
-from .pipelines import for_photo, pipeline_of, style_once
+from .pipelines import for_photo, pipeline_of, style_once, suited
 
 COLUMNS, MOST_CELLS = 4, 240
 USUAL = {
@@ -52,7 +54,7 @@ class Choices:
     A label is the command that gives its cell, or with `plain_labels`, only the style's name and the value.
     """
 
-    styles: Sequence[StyleLike]
+    styles: Sequence[StyleLike | Named]
     vary: str | None
     values: Sequence[Any]
     way: str
@@ -87,14 +89,15 @@ class Choices:
             if isinstance(each, str | os.PathLike)
         }
         for given in engine.progress.each(self.styles, share=1):
-            style = style_once(Named.of(given), model, quiet)
+            named = suited(given, [preview], quiet, ways[0].pieces)
+            style = style_once(named, model, quiet)
             way = ways[0] if has_picture(style) else ways[-1]
             label = style.name
-            if isinstance(given, str | os.PathLike) and Path(given).parent != PRESETS:
+            if isinstance(given, str | os.PathLike) and not named.credit["preset"]:
                 label = Path(given).stem if self.plain_labels else _without_folders(given)
             for values in engine.progress.each(variations, share=1):
                 whole = values.get("stroke_size") == 0
-                chosen = given if whole and isinstance(given, str | os.PathLike) else style
+                chosen = named if whole and named.files else style
                 look = Look.of(way, [chosen], values, mask=where, reference=reference, model=model)
                 said = {key: each for key, each in values.items() if key == self.vary or each != DECLARED[key].default}
                 text = f"{typed([way.name, '--style', label])}\n{typed(as_flags(files | said))}"
@@ -137,14 +140,22 @@ class Choices:
         raise WCTError(f"These settings do not go together: {', and '.join(lacking)}. Leave one out.")
 
 
-def usable(paths: Iterable[Path], model: Model, engine: Engine) -> list[Path]:
+def at_hand(way: str) -> list[Path]:
+    """The presets and the works that need no download. `stylize` takes a work's statistics, if we have them."""
+    presets = {name: preset_path(name) for name in preset_names()}
+    here = {name: path_of(work) for name, work in works().items() if is_here(work)}
+    return list((presets | here | (presets if choice("way", way, SHEET_WAYS) == STYLIZE.name else {})).values())
+
+
+def usable(paths: Iterable[Path], model: Model, engine: Engine) -> list[Path | Named]:
     """For a sheet of every style. One that is damaged, or holds only another encoder's statistics, is left out."""
-    found = []
+    found: list[Path | Named] = []
+    by_path = {path_of(work): work for work in works().values()}
     for path in paths:
         try:
             if path.suffix.lower() == SUFFIX:
                 style_once(Named.of(path), model, engine.quiet())
-            found.append(path)
+            found.append(Named.showing(by_path[path], path) if path in by_path else path)
         except WCTError as error:
             if path.parent != PRESETS:
                 warnings.warn(f"{path.name} is not on the sheet. {error}", stacklevel=2)

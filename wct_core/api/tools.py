@@ -28,7 +28,6 @@ from ..pipeline.grade import cube
 from ..pipeline.texture import grow_texture
 from ..scene.selection import drawn
 from ..steps.pixels import Pixels
-from ..styles.files import preset_names, preset_path
 from ..styles.style import Style, blend
 from .inputs import (
     PictureLike,
@@ -38,7 +37,8 @@ from .inputs import (
     style_of,
 )
 from .painting import Device
-from .sheets import Choices, compare_methods, usable
+from .pipelines import style_for
+from .sheets import Choices, at_hand, compare_methods, usable
 
 Levels = str | int | Sequence[int] | None
 
@@ -79,15 +79,16 @@ def sheet(
     progress: Callable[[float], None] | None = None,
     **settings: Any,
 ) -> Image.Image:
-    """The photo in each of `styles`, by default every preset, at each of the `values` of the setting named `vary`.
+    """The photo in each of `styles`, at each of the `values` of the setting named `vary`. The styles are by default
+    every preset, and every work that needs no download.
 
     Each cell is labelled with the options that give it. `way` is "brush", "paint", "stylize" or "auto", which paints
     the styles that have a picture. `settings` hold for all cells.
     """
     engine, picture = Engine.on(device, precision, max_memory, progress), picture_of(content, "content")
     loaded = load_model(model)
-    styles = usable(map(preset_path, preset_names()), loaded, engine) if styles is None else styles
-    listed: Any = styles if isinstance(styles, list | tuple) else [styles]
+    given = usable(at_hand(way), loaded, engine) if styles is None else styles
+    listed: Any = given if isinstance(given, list | tuple) else [given]
     choices = Choices(listed, vary and vary.replace("-", "_"), values, way, settings)
     return choices.sheet(Pixels(picture.pixels[:1]), content, mask, loaded, engine, picture)
 
@@ -127,7 +128,8 @@ def lut(
     there is one. The settings are `method`, `strength` and `opacity`.
     """
     loaded, engine, chosen = load_model(model), Engine.on(device, precision, max_memory), settings_for("lut", settings)
-    pixels, analysed = Pixels(picture_of(content, "content").pixels), style_of(style, loaded, engine)
+    pixels = Pixels(picture_of(content, "content").pixels)
+    analysed = style_for(style, pixels, loaded, engine)
     text = cube(pixels, analysed, loaded, chosen, integer("size", size, 2, 129), engine)
     if path is not None:
         write_bytes(Path(path), text.encode())
@@ -147,7 +149,7 @@ def score(
     """The paper's table, as `wct score --json` prints it: `score(...)["scores"]["zca"]["4"]`."""
     loaded, engine, settings = load_model(model), Engine.on(device, precision, max_memory), Settings(levels=levels)  # type: ignore[arg-type]
     pixels = Pixels(picture_of(content, "content").pixels)
-    return score_pair(pixels, style_of(style, loaded, engine), loaded, settings, engine).as_dict()
+    return score_pair(pixels, style_for(style, pixels, loaded, engine), loaded, settings, engine).as_dict()
 
 
 def compare(
@@ -163,7 +165,8 @@ def compare(
     """A labelled sheet of every method with its score. `settings` are painting options, as for `stylize`."""
     loaded, engine = load_model(model), Engine.on(device, precision, max_memory)
     pixels = Pixels(picture_of(content, "content").pixels[:1])
-    return compare_methods(pixels, style_of(style, loaded, engine), loaded, settings_for("compare", settings), engine)
+    chosen = settings_for("compare", settings)
+    return compare_methods(pixels, style_for(style, pixels, loaded, engine), loaded, chosen, engine)
 
 
 def load_style(

@@ -28,6 +28,7 @@ from ..model.sources import MODELS
 from ..styles import files
 from ..styles.archive import opened_archive, within
 from ..styles.names import Named
+from ..works.catalogue import Choice, works
 from . import written
 from .held import HeldMoments, HeldPicture
 from .look import Within, within_words
@@ -220,7 +221,10 @@ def look_in(metadata: Metadata, source: str) -> Kept:
 
 
 def _preset(style: Named) -> Named:
+    """A result that was painted from a work's statistics has no `work`, and keeps to those."""
     preset = style.credit["preset"]
+    if "work" in style.credit and preset in works():
+        return Named.choosing(Choice(preset, "work", (works()[preset],)))
     return Named.of(files.preset_path(preset)) if preset in files.preset_names() else style
 
 
@@ -280,6 +284,7 @@ def _newer(source: str, word: str) -> WCTError:
 
 def _named(entry: Document) -> Named:
     credit = _texts(entry, "name", "sha256") | {name: entry[name] and str(entry[name]) for name in ("preset", "mask")}
+    credit |= _texts(entry, *(name for name in ("work", "asked") if name in entry))
     return Named(None, credit["name"], origin=credit)
 
 

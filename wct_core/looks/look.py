@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from ..images.files import RECORD, with_contents
 from ..images.masks import Selection, or_selection
 from ..model.sources import MODELS, ModelLike
 from ..styles.names import Named, bare
+from ..works.commons import Tick
 from .settings import DECLARED, STATISTICS, Settings
 from .ways import Way, offered_by, settings_for
 from .words import as_flags, typed
@@ -86,7 +87,7 @@ class Look:
             others["model"] = BUILTIN + word
         look = Look(way, [Named.of(each, leave_out) for each in styles], settings, regions=areas, **others)
         if not styles and not (areas and all(area.style for area in areas)):
-            raise WCTError("No style was given. Name a picture or a preset, such as starry-night.")
+            raise WCTError("No style was given. Name a picture or a preset, such as morisot.")
         if not styles and (look.mask is not None or look.style_mask is not None):
             raise WCTError("A mask and a style mask belong to the main style. Add that, or leave them out.")
         if look.onto is not None and styles and look.mask is None:
@@ -94,6 +95,15 @@ class Look:
         if look.onto is not None and settings.motion:
             raise WCTError(STILLS_ONLY)
         return look
+
+    def restyled(self, change: Callable[[Named], Named]) -> Look:
+        """With `change` applied to each of its styles."""
+        regions = [each._replace(style=each.style and change(each.style)) for each in self.regions]
+        return replace(self, styles=list(map(change, self.styles)), regions=regions)
+
+    def settled(self, subject: Callable[[], str], tick: Tick = float) -> Look:
+        """With a work for each name from the catalogue. See `Named.settled`."""
+        return self.restyled(lambda style: style.settled(self.way.pieces, subject, tick))
 
     @property
     def essence(self) -> Look:

@@ -11,15 +11,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..engine.fields import Size
+from ..images.frames import without_frame
 from ..styles.style import Pool
 from .maps import COARSEST
 
 MOST_PIXELS = 3 << 19  # of all swatches together, before they are mirrored
 LEAST_SIDE, LONGEST_SIDE = 64, 2048
 LEAST_SHRINKING = 0.7  # of a picture with too little room, before it loses its margins
-DEEPEST_FRAME = 0.13  # of a side, for a scan's frame
-FRAME_STEP, FRAME_RUN = 0.04, 0.8  # its edge is at least so strong, for so much of the side
-SURVEY_SIDE = 128  # frames are looked for at this size, at which a slight tilt vanishes
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,22 +77,7 @@ def _trimmed(picture: Tensor) -> Tensor:
     if not shown.all():
         rows, columns = (shown.any(axis).nonzero() for axis in (1, 0))
         return picture[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] if len(rows) else picture
-    if min(picture.shape[:2]) < SURVEY_SIDE:
-        return picture
-    step = max(1, min(picture.shape[:2]) // (4 * SURVEY_SIDE))
-    small = F.adaptive_avg_pool2d(picture[::step, ::step, :3].permute(2, 0, 1) / 255, SURVEY_SIDE)
-    top, bottom, left, right = (_frame(side) for side in (small, small.flip(1), small.mT, small.mT.flip(1)))
-    height, width = picture.shape[:2]
-    return picture[round(top * height) : round((1 - bottom) * height), round(left * width) : round((1 - right) * width)]
-
-
-def _frame(small: Tensor) -> float:
-    """The share of [3, n, n], from the top, that lies outside the innermost edge that runs all the way across."""
-    rows = small[:, : round(DEEPEST_FRAME * SURVEY_SIDE) + 2, SURVEY_SIDE // 6 : -SURVEY_SIDE // 6]
-    steps = rows[:, 2:] - rows[:, :-2]
-    along = (steps * F.normalize(steps.mean(2, keepdim=True), dim=0)).sum(0)
-    edges = ((along > FRAME_STEP).float().mean(1) > FRAME_RUN).nonzero()
-    return (int(edges[-1]) + 3) / SURVEY_SIDE if len(edges) else 0
+    return without_frame(picture)
 
 
 def _fitted(picture: Tensor, scale: float, room: float, pool_number: int) -> Swatch:

@@ -33,18 +33,13 @@ def _presets() -> dict[str, Path]:
 
 
 def preset_names() -> list[str]:
+    """The drawn presets, and those that hold statistics."""
     return sorted(_presets())
 
 
 def preset_path(name: str) -> Path:
     """A picture, or a style file that holds statistics only."""
-    if path := _presets().get(canonical(name)):
-        return path
-    raise no_style(name)
-
-
-def no_style(name: str) -> WCTError:
-    return WCTError(f"There is no style file, picture or preset named {name!r}. Presets: {', '.join(preset_names())}.")
+    return _presets()[name]
 
 
 def save_style(style: Style, path: str | Path, *, pictures: bool = True) -> None:

@@ -49,6 +49,7 @@ class Style:
     """Moments per level, for the encoder with this `fingerprint`. `sources` let another encoder analyse it anew.
 
     A blend remembers its `parts` and their shares, so that blending it further equals blending them all at once.
+    The statistics of a famous preset know their `work`, whose picture the painter takes in their place.
     """
 
     name: str
@@ -56,12 +57,13 @@ class Style:
     moments: Mapping[int, Moments] = field(repr=False)
     sources: tuple[Pool, ...] = field(default=(), repr=False)
     parts: tuple[tuple[Style, float], ...] = field(default=(), repr=False)
+    work: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "moments", MappingProxyType(dict(self.moments)))
 
     def __reduce__(self) -> tuple[type[Style], tuple[object, ...]]:
-        return Style, (self.name, self.fingerprint, dict(self.moments), self.sources, self.parts)
+        return Style, (self.name, self.fingerprint, dict(self.moments), self.sources, self.parts, self.work)
 
     @property
     def nbytes(self) -> int:
