@@ -43,6 +43,18 @@ def test_stylize_gives_the_cpus_picture(gpu, dtype):
     assert gpu.convolutions
 
 
+def test_with_a_gpu_a_downloaded_vgg16_is_advised_once(gpu, monkeypatch, tmp_path, recwarn):
+    def advised(way=brush, device=gpu.kind):
+        recwarn.clear()
+        way(PHOTO[:, :32, :32], STYLE, strength=0, device=device)
+        return sum("vgg16 is downloaded, and paints better" in str(each.message) for each in recwarn)
+
+    monkeypatch.setattr("comfy_wct.wct_core.model.hub.borrowed_path", lambda _: tmp_path / "encoder")
+    assert not advised()
+    (tmp_path / "encoder").touch()
+    assert [advised(stylize), advised(device="cpu"), advised(), advised()] == [0, 0, 1, 0]
+
+
 def test_every_function(gpu):
     small, on = PHOTO[:, ::4, ::4], {"device": gpu.kind, "precision": "float32"}
     rgba = torch.cat([small, small[..., :1]], -1)

@@ -32,6 +32,7 @@ from ..pipeline.stand_in import picture_with, with_pictures
 from ..steps.pixels import Pixels
 from ..styles.names import Named
 from ..styles.style import Style, blend
+from .advice import advise_model
 from .genre import genre_of
 from .inputs import PictureLike, mask_of, picture_of, style_of
 from .mattes import Matte
@@ -43,6 +44,7 @@ def pipeline_of(look: Look, engine: Engine, max_pixels: int = MAX_PIXELS, max_si
     photos are reduced to.
     """
     model, engine = load_model(look.model), engine.quiet()
+    advise_model(look, engine)
 
     def area(where: PictureLike | None, own: Mapping[str, Any]) -> Area:
         return Area(mask_or_folder(where, max_pixels), own)

@@ -85,7 +85,7 @@ def shapes_in(repository: str, revision: str | None) -> tuple[str, dict[str, lis
 
 def borrow(borrowed: Borrowed, progress: Callable[[float], None] = lambda share: None) -> dict[str, Tensor]:
     """The borrowed tensors under our names. Only their bytes are fetched, once. `progress` may raise to cancel."""
-    path = _borrowed_path(borrowed)
+    path = borrowed_path(borrowed)
     with contextlib.suppress(OSError, safetensors.SafetensorError):
         return safetensors.torch.load(path.read_bytes())
     tensors = {}
@@ -97,10 +97,10 @@ def borrow(borrowed: Borrowed, progress: Callable[[float], None] = lambda share:
 
 
 def forget(borrowed: Borrowed) -> None:
-    _borrowed_path(borrowed).unlink(missing_ok=True)
+    borrowed_path(borrowed).unlink(missing_ok=True)
 
 
-def _borrowed_path(borrowed: Borrowed) -> Path:
+def borrowed_path(borrowed: Borrowed) -> Path:
     key = json.dumps([borrowed.repository, borrowed.revision, borrowed.file, borrowed.tensors], sort_keys=True)
     return hf.cached_assets_path(LIBRARY, "borrowed") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.safetensors"
 
