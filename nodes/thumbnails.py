@@ -18,7 +18,7 @@ from ..wct_core.images.picture import to_image
 from ..wct_core.images.read import read_rgb
 from ..wct_core.styles.archive import tensor_names
 from ..wct_core.styles.files import SUFFIX, read_style
-from ..wct_core.styles.listing import WORKS, Entry, search
+from ..wct_core.styles.listing import Entry, search
 from ..wct_core.works.catalogue import SHIPPED
 from ..wct_core.works.store import path_of
 from .host import Reply
@@ -39,7 +39,7 @@ def listing(query: Mapping[str, str]) -> Reply:
                 continue
             state = "" if ".picture0" in held else "statistics only"
         told = {"name": entry.name, "heading": entry.heading, "about": entry.about, "state": state}
-        title = entry.works[0].title if entry.heading == WORKS else entry.about.partition(":")[0]
+        title = entry.works[0].title if entry.works else ""
         styles.append(told | {"title": title, "version": file and hashed([file.name, *Stamp.of(file)[1:]])})
     return json.dumps(styles).encode(), "application/json"
 

@@ -224,7 +224,7 @@ def test_the_grid_is_searched_and_tells_what_is_not_downloaded(page):
     page.get_by_placeholder("Search painters").press_sequentially("Van Gogh")
     until(lambda: grid.locator("h4").all_inner_texts() == ["Painters", "Media and schools", "Works, by painter"], 30)
     until(lambda: grid.locator("label").count() == grid.get_by_text("not downloaded").count() == 7, 30)
-    assert grid.locator("i", has_text="The Starry Night (drawing)").count() == 1
+    assert grid.locator("i", has_text="The Starry Night (drawing)").count() == 3
     grid.locator("label").first.click()
     assert page.evaluate(chosen) == "van-gogh"
     page.keyboard.press("ArrowDown")
