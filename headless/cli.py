@@ -25,6 +25,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         for name in vars(arguments).keys() & {"inputs", "style", "pictures"}:
             if isinstance(values := getattr(arguments, name), list):
                 setattr(arguments, name, [type(value)(each) for value in values for each in expanded(value)])
+        for name in vars(arguments).keys() & {"style", "download"}:
+            if isinstance(values := getattr(arguments, name), list):
+                from ..wct_core.styles.words import rejoined  # it loads torch
+
+                setattr(arguments, name, rejoined(values))
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
             module = "pictures" if arguments.command in WAYS else arguments.command

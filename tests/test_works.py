@@ -53,11 +53,8 @@ def credit(path):
 
 
 def test_the_catalogue_is_sound():
-    famous = works().keys() & set(preset_names())
-    assert (len(famous), len({key(name) for name in (*choices(), *preset_names())})) == (
-        11,
-        len({*choices(), *preset_names()}),
-    )
+    famous, names = works().keys() & set(preset_names()), {*choices(), *preset_names()}
+    assert (len(famous), len(set(map(key, names)))) == (11, len(names))
     for name, work in works().items():
         assert all([work.painter, work.title, work.year, work.medium, work.subject in SUITED["portrait"]]), name
         assert 0 <= float(work.margin) < 10, name
@@ -99,6 +96,15 @@ def test_a_name_that_is_nearly_right_gets_the_nearest(typed, meant):
         load_style(typed)
 
 
+def test_a_name_needs_no_quotes(commons, wct):
+    assert (
+        wct("style", "--download", "Claude", "Monet").status == wct("style", "--download", "klee", "klimt").status == 0
+    )
+    assert downloaded() == {"impression-sunrise", "water-lilies", "senecio", "the-kiss"}
+    result = wct("stylize", EXAMPLES / "wct-cat.png", "--style", "starry", "night", "--dry-run", "-o", "out.png")
+    assert (result.status, len(result.out.splitlines())) == (0, 1)
+
+
 def test_a_file_is_not_taken_for_a_painter(tmp_path, monkeypatch, painting):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(WCTError, match=r"no style file, picture or preset named 'monet\.jpg'"):
@@ -114,11 +120,8 @@ def test_the_work_suits_the_photo(portrait, landscape):
     genres = [genre_of([Pixels(each)], Engine.on("cpu")) for each in photos]
     assert genres == ["portrait", "animal", "still-life", "landscape"]
     chosen = [choices()["watercolor"].suited(each).name for each in genres]
-    assert (chosen[1], chosen[3], choices()["morisot"].suited("still-life").name) == (
-        "young-hare",
-        "sloop",
-        "morisot-daffodils",
-    )
+    assert chosen == ["sloop", "young-hare", "sloop", "sloop"]
+    assert len({choices()["morisot"].suited(each) for each in genres}) == 4
 
 
 def test_a_painter_from_an_empty_cache_and_then_offline(commons, wct, tmp_path, monkeypatch, portrait, landscape):

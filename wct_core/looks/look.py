@@ -87,7 +87,7 @@ class Look:
             others["model"] = BUILTIN + word
         look = Look(way, [Named.of(each, leave_out) for each in styles], settings, regions=areas, **others)
         if not styles and not (areas and all(area.style for area in areas)):
-            raise WCTError("No style was given. Name a picture or a preset, such as morisot.")
+            raise WCTError("No style was given. Name a picture, a painter or a preset, as in --style morisot.")
         if not styles and (look.mask is not None or look.style_mask is not None):
             raise WCTError("A mask and a style mask belong to the main style. Add that, or leave them out.")
         if look.onto is not None and styles and look.mask is None:

@@ -46,6 +46,12 @@ def style_word(name: str | os.PathLike[str], output: Path | None = None) -> str 
     return None
 
 
+def rejoined(words: list[str]) -> list[str]:
+    """One name, if the shell took it apart for want of quotes, as in `--style Van Gogh`."""
+    are_styles = all(word in WORDS or os.path.lexists(word) for word in words)
+    return [" ".join(words)] if not are_styles and " ".join(words) in WORDS else words
+
+
 def nearest(text: str) -> list[str]:
     """The names that it is nearly a spelling of, or that it holds or is a part of."""
     names, own = _names(), key(text.removeprefix(BUILTIN)[:LONGEST])

@@ -11,7 +11,7 @@ from pathlib import Path
 SHIPPED = Path(__file__).resolve().parents[2] / "weights" / "works"
 # For each subject of a photo, the subjects of works that suit it, best first.
 SUITED = {
-    "portrait": ("portrait", "figures", "animal", "still-life", "landscape", "abstract"),
+    "portrait": ("portrait", "figures", "still-life", "landscape", "animal", "abstract"),
     "figures": ("figures", "portrait", "landscape", "animal", "still-life", "abstract"),
     "animal": ("animal", "figures", "landscape", "still-life", "abstract", "portrait"),
     "still-life": ("still-life", "landscape", "abstract", "figures", "animal", "portrait"),
