@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from drawings import dots, mosaic, oil, pastel, pen, swirls, watercolor, woodcut
+from drawings import dots, mosaic, oil, pastel, pen, pencil, poster, swirls, watercolor, woodcut
 from PIL import Image
 
 STYLES = Path(__file__).resolve().parents[1] / "weights" / "styles"
@@ -20,6 +20,8 @@ DRAWINGS = {
     "pen-hatching": (pen.draw, 55),
     "bold-woodcut": (woodcut.draw, 65),
     "soft-pastel": (pastel.draw, 85),
+    "pencil": (pencil.draw, 70),
+    "poster": (poster.draw, 90),
 }
 
 

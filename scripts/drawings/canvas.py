@@ -44,6 +44,12 @@ def noise(rng: Generator, size: float, octaves: int = 1, stretch: float = 1) -> 
     return total / float(total.std())
 
 
+def margin(rng: Generator) -> np.ndarray:
+    """How far each pixel lies inside a ragged border, outside which the paper stays bare."""
+    out = ((X - SIDE / 2) ** 6 + (Y - SIDE / 2) ** 6) ** (1 / 6)
+    return np.asarray(0.455 * SIDE - out + 20 * noise(rng, 160, 4))
+
+
 def warp(field: np.ndarray, right: np.ndarray, down: np.ndarray) -> np.ndarray:
     return cv2.remap(field, X + right, Y + down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 

@@ -14,7 +14,8 @@ LAYERS = ((0.85, 0.0, 7.5), (0.56, 0.95, 7.5), (0.36, -0.75, 7.0), (0.2, 0.35, 6
 
 def draw(rng: Generator) -> np.ndarray:
     scene = valley(rng)
-    tone, sheet = scene.tone, np.zeros((3 * SIDE, 3 * SIDE), np.uint8)
+    tone = np.where(scene.shape == 0, 0.55 + 0.6 * scene.tone, scene.tone)  # most of the sky stays bare
+    sheet = np.zeros((3 * SIDE, 3 * SIDE), np.uint8)
     for start, turn, spacing in LAYERS:
         for line in lines(rng, scene, spacing, turn):
             for piece, run in pieces(rng, line, 16, 48, 0):

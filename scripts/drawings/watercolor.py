@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from .canvas import SIDE, X, Y, blur, light, noise, rgb, rim, step, warp
+from .canvas import SIDE, X, Y, blur, light, margin, noise, rgb, rim, step, warp
 from .marks import strokes
 from .scene import valley
 
@@ -28,7 +28,8 @@ def draw(rng: Generator) -> np.ndarray:
     scene = valley(rng)
     tooth = 0.8 * noise(rng, 5, 2) + 0.4 * noise(rng, 9)
     right, down = (2 * noise(rng, 40, 3) + 0.5 * noise(rng, 4) for _ in "xy")
-    target = -np.log(scene.colour.clip(0.03, 1))
+    covered = step(margin(rng) + 2 * tooth, -1, 1) * step(scene.tone + 0.01 * tooth, 0.86, 0.85)  # lights are reserved
+    target = -np.log(scene.colour.clip(0.03, 1)) * (covered * (0.85 - 0.25 * (scene.shape == 0)))[..., None]
     edge = rim(scene.shape)
     flooded = step(noise(rng, 150), 1.1, 1.7) * step(blur(scene.tone, 20), 0.3, 0.5)
     density = target + (blur(target, 12) - target) * flooded[..., None]
