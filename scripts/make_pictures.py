@@ -67,6 +67,13 @@ def people() -> None:
     save("people", cells, 4)
 
 
+def drawings() -> None:
+    photos = [ImageOps.fit(enlarged(path), (800, 700), centering=(0.4, 0)) for path in (ASTRONAUT, CAT)]
+    names = "pencil", "pen-hatching", "bold-woodcut", "wet-watercolor", "poster"
+    cells = [(brush(photo, name), name) for photo in photos for name in names]
+    save("drawings", [(each.resize((320, 280), Image.Resampling.LANCZOS), name) for each, name in cells], 5)
+
+
 def painting() -> None:
     photo, style = enlarged(ASTRONAUT, 768), load_style("thick-oil")
     cells = [(paint(photo, style, abstraction=value), f"abstraction {value}") for value in (0, 0.3, 0.6, 1)]
@@ -198,6 +205,7 @@ if __name__ == "__main__":
         presets,
         brushing,
         people,
+        drawings,
         painting,
         controls,
         finishing,

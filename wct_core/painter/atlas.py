@@ -73,7 +73,7 @@ class Atlas:
 
     @cached_property
     def medium(self) -> Medium:
-        return Medium(self.pixels, self.weight)
+        return Medium.of(self)
 
     def palette(self, weights: Tensor) -> Tensor:
         """[PALETTE, 3]: the colours of places that are drawn by these weights."""

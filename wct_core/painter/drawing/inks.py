@@ -1,48 +1,84 @@
-"""Flat colour: each shape gets one of the style's inks, so that it can be told from its neighbours."""
-
-from collections.abc import Sequence
+"""The choice of inks: each shape gets one that suits it, and by which it can be told from its neighbours."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..maps import blur, resize
+from ...images.picture import luma
+from ...scene.subject import between
+from .medium import Medium
 from .shapes import Shapes
+from .view import BORDER
 
 TONE = 1.5  # what an error in brightness counts for, beside one in hue
-APART = 2.0
-ROUNDS = 12
-TIDY = 0.12
+VIVID, STRONGEST = 2.1, 0.36  # the factor for a photo's hues, and the most that a hue counts for
+COOL = torch.tensor([-0.02, 0, 0.03])  # the hue of a shadow
+USUAL = 0.004  # what it counts for that the style has much of an ink
+STEPS, APART, TIDY = 0.7, 1.5, 0.25  # the weights of a border's contrast, of its showing, and of its length
+ROUNDS = 16
+SHADE = 0.13  # an ink must be so much darker to be another's shadow
 
 
-def chosen(shapes: Shapes, wanted: Tensor, inks: Tensor, skin: Tensor) -> Tensor:
-    """For each shape, the number of one of the `inks` [k, 3]: near the `wanted` colour [n, 3], and unlike that of a
-    neighbour that looks different. Shapes choose in turns, as in iterated conditional modes (Besag, 1986).
+def roles(medium: Medium) -> Tensor:
+    """[k, 4]: the tone and the hue for which each ink stands. The paper and the darkest ink stand for greys. A tone is
+    partly the ink's rank, so that a drawing has about as much of each as the style.
     """
-    apart = wanted[:, None] - inks
-    light = apart.mean(2)
-    costs = (TONE * light).square() + (apart - light[..., None]).square().sum(2)
+    inks, shares = medium.inks
+    light = luma(inks[..., None, None]).flatten()
+    rank = ((light[:, None] - light).sign() + 1) / 2 @ shares
+    tones = ((light - light[1]) / (light[0] - light[1] + 1e-3)).lerp(rank, 0.5)
+    hues = inks - light[:, None]
+    hues = hues - 0.6 * hues[0]
+    tones[0], hues[:2] = 0.95, 0
+    return _coordinates(tones[:, None], hues * (STRONGEST / hues.norm(dim=1).max()).clamp(1, 2.5))
+
+
+def chosen(shapes: Shapes, medium: Medium) -> Tensor:
+    """For each shape, the number of an ink: near its own colour, and as far from each neighbour's as the edge between
+    them says. All choose at once, ever more firmly (mean-field annealing).
+    """
+    (colours, shares), inks = medium.inks, roles(medium)
+    tone, hue, parts = shapes.means.split([1, 3, 5], 1)
+    parts = between(parts / BORDER, (0.3, 0.7))
+    skin, hair = parts[:, :1], parts[:, 1:3].sum(1, keepdim=True)
+    wanted = _coordinates(tone, (hue + COOL * (1 - tone)) * VIVID * (1 - hair / 3))
+    costs = torch.cdist(wanted, inks).square() + 2 * (-wanted[:, 1:] @ inks[:, 1:].T).clamp(min=0)  # opposite hues
+    costs += (2 * skin + hair * colours.mean(1)) * unlike_skin(colours) - USUAL * (shares + 0.01).log()
+
     own, other = torch.cat([shapes.pairs, shapes.pairs.flip(0)], 1)
-    lengths, contrast = shapes.borders.repeat(2, 1).T
-    step = wanted[own] - wanted[other]
-    distinct = (step.square().sum(1) / 3).clamp(max=0.04) * (contrast / lengths / 0.08).clamp(max=1)
-    share = lengths / torch.zeros(len(wanted)).index_add_(0, own, lengths)[own]
-    merging = APART * distinct * share * (1 - skin[own] * skin[other]) - TIDY * lengths / shapes.weights[own]
-    tones, choice = inks.mean(1), costs.argmin(1)
+    lengths, contrast = shapes.borders.repeat(2, 1).T[..., None]
+    share = lengths / torch.zeros_like(tone).index_add_(0, own, lengths)[own]
+    kin = (parts[own, :2] * parts[other, :2]).sum(1, keepdim=True)
+    foreign = (parts[own] - parts[other]).abs().amax(1, keepdim=True)
+    step = (wanted[own] - wanted[other]) * (10 * contrast / lengths).clamp(max=1.2) * (1 - 0.4 * kin)
+    distinct = step.square().sum(1, keepdim=True).clamp(max=0.14) + 0.05 * foreign - 0.03 * kin - 0.02
+    merging = APART * distinct * share - TIDY * lengths / shapes.weights[own, None]
+    chances = (-costs / 0.03).softmax(1)
     for turn in range(ROUNDS):
-        # An ink on the wrong side of the neighbour's brightness is as bad as the same ink.
-        wrong = ((tones[choice[other], None] - tones) * step.mean(1, keepdim=True)).clamp(min=0)
-        same = F.one_hot(choice[other], len(inks))
-        beside = merging[:, None] * same + 4 * share[:, None] * wrong
-        best = costs.index_add(0, own, beside).argmin(1)
-        choice = best.where(torch.arange(len(best)) % 3 == turn % 3, choice)
-    return choice
+        astray = torch.cdist(chances[other] @ inks + step, inks).square()
+        total = costs.index_add(0, own, merging * chances[other] + STEPS * share * astray)
+        chances = chances.lerp((-total / (0.03 * 0.8**turn)).softmax(1), 0.5)
+    return chances.argmax(1)
 
 
-def printed(choice: Tensor, inks: Tensor, size: Sequence[int]) -> Tensor:
-    """[1, 3, *size], from the number of each pixel's ink. Borders become smooth curves, a pixel wide."""
-    shares = (choice == torch.arange(len(inks), device=choice.device)[:, None, None])[None].float()
-    zoom = size[0] / shares.shape[2]
-    shares = resize(blur(shares, 1), size)
-    shares = ((shares - shares.amax(1, keepdim=True)) * zoom * 1.3 + 1).clamp_(min=0)
-    return (inks.T @ (shares / shares.sum(1, keepdim=True))[0].flatten(1)).view(1, 3, *size)
+def neighbours(inks: Tensor, sign: int) -> tuple[Tensor, Tensor]:
+    """For each of the `roles`, the quietest of a like hue that is clearly lighter, or darker for a `sign` of -1, and by
+    how much. If there is none, that is itself.
+    """
+    steps, hues = sign * (inks[:, 0] - inks[:, :1]) / TONE, inks[:, 1:]
+    direction = F.normalize(hues, dim=1, eps=0.05)
+    costs = (steps.square() + hues.square().sum(1)) / 2
+    costs += (hues.square().sum(1) + 0.03) * (1 - direction @ direction.T)
+    best = (costs.where(steps > SHADE, 9) - torch.eye(len(inks))).argmin(1)
+    return best, steps.gather(1, best[:, None])[:, 0]
+
+
+def unlike_skin(colours: Tensor) -> Tensor:
+    """How far each of [k, 3] is from any skin's or hair's colour: too green, too blue, too red or too yellow."""
+    red, green, blue = colours.T
+    return torch.stack([green - red + 0.02, blue - green, red - green - 0.3, green - blue - 0.25]).clamp(min=0).sum(0)
+
+
+def _coordinates(tones: Tensor, hues: Tensor) -> Tensor:
+    strength = hues.norm(dim=1, keepdim=True) + 1e-6
+    return torch.cat([TONE * tones, hues * STRONGEST * torch.tanh(strength / STRONGEST) / strength], 1)

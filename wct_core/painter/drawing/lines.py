@@ -10,30 +10,39 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..maps import blur, length, structure_tensor
+from ...scene.subject import between
+from ..maps import blur, structure_tensor
 from .flow import along, normals, shifted
+from .grid import Grid
+from .view import View
 
 VALLEY = 1.0  # what a dark line counts for, beside an edge
-FAINTEST = 0.008  # the slope that stands out where all around is plain
-CLUTTER = 1.0
-LOW = 0.8
+FAINTEST = 0.01  # the slope that stands out where all around is plain
+LOW, HIGH = 0.8, 4  # times that: the least for a point of a line, and the most that counts
 GAP = 4  # pixels that a line may jump
-SMOOTHING = 14
-TAPER = 9
+SMOOTHING = 14  # rounds
 
 
 @dataclass(frozen=True, eq=False)
 class Lines:
-    """Straight steps, on the CPU: `starts` and `ends` [n, 2] are down and across, and `pressure` [n] is about 1."""
+    """Straight steps, on the CPU. `starts` and `ends` [n, 2] are down and across, as shares of the picture's sides.
+    `pressure` [n] is about 1.
+    """
 
     starts: Tensor
     ends: Tensor
     pressure: Tensor
 
 
-def contours(colours: Tensor, care: Tensor, faintest: Tensor, least: float, smoothing: int = SMOOTHING) -> Lines:
-    strength, salience, normal = _edges(colours, faintest)
-    maps = torch.cat([strength, salience, normal, care], 1)[0].cpu()
+def contours(view: View, colours: Tensor, least: float, taper: float, borders: Tensor | None = None) -> Lines:
+    """Those of `colours` [1, C, h, w] whose length, times how far they stand out, is the `least` or more. Each comes to
+    a point over `taper` pixels. Those on the map of `borders` stand out anyway.
+    """
+    strength, normal = _edges(colours)
+    salience = _salience(view, strength)
+    if borders is not None:
+        salience = (salience * (1 + borders)).maximum(2.2 * borders)
+    maps = torch.cat([strength, salience, normal, view.care], 1)[0].cpu()
     pixels, points = _crests(maps[0], maps[2:4], maps[1] * maps[4].sqrt() > LOW)
     strength, salience, down, across, care = maps[:, pixels[:, 0], pixels[:, 1]]
     following = _linked(pixels, points, torch.stack([across, -down], 1), maps.shape[1:])
@@ -43,31 +52,36 @@ def contours(colours: Tensor, care: Tensor, faintest: Tensor, least: float, smoo
         return (torch.zeros_like(values).index_add_(0, line, values) / count)[line]
 
     count = torch.bincount(line, minlength=len(line)).clamp(min=1)
-    span = (12 * torch.stack([mean((x - mean(x)).square()) for x in points.T]).sum(0)).sqrt()
-    worth = span * mean(salience.clamp(max=4) * care)
+    span = (12 * torch.stack([mean((x - mean(x)).square()) for x in points.T]).sum(0)).sqrt()  # a scribble has little
+    worth = span * mean((salience.clamp(max=HIGH) - LOW / 2) * care**2)
+
     beside = (following // 2).view(-1, 2)
-    inner = (to_end > 0)[:, None]
     values = torch.cat([points, (strength / (strength + 0.04) * 1.7)[:, None]], 1)
-    rate = 0.6 * inner / care.clamp(min=1)[:, None] ** 2
-    for _ in range(smoothing):
+    rate = 0.6 * (to_end > 0)[:, None] / care.clamp(min=1)[:, None] ** 2
+    for _ in range(SMOOTHING):
         values = values.lerp((values[beside[:, 0]] + values[beside[:, 1]]) / 2, rate)
-    pressure = values[:, 2] * (0.35 + 0.65 * (to_end * care / TAPER).clamp(max=1).sqrt())
+    points = (values[:, :2] + 0.5) / torch.tensor(view.size)
+    pressure = values[:, 2] * (0.25 + 0.75 * ((to_end + 0.5) * care / taper).clamp(max=1) ** 0.7)
+    pressure *= 1 + taper / 70 * (line * 0.618 % 1 - 0.6)  # the softer the point, the more its strokes differ
     first, second = torch.arange(len(points)).repeat_interleave(2), beside.flatten()
     kept = (worth[first] > least) & (first < second)
-    return Lines(values[first[kept], :2], values[second[kept], :2], pressure[first[kept]])
+    return Lines(points[first[kept]], points[second[kept]], pressure[first[kept]])
 
 
-def _edges(colours: Tensor, faintest: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """How strong an edge or a dark line is, how far it stands out from its surroundings, and its normal."""
+def _salience(view: View, strength: Tensor) -> Tensor:
+    """How far an edge stands out: more round a figure, and less in clutter, in the sky and within a face."""
+    figures, face = blur(view.figures, 1, 2), between(blur(view.faces * view.skin, 1, 2), (0.65, 0.9))
+    usual = view.clutter * (1 - 0.6 * view.skin) + FAINTEST * (1 + 1.5 * view.sky)
+    return strength / usual * (1 - 0.7 * face) * (1 + 4 * figures * (1 - figures) * view.care.clamp(max=1))
+
+
+def _edges(colours: Tensor) -> tuple[Tensor, Tensor]:
+    """How strong an edge or a dark line is, and its normal."""
     soft = blur(colours, 1, 1)
     slopes = structure_tensor(soft) * (colours.shape[1] / 4)
-    flow = blur(slopes, 1, 1, 1)
-    normal, light = normals(flow), blur(soft[:, :1], 1)
+    normal, light = normals(blur(slopes, 1, 1, 1)), blur(soft[:, :1], 1)
     valley = (shifted(light, 1.5 * normal) + shifted(light, -1.5 * normal) - 2 * light).clamp(min=0)
-    strength = along((slopes[:, 2:] + (VALLEY * valley).square()).sqrt(), normal, 1.2, 2.4)
-    flow = blur(flow, 2)
-    clutter = blur((flow[:, 2:] - length(flow[:, :2])).clamp(min=0).sqrt(), 2, 4, 8)  # slopes that disagree
-    return blur(strength, 1), strength / (CLUTTER * clutter + faintest), normal
+    return blur(along((slopes[:, 2:] + (VALLEY * valley).square()).sqrt(), normal, 1.2, 2.4), 1), normal
 
 
 def _crests(strength: Tensor, normal: Tensor, strong: Tensor) -> tuple[Tensor, Tensor]:
@@ -109,22 +123,24 @@ def _followed(following: Tensor) -> tuple[Tensor, Tensor]:
     return line.view(-1, 2).amin(1), steps.view(-1, 2).amin(1)
 
 
-def inked(lines: Lines, zoom: Tensor, size: Sequence[int], width: float, device: torch.device) -> Tensor:
-    """[1, 1, *size]: how far the lines cover each pixel, at `zoom` times the size at which they were found."""
-    starts, ends = ((each + 0.5) * zoom - 0.5 for each in (lines.starts, lines.ends))
-    counts = ((ends - starts).norm(dim=1) / max(0.6, width / 4)).ceil().long()
+def inked(lines: Lines, width: float, grid: Grid) -> Tensor:
+    """[1, 1, h, w]: how far the lines cover each pixel. Their `width` is in the sketch's pixels."""
+    size, device, width = grid.window.size, grid.device, width * grid.zoom[0]
+    scale, corner = torch.tensor(grid.size) * torch.tensor(grid.zoom), torch.tensor([grid.window.top, grid.window.left])
+    starts, ends = (each * scale - corner - 0.5 for each in (lines.starts, lines.ends))
+    reach = math.ceil(width + 0.5)
+    seen = ((starts.maximum(ends) > -reach) & (starts.minimum(ends) < torch.tensor(size) + reach)).all(1)
+    counts = ((ends - starts).norm(dim=1) / max(0.6, width**0.5 / 2)).ceil().long() * seen
     step = torch.repeat_interleave(counts)
     share = (torch.arange(len(step)) - (counts.cumsum(0) - counts)[step] + 0.5) / counts[step]
     dots = torch.cat([starts[step].lerp(ends[step], share[:, None]), width / 2 * lines.pressure[step, None]], 1)
-    down, across, radius = dots.to(device).T[..., None, None]
-    near = torch.arange(-math.ceil(width + 0.5), math.ceil(width + 0.5) + 1, device=device)
-    rows, columns = (down.round() + near[:, None]).clamp(0, size[0] - 1), (across.round() + near).clamp(0, size[1] - 1)
-    cover = (radius + 0.5 - ((rows - down).square() + (columns - across).square()).sqrt()).minimum(2 * radius)
-    index = (rows.long() * size[1] + columns.long()).flatten()
-    sheet: Tensor = (
-        cover.new_zeros(math.prod(size))
-        .scatter_reduce_(0, index, cover.flatten(), "amax")
-        .clamp(max=1)
-        .view(1, 1, *size)
-    )
-    return sheet
+    sheet, near = torch.zeros(math.prod(size), device=device), torch.arange(-reach, reach + 1, device=device)
+    for some in dots.to(device).split(max(1, (1 << 20) // len(near) ** 2)):
+        down, across, radius = some.T[..., None, None]
+        rows, columns = (
+            (down.round() + near[:, None]).clamp(0, size[0] - 1),
+            (across.round() + near).clamp(0, size[1] - 1),
+        )
+        cover = (radius + 0.5 - ((rows - down).square() + (columns - across).square()).sqrt()).minimum(2 * radius)
+        sheet.scatter_reduce_(0, (rows.long() * size[1] + columns.long()).flatten(), cover.flatten(), "amax")
+    return sheet.clamp_(max=1).view(1, 1, *size)

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 
 ROUNDS, GROWTH = 26, 1.6  # each round allows a merge to cost so many times more
+EDGE = 0.06  # the contrast of a border that counts in full
+THIN = 2  # pixels; a thinner shape is mostly the blur between two others
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,8 @@ def shapes_of(values: Tensor, weights: Tensor, price: float) -> Shapes:
     for left in reversed(range(-4, ROUNDS - 4)):
         ours, theirs = weights[pairs]
         error = (means[pairs[0]] - means[pairs[1]]).square().sum(1) * ours * theirs / (ours + theirs)
-        costs = error / borders[:, 0] * (0.15 + (borders[:, 1] / borders[:, 0] / 0.06).clamp(max=1))
+        costs = error / borders[:, 0] * (0.15 + (borders[:, 1] / borders[:, 0] / EDGE).clamp(max=1))
+        costs *= (ours.minimum(theirs) / borders[:, 0] / THIN).clamp(0.25, 1)
         into = _merged(pairs, costs, weights, price / GROWTH ** max(left, 0))
         totals = torch.zeros(int(into.max()) + 1, len(values) + 1)
         totals.index_add_(0, into, torch.cat([means * weights[:, None], weights[:, None]], 1))

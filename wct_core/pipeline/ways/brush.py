@@ -18,6 +18,7 @@ from ...engine.layers import Mapped
 from ...engine.local import blurred
 from ...painter.bank import Banks
 from ...painter.drawing.draw import drawn
+from ...painter.drawing.enlarge import DrawnDraft
 from ...painter.enlarge import PaintedDraft
 from ...painter.loop import Painter, Painting
 from ...painter.maps import COARSEST, STRIDE, blur, padded, resize
@@ -99,6 +100,9 @@ class BrushLoop(Loop):
             painted = Pointwise(lambda _, flat, rgb: flat.lerp(rgb, contrast), plain, painted)
         if strength < 1:
             painted = _weakened(engine.store(painted), canvas.working, strength)
+        if drawing := painting.sketch.drawing:
+            corner = (part.box.top, part.box.left) if part else (0, 0)
+            return DrawnDraft(painted, canvas, drawing, math.sqrt(strength), corner, whole=whole)
         if not painting.matches or painting.picture.shape != sketch.shape:
             return Draft(painted, canvas)
         return PaintedDraft(painted, canvas, painter, painting, math.sqrt(strength) * contrast, whole=whole)

@@ -15,7 +15,7 @@ class PaintLoop(BrushLoop):
         return for_paint(self.model, self.settings.refine)
 
     def sketch(self, canvas: Canvas, painter: Painter) -> Sketch:
-        """It has no dials for faces and skin, so they fade as the abstraction rises."""
+        """It has no dials for faces and skin, so they fade as the abstraction rises. It never draws."""
         share = 1 - self.settings.abstraction
-        settings = replace(self.settings, faces=share, skin=share)
+        settings = replace(self.settings, faces=share, skin=share, medium="paint")
         return BrushLoop.sketch(replace(self, settings=settings), canvas, painter)
