@@ -53,7 +53,8 @@ def test_a_cells_label_can_be_typed_back(wct, shoot, painting, cells, tmp_path, 
 
 def test_a_sheet_shows_every_preset_and_names_mistakes(cells):
     sheet(SMALL, way="stylize", levels=0)
-    assert [label.split()[2] for _, label in cells] == list(preset_names())
+    shipped = [f"morisot-{name}" for name in ("garden", "self-portrait", "daffodils", "sand")]
+    assert [label.split()[2] for _, label in cells] == [*preset_names(), *shipped]
     for options, words in [
         ({"vary": "colour"}, "no setting 'colour'"),
         ({"vary": "seed", "values": ["1,2", "3"]}, "one value of seed or two"),

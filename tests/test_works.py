@@ -77,6 +77,7 @@ def test_the_titles_are_those_that_were_seen_on_commons(shared):
         ("leonardo", "da Vinci; Leonardo da Vinci"),
         ("watercolor", "Watercolour; water colours; watercolor painting"),
         ("woodblock", "ukiyo-e; Woodblock print"),
+        ("pencil", "Pencil Sketch; sketch"),
         ("old-master", "Old Masters"),
         ("impressionism", "Impressionist"),
         ("starry-night", "The Starry Night; Starry_Night"),
