@@ -102,7 +102,7 @@ def test_a_name_needs_no_quotes(commons, wct):
         wct("style", "--download", "Claude", "Monet").status == wct("style", "--download", "klee", "klimt").status == 0
     )
     assert downloaded() == {"impression-sunrise", "water-lilies", "senecio", "the-kiss"}
-    result = wct("stylize", EXAMPLES / "wct-cat.png", "--style", "starry", "night", "--dry-run", "-o", "out.png")
+    result = wct("stylize", EXAMPLES / "wct-cat.png", "--style", "pencil", "sketch", "--dry-run", "-o", "out.png")
     assert (result.status, len(result.out.splitlines())) == (0, 1)
 
 

@@ -48,8 +48,8 @@ def style_word(name: str | os.PathLike[str], output: Path | None = None) -> str 
 
 def rejoined(words: list[str]) -> list[str]:
     """One name, if the shell took it apart for want of quotes, as in `--style Van Gogh`."""
-    are_styles = all(word in WORDS or os.path.lexists(word) for word in words)
-    return [" ".join(words)] if not are_styles and " ".join(words) in WORDS else words
+    name = " ".join(words)
+    return [name] if name in WORDS and not any(map(os.path.lexists, words)) else words
 
 
 def nearest(text: str) -> list[str]:
