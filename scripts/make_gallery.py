@@ -18,11 +18,11 @@ from comfy_wct.wct_core.works.store import path_of
 GALLERY = {
     "starry-night": COFFEE,
     "morisot-self-portrait": ASTRONAUT,
-    "blue-horses": CAT,
+    "the-scream": CAT,
     "hebuterne": ASTRONAUT,
     "calanque": CAT,
     "the-kiss": COFFEE,
-    "young-hare": CAT,
+    "melencolia": CAT,
     "great-wave": COFFEE,
     "mosaic": ASTRONAUT,
 }

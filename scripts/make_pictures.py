@@ -193,7 +193,10 @@ def thumbnails() -> None:
         command: list[object] = ["brush"] if name[0] in "267" else ["run", workflow]
         with tempfile.TemporaryDirectory() as scratch:
             main([*map(str, [*command, *words]), "-o", scratch])
-            results = [ImageOps.fit(Image.open(path), (400, 400)) for path in sorted(Path(scratch).rglob("*.png"))]
+            results = [
+                ImageOps.fit(Image.open(path), (400, 400), centering=(0.5, 0))
+                for path in sorted(Path(scratch).rglob("*.png"))
+            ]
         for index, result in enumerate(results):  # several results share the square, in strips
             left = 400 * index // len(results)
             results[0].paste(result.crop((left, 0, 400, 400)), (left, 0))
