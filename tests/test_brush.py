@@ -62,7 +62,7 @@ def test_a_small_budget_changes_less_than_a_seed_does(style, normal):
 def test_a_plain_sky_takes_the_calm_part_of_a_style():
     half_calm = torch.cat([0.7 + 0.02 * noise(1, 192, 48, 1), 0.7 + 0.2 * noise(1, 192, 144, 1)], 2).clamp(0, 1)
     scene = torch.cat([torch.full((1, 96, 192, 3), 0.6), example("cat", (192, 96))], 1)
-    result = detail(brush(scene, half_calm, faces=0))  # or the cat would be calm too, and the sky make up for it
+    result = detail(brush(scene, half_calm, faces=0, medium="paint"))  # or the cat would be calm too
     assert result[:, :80].std() < result[:, 112:].std() / 2
 
 

@@ -82,7 +82,7 @@ def test_a_brush_holds_a_gpu_up_a_few_times_a_pass_and_never_in_the_descent(monk
         assert waits[0] == +gpu.waits
         return picture
 
-    descend, passes = loop.descend, len(QUICK.passes)
+    descend, passes = loop.descend, len(QUICK)
     monkeypatch.setattr(loop, "descend", watched)
     pretend.install_cuda(monkeypatch)
     with pretend.Gpu("cuda") as gpu:

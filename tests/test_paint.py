@@ -10,7 +10,7 @@ import torch
 from helpers import EXACT, STEP, distance, example, files, gap, likeness, noise, random_vgg, save, tensor
 from PIL import Image
 
-from comfy_wct import WCTError, blend_styles, brush, load_model, load_style, paint, save_style, stylize
+from comfy_wct import WCTError, blend_styles, brush, load_style, paint, save_style, stylize
 from comfy_wct.wct_core.engine import cache
 from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.painter.atlas import Atlas
@@ -153,7 +153,8 @@ def test_a_pool_draws_on_every_picture_and_a_blend_by_weight(way):
     # Both parts are grey here, so only their pieces tell them apart.
     parts = [stripes(6, torch.ones(3), across=across) for across in (True, False)]
     for share in (0.2, 0.8):
-        result = way(photo, blend_styles(parts, [share, 1 - share]), abstraction=1, **UNREFINED[way])[0].mean(-1)
+        options = UNREFINED[way] | ({"medium": "paint"} if way is brush else {})  # or stripes would be hatching
+        result = way(photo, blend_styles(parts, [share, 1 - share]), abstraction=1, **options)[0].mean(-1)
         down, across = (
             torch.nn.functional.avg_pool2d(result.diff(dim=axis).abs()[None, :191, :191], 6) for axis in (0, 1)
         )
@@ -163,7 +164,7 @@ def test_a_pool_draws_on_every_picture_and_a_blend_by_weight(way):
 def test_a_large_pool_still_paints_in_bounded_memory(photo):
     style = load_style([stripes(8, RED if n // 10 % 2 else BLUE, side=136) for n in range(400)])
     assert style.nbytes <= 384 * 128 * 128 * 4
-    assert Banks.of(style, (1024, 1024), 1, load_model(), Engine.on()).atlas.pixels[0, 0].numel() < 4 << 20
+    assert Banks.of(style, (1024, 1024), 1, Engine.on()).atlas.pixels[0, 0].numel() < 4 << 20
     assert 0.2 < is_redder(paint(photo, style, abstraction=1)).float().mean() < 0.8
 
 

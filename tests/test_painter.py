@@ -2,11 +2,12 @@
 
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import EXACT, ROOT, STEP, distance, example, gap, noise, random_vgg, save, tensor
+from helpers import EXACT, ROOT, STEP, distance, example, gap, likeness, noise, random_vgg, save, tensor
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -29,7 +30,7 @@ def node(name, **inputs):
 
 
 def sketch(photo, style, **inputs):
-    return node("Sketch", image=photo, style=style, **inputs)[0]
+    return node("Sketch", image=photo, style=style, medium="paint", **inputs)[0]
 
 
 def coloured(painting):
@@ -135,9 +136,9 @@ def test_strokes_follow_the_nearest_forms(monkeypatch):
     wave = 0.5 + 0.2 * torch.sin(torch.arange(160) * 1.1).expand(160, 160) + 0.02 * noise(160, 160)
     both = torch.cat([wave[:80], wave.T[:80]]).expand(3, -1, -1).movedim(0, -1)[None]
     posts = (0.6 - 0.4 * (torch.arange(160) % 140 < 20)).view(1, 1, 160, 1).expand(1, 160, 160, 3)
-    usual = upright(brush(posts, both))
+    usual = upright(brush(posts, both, medium="paint"))
     monkeypatch.setattr(schedules, "DIRECTION", 0)
-    assert usual > upright(brush(posts, both)) + 0.05
+    assert usual > upright(brush(posts, both, medium="paint")) + 0.05
 
 
 def test_prices_spread_the_matches_and_coherence_makes_pieces():
@@ -148,12 +149,36 @@ def test_prices_spread_the_matches_and_coherence_makes_pieces():
         return search.search(queries, keys, costs, offers, start, torch.full((16, 16), coherence), lots)
 
     def continuing(matches):
-        return (matches.continued(0, 1) == matches.places)[:, :-1].float().mean()
+        return (matches.continued((0, 1))[0] == matches.places)[:, :-1].float().mean()
 
     keys = F.normalize(noise(400, 8), dim=1)
     queries = F.normalize(noise(256, 8, seed=1) + 3 * keys[0], dim=1)
     assert len(found(1.0, 0.0).places.unique()) > 1.5 * len(found(0.0, 0.0).places.unique())
     assert continuing(found(1.0, 1.5)) > 0.2 > 0.05 > continuing(found(1.0, 0.0))
+
+
+def test_a_piece_that_is_in_use_costs_more(monkeypatch):
+    def different():
+        start = search.Matches(torch.zeros(16, 16).long(), 20, 400)
+        found = search.search(queries, keys, torch.zeros(400), torch.arange(400), start, torch.zeros(16, 16), lots())
+        return len(found.places.unique())
+
+    keys, lots = 0.2 * F.normalize(noise(400, 8), dim=1), lambda: Lots(torch.device("cpu"), 0)
+    queries = keys[:1].expand(256, -1) * 5
+    usual = different()
+    monkeypatch.setattr(schedules, "REUSE", 0)
+    assert usual > 1.5 * different()
+
+
+def test_the_first_passes_look_for_the_sketchs_forms(style, monkeypatch):
+    usual = likeness(brush(PHOTO, style, abstraction=0.7), PHOTO, 4)
+    monkeypatch.setattr(schedules, "SKETCH_SHARE", 0)
+    assert usual > likeness(brush(PHOTO, style, abstraction=0.7), PHOTO, 4) + 0.005
+
+
+def test_abstraction_runs_from_a_faithful_painting_to_a_free_one(style):
+    steps = [likeness(brush(PHOTO, style, abstraction=each), PHOTO, 2) for each in (0, 0.3, 0.6, 1)]
+    assert all(a > b + 0.01 for a, b in pairwise(steps))
 
 
 @given(st.integers(1, 9), st.integers(1, 9), st.sampled_from([1, 2, 4]), st.integers(0, 99))
@@ -165,7 +190,7 @@ def test_a_piece_stays_whole_on_a_finer_grid(height, width, factor, seed):
 
     finer = search.Matches(piece(1), 20, 400).enlarged(factor, Lots(torch.device("cpu"), seed))
     assert finer.places.equal(piece(factor))
-    assert all(finer.continued(*step).equal(finer.places) for step in search.AROUND)
+    assert all(each.equal(finer.places) for each in finer.continued(*search.AROUND))
 
 
 def test_paint_is_opaque_because_each_pixel_takes_the_piece_that_fits(monkeypatch):
@@ -173,12 +198,12 @@ def test_paint_is_opaque_because_each_pixel_takes_the_piece_that_fits(monkeypatc
         return (picture[..., 0] - picture[..., 2]).abs().lt(0.3).float().mean()
 
     two = load_style(torch.where(blobs(12) > 0, RED, BLUE))
-    usual = mixed(brush(PHOTO, two, effort="draft"))
+    usual = mixed(brush(PHOTO, two, effort="draft", medium="paint"))
     monkeypatch.setattr(schedules, "FIT", 0)
-    assert usual < min(0.15, 0.8 * mixed(brush(PHOTO, two, effort="draft")))
+    assert usual < min(0.15, 0.8 * mixed(brush(PHOTO, two, effort="draft", medium="paint")))
 
 
-@pytest.mark.parametrize("name", ["matching", "covariance", "structure", "tone"])
+@pytest.mark.parametrize("name", ["matching", "content", "tone"])
 def test_each_term_ends_lower_the_more_it_counts(style, monkeypatch, name):
     def last(weight):
         monkeypatch.setattr(losses, name, lambda *given: values.append(term(*given)) or weight * values[-1])
@@ -237,7 +262,7 @@ def test_a_wired_painting_takes_a_batch_a_mask_and_print_size(style):
     options = {"faithful": left, "stroke_size": 2, "abstraction": 0.8, "seed": 3}
     with torch.inference_mode():
         _, painting = node("Sketch", image=photos, style=style, **options)
-        for each in schedules.QUICK.passes:
+        for each in schedules.QUICK:
             picture, before, after, painting = node(
                 "Refine", image=node("Match", features=coloured(painting))[1], steps=each.steps
             )

@@ -1,6 +1,6 @@
 """A style's pictures, with their mirror images, laid out as one picture to paint from."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 import torch
@@ -16,15 +16,16 @@ from ..transform.moments import Moments
 from ..transform.spectral import mean_variance
 from . import schedules
 from .descend import colour_mix
-from .drawing.medium import Medium
+from .drawing.medium import BARE, Medium
 from .lots import sampled
-from .maps import STRIDE, blur, mean_of, rows, structure_tensor
+from .maps import STRIDE, blur, mean_of, resize, rows, structure_tensor
 from .parts import GROUND, PARTS, Parts
 from .swatches import swatches_of
 
 MOST_SEEN = 12  # pictures. The many small ones of a larger pool count as ground
 RIM = 0.65, 0.85  # of the way from the middle of a picture to its edge
 PALETTE = 4096
+CREAM = 0.95, 0.93, 0.88
 MOST_LETTERING = 0.3  # of a picture; where there is more, it is what the style is made of
 FAINT = 0.01  # a step in brightness that is hardly seen
 # Light and dark skin, sky and foliage; red, yellow, grey, black and white.
@@ -43,11 +44,11 @@ class Atlas:
     if the colours are few, to 1, if they could paint anything as it is.
     """
 
-    def __init__(self, pools: Sequence[Pool], scale: float, engine: Engine) -> None:
+    def __init__(self, pools: Sequence[Pool], scale: float, seen: dict[Hashable, Tensor], engine: Engine) -> None:
         self.swatches, self.size = swatches_of(pools, scale)
         drawn = self.drawn(1).to(engine.device).permute(2, 0, 1)[None].contiguous() / 255
         self.pixels, shown = drawn[:, :3].clone(), pool(drawn[:, 3:], STRIDE)
-        self.parts, self.features, lettering, self.rim, self.pools = self._labels(engine)
+        self.parts, self.faces, self.features, lettering, self.rim, self.pools = self._labels(seen, engine)
         self.shown = shown * (1 - F.max_pool2d(lettering, 5, 1, 2))
         self.shares = torch.tensor([each.weight for each in pools], device=engine.device)
         self.shares /= self.shares.sum()
@@ -67,13 +68,15 @@ class Atlas:
         nearest = torch.cdist(torch.tensor(NATURAL), palette).sort().values[:, : len(palette) // 100]
         self.breadth = float(between(nearest.mean(), (NARROW, BROAD)))
 
-    @property
-    def nbytes(self) -> int:
-        return sum(each.nbytes for each in vars(self).values() if isinstance(each, Tensor))
-
     @cached_property
     def medium(self) -> Medium:
         return Medium.of(self)
+
+    @cached_property
+    def paper(self) -> Tensor:
+        """[1, 3, 1, 1]: its own, if much of that shows."""
+        own: Tensor = self.medium.paper
+        return own if self.medium.bare > BARE else own.lerp(own.new_tensor(CREAM).view(1, 3, 1, 1), 0.85)
 
     def palette(self, weights: Tensor) -> Tensor:
         """[PALETTE, 3]: the colours of places that are drawn by these weights."""
@@ -86,20 +89,24 @@ class Atlas:
             swatch.draw(atlas, zoom)
         return atlas[:, :-2]  # the spare columns take what rounding adds
 
-    def _labels(self, engine: Engine) -> Sequence[Tensor]:
-        """The parts, the features, the lettering, the nearness to the rim and the pool of each place."""
-        labels = self.pixels.new_zeros(1, len(PARTS) + 4, *(side // STRIDE for side in self.size))
+    def _labels(self, seen: dict[Hashable, Tensor], engine: Engine) -> Sequence[Tensor]:
+        """The parts, the faces, their features, the lettering, the nearness to the rim and the pool of each place.
+        What the scene model has `seen` in a picture serves it at every scale.
+        """
+        labels = self.pixels.new_zeros(1, len(PARTS) + 5, *(side // STRIDE for side in self.size))
         labels[:, GROUND] = 1
         for swatch in self.swatches:
             own = labels[(..., *swatch.box(1 / STRIDE))]
             down, across = (torch.linspace(-1, 1, side // STRIDE, device=own.device).abs() for side in swatch.size)
             own[:, -2], own[:, -1] = between(down[:, None].maximum(across.repeat(2)), RIM), swatch.pool_number
             if sum(each.pool_number == swatch.pool_number for each in self.swatches) <= MOST_SEEN:
-                found = Parts.of(self.pixels[(..., *swatch.box())][..., : swatch.size[1]], engine)
-                lettering = found.lettering * (found.lettering.mean() < MOST_LETTERING)
-                upright = torch.cat([found.shares, found.features, lettering], 1)
+                if (key := (swatch.picture.shape, swatch.picture[::16, ::16].numpy().tobytes())) not in seen:
+                    found = Parts.of(self.pixels[(..., *swatch.box())][..., : swatch.size[1]], engine)
+                    lettering = found.lettering * (found.lettering.mean() < MOST_LETTERING)
+                    seen[key] = torch.cat([found.shares, found.faces, found.features, lettering], 1)
+                upright = resize(seen[key], [side // STRIDE for side in swatch.size])
                 own[:, :-2] = torch.cat([upright, upright.flip(3)], 3)
-        return torch.split(labels, [len(PARTS), 1, 1, 1, 1], 1)
+        return torch.split(labels, [len(PARTS), 1, 1, 1, 1, 1], 1)
 
 
 def demanded(parts: Tensor, weights: Tensor, areas: Tensor) -> Tensor:

@@ -17,7 +17,8 @@ from ..model.network import dense, layout, pool
 from ..transform.moments import Moments
 from ..transform.spectral import eigenpairs, mean_variance, power, trace
 from ..transform.transfer import Affine
-from .maps import STRIDE, rows, unrows
+from . import schedules
+from .maps import STRIDE, rows
 
 DEEPEST = 4
 BORDER, OVERLAP = 8, 40  # pixels: added round a picture, and round a tile, where they cover the receptive field
@@ -39,13 +40,13 @@ def levels(picture: Tensor, model: Model, engine: Engine) -> list[Tensor]:
     return found
 
 
-def hypercolumns(picture: Tensor, model: Model, engine: Engine, matrix: Tensor | None = None) -> Tensor:
-    """[places, channels]: all levels side by side, times the `matrix`. What is too large for the budget is tiled."""
+def hypercolumns(picture: Tensor, model: Model, engine: Engine) -> Tensor:
+    """[places, channels]: all levels side by side. What is too large for the budget is tiled."""
     wide = F.pad(picture, (BORDER,) * 4, "replicate")
     per_pixel = 8 * model.architecture.channels(1) * engine.dtype.itemsize
     side = max(LEAST_TILE, int(math.sqrt(engine.room / per_pixel) - 2 * OVERLAP) // BORDER * BORDER)
     whole = Window(slice(None), BORDER, wide.shape[2] - BORDER, BORDER, wide.shape[3] - BORDER)
-    columns = partial(_columns, wide, model, engine, matrix)
+    columns = partial(_columns, wide, model, engine)
     if math.prod(whole.size) <= side**2:
         return rows(columns(whole))
 
@@ -57,7 +58,7 @@ def hypercolumns(picture: Tensor, model: Model, engine: Engine, matrix: Tensor |
     return rows(torch.cat([torch.cat([tile(top, left) for left in lefts], 3) for top in tops], 2))
 
 
-def _columns(picture: Tensor, model: Model, engine: Engine, matrix: Tensor | None, window: Window) -> Tensor:
+def _columns(picture: Tensor, model: Model, engine: Engine, window: Window) -> Tensor:
     outer, found = window.widened(OVERLAP, (picture.shape[2], picture.shape[3])), []
     for level, x in enumerate(levels(outer.cut(picture), model, engine), 1):
         if stride(level) < STRIDE:
@@ -65,8 +66,12 @@ def _columns(picture: Tensor, model: Model, engine: Engine, matrix: Tensor | Non
         elif stride(level) > STRIDE:
             x = F.interpolate(x, scale_factor=stride(level) // STRIDE, mode="bilinear")
         found.append(window.within(outer).shrunk(STRIDE).cut(x))
-    columns = torch.cat(found, 1)
-    return columns if matrix is None else unrows(rows(columns) @ matrix, columns.shape[2:])
+    return torch.cat(found, 1)
+
+
+def deepest(columns: Tensor, model: Model) -> Tensor:
+    """That level's part of hypercolumns."""
+    return columns[:, -model.architecture.channels(min(model.depth, DEEPEST)) :]
 
 
 def components(samples: Tensor, count: int, model: Model) -> Affine:
@@ -79,7 +84,8 @@ def components(samples: Tensor, count: int, model: Model) -> Affine:
         own = slice(start, start := start + model.architecture.channels(level))
         covariance = moments.covariance[0, own, own]
         half = power(covariance, -0.25, 0.01 * mean_variance(covariance) + LEAST_VARIANCE)
-        halves.append(half / (trace(half @ covariance @ half) + LEAST_VARIANCE**0.5).sqrt())
+        spread = (trace(half @ covariance @ half) + LEAST_VARIANCE**0.5).sqrt()
+        halves.append(schedules.DEEPER ** (level - 2) * half / spread)
     half = torch.block_diag(*halves)
     variances, axes = (each[..., :count] for each in eigenpairs(half @ moments.covariance[0] @ half))
     matrix = (half @ axes).T[None] / (variances.sum() + LEAST_VARIANCE**0.5).sqrt()

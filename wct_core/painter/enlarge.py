@@ -65,23 +65,28 @@ class PaintedDraft(Draft):
 
     def _details(self, zoom: float, engine: Engine) -> list[Field]:
         painter, full, layers = replace(self.painter, engine=engine), self.canvas.full.size, []
-        own = min(zoom, *(swatch.resolution for swatch in painter.banks.atlas.swatches))
+        own = min(zoom, *(swatch.resolution for swatch in painter.tiles(self.painting).atlas.swatches))
         if own > WORTHWHILE:  # the same pieces, from the style's own finer pixels
             layers.append(resized(_detail(painter, self.painting, own, own, scaled(self.picture.size, own)), full))
         if zoom / own > WORTHWHILE:  # matched against a reduced style, the painting has the style's detail to gain
-            schedule, banks = replace(painter.schedule, passes=(FINER,)), painter.banks.rescaled(own / zoom, engine)
-            painter, picture = replace(painter, banks=banks, schedule=schedule), padded(self.picture.read_all())
-            again = painter.match(painter.encode(Painting(replace(self.painting.sketch, picture=picture), picture)))
+            painter = replace(painter, schedule=replace(painter.schedule, passes=(FINER,)))
+            sketch, picture = self.painting.sketch, padded(self.picture.read_all())
+            sketch = replace(sketch, picture=picture, style_scale=sketch.style_scale * own / zoom)
+            again = painter.match(painter.encode(Painting(sketch, picture)))
             layers.append(_detail(painter, again, zoom, BRUSHWORK * min(zoom, zoom / own), full))
+        if (bare := self.painting.sketch.bare) is not None:
+            covered = resized(stretched(Stored(1 - bare, engine.device), STRIDE, self.picture.size), full)
+            return [Pointwise(lambda _, detail, share: detail * share, each, covered) for each in layers]
         return layers
 
 
 def _detail(painter: Painter, painting: Painting, zoom: float, reduction: float, size: Size) -> Field:
     """The painting's pieces at `zoom`, but only what a `reduction` would take from their brightness, in 8-bit steps."""
     assert painting.matches
-    _, sketch, bank = painter.at(painting)
-    steps = _fine_steps(bank.atlas, zoom, reduction, painter.engine)
-    return _Pieces((sources(painting.picture, painting.matches, sketch, bank) * zoom).round().int(), steps, zoom, size)
+    tiles = painter.tiles(painting)
+    steps = _fine_steps(tiles.atlas, zoom, reduction, painter.engine)
+    shifts = sources(painting.picture, painting.matches, painting.sketch, tiles) * zoom
+    return _Pieces(shifts.round().int(), steps, zoom, size)
 
 
 def _fine_steps(atlas: Atlas, zoom: float, reduction: float, engine: Engine) -> Tensor:

@@ -11,40 +11,42 @@ from torch import Tensor
 
 from ..basics.errors import WCTError
 from ..engine.engine import Engine
-from ..engine.fields import Size, Stored, pool
+from ..engine.fields import Size, Stored
 from ..steps.features import NOT_WHITENED, ONLY_WHITENED
 from ..transform.moments import Moments
 from . import losses, schedules
 from .bank import Bank, Banks
 from .descend import Loss, descend
-from .lay import laid
+from .encoder import hypercolumns
+from .lay import Tiles, laid
 from .lots import Lots
-from .maps import blur, enlarged, resize, rows
+from .maps import resize, rows
 from .match import by_part, coloured, matched, style_moments
 from .schedules import Pass, Schedule
 from .search import Matches
 from .sketch import Sketch
 
-LEAST_AREA = 0.02  # of a part whose covariance counts
-TONE_PIXELS = 8  # the size of broad colours
-
 
 @dataclass(frozen=True, eq=False)
 class Painting:
-    """The `picture` in the pass of this `number`, and what the steps have made of it so far."""
+    """The `picture` in the pass of this `number`, and what the steps have made of it so far. `drawn` holds the
+    hypercolumns of the sketch at the picture's scale.
+    """
 
     sketch: Sketch
     picture: Tensor
     number: int = -1
+    drawn: Tensor | None = None
     features: Tensor | None = None
     whitening: tuple[str, Moments] | None = None
     matches: Matches | None = None
 
     def to(self, device: torch.device) -> Painting:
         sketch = replace(self.sketch.mapped(lambda each: each.to(device)), common=self.sketch.common.to(device))
-        features = None if self.features is None else self.features.to(device)
+        drawn, features = (each if each is None else each.to(device) for each in (self.drawn, self.features))
         matches = self.matches and replace(self.matches, places=self.matches.places.to(device))
-        return replace(self, sketch=sketch, picture=self.picture.to(device), features=features, matches=matches)
+        picture = self.picture.to(device)
+        return replace(self, sketch=sketch, picture=picture, drawn=drawn, features=features, matches=matches)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,23 +66,32 @@ class Painter:
     def __call__(self, painting: Painting, method: str) -> Painting:
         progress, guarded = self.engine.progress, self.engine.guarded
         steps = self.encode, partial(self.whiten, method=method), self.colour, self.match, self.refine
-        for _ in progress.each(self.schedule.passes, share=0.95):
-            for step in progress.each(steps, share=1):
+        for how in progress.each(self.schedule.passes, share=0.95):
+            for step in progress.each(steps if how.samples else (self.begin, self.lay), share=1):
                 painting = guarded(partial(step, painting))
             self.engine.show(Stored(self._unpadded(painting.picture, painting), self.engine.device))
         return painting
 
+    def begin(self, painting: Painting) -> Painting:
+        """Brings the picture and its matches to the scale of the next pass."""
+        last, painting = self._pass(painting), replace(painting, number=painting.number + 1)
+        if painting.matches and self._pass(painting).reduction == last.reduction:
+            return painting
+        sketch, tiles = painting.sketch.reduced(self._pass(painting).reduction), self.tiles(painting)
+        start = painting.matches or Matches(torch.zeros_like(sketch.hold[0, 0]).long(), tiles.width, len(tiles.pixels))
+        matches = start.enlarged(tiles.width // start.width, Lots(self.engine.device, self.seed, painting.number, 1))
+        return replace(painting, picture=sketch.fitted(painting.picture), drawn=None, matches=matches)
+
     def encode(self, painting: Painting) -> Painting:
-        """Begins the next pass. A picture that grows takes the sketch's finer detail, where that has fidelity."""
-        painting = replace(painting, number=painting.number + 1)
-        (_, sketch, bank), picture = self.at(painting), painting.picture
-        if picture.shape[2] >= sketch.picture.shape[2]:
-            picture = pool(picture, picture.shape[2] // sketch.picture.shape[2])
-        else:
-            picture = enlarged(picture, sketch.picture.shape[2:])
-            lost = sketch.picture - picture
-            picture = picture + (lost - blur(lost, 1, 2)) * resize(sketch.fidelity.clamp(max=1), lost.shape[2:])
-        return replace(painting, picture=picture, features=bank.encode(picture, self.engine))
+        """Begins a pass. Below full size, the features are partly the sketch's, so that its forms are not lost."""
+        painting = self.begin(painting)
+        (how, sketch, bank), drawn = self.at(painting), painting.drawn
+        columns = hypercolumns(painting.picture, bank.model, self.engine)
+        if how.reduction > 1:
+            if drawn is None:
+                drawn = hypercolumns(sketch.picture, bank.model, self.engine) if painting.number else columns
+            columns = columns.lerp(drawn, schedules.SKETCH_SHARE)
+        return replace(painting, drawn=drawn, features=bank.reduced(columns))
 
     def whiten(self, painting: Painting, method: str) -> Painting:
         """Only measures each part. The map is applied together with the colouring."""
@@ -98,53 +109,54 @@ class Painter:
 
     def match(self, painting: Painting) -> Painting:
         assert painting.features is not None
+        assert painting.matches
         if painting.whitening:
             raise WCTError(ONLY_WHITENED)
         (how, sketch, bank), lots = self.at(painting), Lots(self.engine.device, self.seed, painting.number)
-        start = painting.matches or Matches(torch.zeros_like(sketch.hold[0, 0]).long(), bank.width, len(bank.features))
-        start = start.enlarged(bank.width // start.width, lots)
-        matches = matched(painting.features, sketch, bank, start, how, lots)
-        picture = laid(painting.picture, matches, sketch, bank, how.laid)
-        return replace(painting, picture=picture, features=None, matches=matches)
+        matches = matched(painting.features, sketch, bank, painting.matches, how, lots)
+        return self.lay(replace(painting, features=None, matches=matches))
+
+    def lay(self, painting: Painting) -> Painting:
+        assert painting.matches
+        how, tiles = self._pass(painting), self.tiles(painting)
+        picture = laid(painting.picture, painting.matches, painting.sketch.reduced(how.reduction), tiles, how.laid)
+        return replace(painting, picture=picture)
 
     def refine(self, painting: Painting, steps: int | None = None) -> Painting:
-        how, mix = self._pass(painting), self.banks.atlas.mix
-        if not (steps := how.steps if steps is None else steps) or (painting.sketch.drawing and not self.term):
+        how, sketch, mix = self._pass(painting), painting.sketch, self.banks.atlas.mix
+        if not (steps := how.steps if steps is None else steps) or (sketch.drawing and not self.term):
             return painting
         picture = descend(painting.picture, self.loss(painting), steps, how.rate, mix, self.engine.progress)
+        if sketch.bare is not None:
+            picture = picture.lerp(painting.picture, resize(sketch.bare, picture.shape[2:]))
         return replace(painting, picture=picture)
 
     def loss(self, painting: Painting) -> Loss:
         if not painting.matches:
             raise WCTError("This painting has no pieces yet. Put Encode, Whiten, Color and Match before Refine.")
         how, sketch, bank = self.at(painting)
-        drawn, hold = bank.encode(sketch.picture, self.engine), rows(sketch.hold)
-        target = bank.features[painting.matches.places.flatten()].lerp(drawn, rows(sketch.fidelity).clamp(max=1))
-        similarity, weights = losses.self_similarity(drawn), rows(sketch.parts * sketch.weights * sketch.free)
-        covariances = style_moments(bank, sketch).covariance.float().to(drawn.device)
-        parts = [part for part, area in enumerate(weights.mean(0).tolist()) if self.whole and area > LEAST_AREA]
-        squares = [side * how.reduction // TONE_PIXELS for side in sketch.picture.shape[2:]]
-        tones = (
-            resize(0.1 + sketch.hold.square() * (0.3 + sketch.fidelity) + 3 * sketch.skin, squares)
-            / bank.atlas.spread**2
-        )
+        drawn = hypercolumns(sketch.picture, bank.model, self.engine) if painting.drawn is None else painting.drawn
+        target = bank.features[painting.matches.places.flatten()].lerp(bank.reduced(drawn), rows(sketch.traced))
+        forms = partial(losses.forms, model=bank.model, size=sketch.hold.shape[2:])
+        sketched, held, tones = forms(drawn), losses.content_weights(sketch), losses.tone_weights(sketch, how.reduction)
 
         def loss(picture: Tensor) -> Tensor:
-            features = bank.encode(picture, self.engine)
-            total = losses.matching(features, target)
-            for n in parts:
-                total = total + schedules.COVARIANCE * losses.covariance(features, weights[:, n], covariances[n])
-            total = total + self.schedule.structure * losses.structure(features, similarity, hold)
-            total = total + schedules.TONE * losses.tone(picture, sketch.picture, tones)
-            return total + self.term(self._unpadded(picture, painting)) if self.term else total
+            columns = hypercolumns(picture, bank.model, self.engine)
+            total = losses.matching(bank.reduced(columns), target)
+            total = total + self.schedule.content * losses.content(forms(columns), sketched, held)
+            total = total + schedules.TONE * losses.tone(picture, sketch.picture, tones).div(bank.atlas.spread**2)
+            return total.add(self.term(self._unpadded(picture, painting))) if self.term else total
 
         return loss
 
     def at(self, painting: Painting) -> tuple[Pass, Sketch, Bank]:
         """The painting's pass, with the sketch and the bank at that scale."""
-        how = self._pass(painting)
-        sketch = painting.sketch.mapped(lambda each: pool(each, how.reduction))
-        return how, sketch, self.banks.at(how.reduction, self.schedule.components, self.engine)
+        how, banks = self._pass(painting), self.banks.rescaled(painting.sketch.style_scale, self.engine)
+        model = self.schedule.encoder if how.reduction > 1 else self.schedule.finest_encoder
+        return how, painting.sketch.reduced(how.reduction), banks.at(how.reduction, model, self.engine)
+
+    def tiles(self, painting: Painting) -> Tiles:
+        return self.banks.rescaled(painting.sketch.style_scale, self.engine).tiles(self._pass(painting).reduction)
 
     def _pass(self, painting: Painting) -> Pass:
         """Past the end of the schedule, the last one repeats."""

@@ -1,15 +1,19 @@
-"""The terms of the loss. Features are [places, components], as a bank encodes them."""
+"""The terms of the loss. Features are [places, components], as a bank reduces them."""
+
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ..engine.fields import pool
-from ..transform.moments import products
-from .maps import mean_of
+from ..model.model import Model
+from ..model.network import dense
+from . import schedules
+from .encoder import deepest
+from .maps import COARSEST, resize, rows, unrows
 from .match import unit
-
-ANCHORS = 64  # places with which each other place is compared
+from .sketch import Sketch
 
 
 def matching(features: Tensor, target: Tensor) -> Tensor:
@@ -17,24 +21,32 @@ def matching(features: Tensor, target: Tensor) -> Tensor:
     return 2 * (1 - (unit(features) * unit(target)).sum(1)).mean()
 
 
-def covariance(features: Tensor, weights: Tensor, wanted: Tensor) -> Tensor:
-    """How far the covariance of one part is from the `wanted` one, times its area. `weights` are [places]."""
-    centred = features - mean_of(features, weights)
-    own = products((centred * (weights / weights.sum())[:, None])[None], centred[None])[0]
-    return weights.mean() * (own - wanted).square().sum() / (wanted.square().sum() + 3e-3)
-
-
-def self_similarity(features: Tensor) -> Tensor:
-    """How like each other the places are (Kolkin et al., 2019). It tells what a picture is of, whatever its strokes."""
-    directions = F.normalize(features - features.mean(0), dim=1)
-    return directions @ directions[:: len(directions) // ANCHORS | 1].detach().T
-
-
-def structure(features: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
-    """How far the self-similarity is from the `wanted` one. `weights` are [places, 1]."""
-    return torch.mean(weights * (self_similarity(features) - wanted).abs())
+def content(forms: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
+    """The cosine distance from the `wanted` forms, after Gatys et al. (2016)."""
+    return torch.mean(weights * (1 - (forms * wanted).sum(1, keepdim=True)))
 
 
 def tone(picture: Tensor, sketch: Tensor, weights: Tensor) -> Tensor:
     """The squared difference of broad colours, in squares of which each has one of the `weights`."""
     return torch.mean(weights * pool(picture - sketch, picture.shape[2] // weights.shape[2]).square())
+
+
+def forms(columns: Tensor, model: Model, size: Sequence[int]) -> Tensor:
+    """The deepest level of a grid of hypercolumns, as unit vectors. It is pooled, so that an edge may move a little."""
+    pooled = _halved(unrows(deepest(columns, model), size)).float()
+    centred = pooled - pooled.mean(0)
+    return unit(centred / (centred.detach().square().sum(1).mean() + 1e-6).sqrt())
+
+
+def content_weights(sketch: Sketch) -> Tensor:
+    return _halved(schedules.LEAST_WEIGHT * sketch.hold + sketch.fidelity.clamp(max=1))
+
+
+def tone_weights(sketch: Sketch, reduction: int) -> Tensor:
+    """For squares of COARSEST pixels of the full picture."""
+    weights = sketch.hold.square() * (schedules.LEAST_WEIGHT + sketch.fidelity) + sketch.skin + 0.1
+    return resize(weights, [side * reduction // COARSEST for side in sketch.picture.shape[2:]])
+
+
+def _halved(places: Tensor) -> Tensor:
+    return rows(F.avg_pool2d(dense(places), 2, ceil_mode=True))

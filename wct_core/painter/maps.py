@@ -32,6 +32,15 @@ def blur(values: Tensor, *steps: int) -> Tensor:
     return reduce(softened, steps, values.contiguous())
 
 
+def filled(values: Tensor, known: Tensor) -> Tensor:
+    """Where `known` [1, 1, H, W] is 0, the values of the nearest known places: push and pull (Gortler et al., 1996)."""
+    if values.shape[2:] == (1, 1):
+        return values
+    sums, weights = (F.avg_pool2d(each.contiguous(), 2, ceil_mode=True) for each in (values * known, known))
+    around = filled(sums / (weights + 1e-12), (4 * weights).clamp(max=1))
+    return resize(blur(around, 1), values.shape[2:]).lerp(values, known.clamp(max=1))
+
+
 def resize(values: Tensor, size: Sequence[int]) -> Tensor:
     return F.interpolate(values, tuple(size), mode="bilinear")
 

@@ -54,7 +54,7 @@ def unit(features: Tensor) -> Tensor:
 
 
 def matched(features: Tensor, sketch: Sketch, bank: Bank, start: Matches, how: Pass, lots: Lots) -> Matches:
-    atlas, own, theirs, colours = bank.atlas, rows(sketch.parts), style_parts(bank, sketch), bank.tiles[:, :3].mean(2)
+    atlas, own, theirs, colours = bank.atlas, rows(sketch.parts), style_parts(bank, sketch), bank.colours
     colour = schedules.COLOUR * (1 + atlas.breadth / 2) * rows(0.3 + 0.7 * sketch.hold)
     terms = (  # what a place asks for, and what a key offers
         (unit(features), unit(bank.features)),
@@ -74,7 +74,8 @@ def matched(features: Tensor, sketch: Sketch, bank: Bank, start: Matches, how: P
     if len(atlas.shares) > 1:
         pools = F.interpolate(atlas.pools, scale_factor=1 / bank.reduction).flatten().long()
         costs += _pool_prices(bids @ keys[offers].T - costs[offers], pools[offers], atlas.shares)[pools]
-    coherence = how.coherence * (2 - sketch.fidelity[0, 0].clamp(max=1))
+    on_skin = schedules.SKIN_COHERENCE * sketch.skin * sketch.parts[:, SKIN, None] * (1 - sketch.features)
+    coherence = how.coherence * (2 - sketch.fidelity.clamp(max=1) + on_skin)[0, 0]
     return search.search(queries, keys, costs, offers, start, coherence, lots)
 
 

@@ -9,7 +9,6 @@ from torch import Tensor
 from ..engine.devices import together_to
 from ..engine.fields import pool
 from ..images.picture import luma
-from ..scene.subject import between
 from ..transform import limits
 from ..transform.moments import Moments
 from ..transform.spectral import trace
@@ -25,9 +24,6 @@ SLICES = torch.from_numpy(np.linalg.qr(np.random.RandomState(0).randn(12, 3, 3))
 DARK = 0.03  # added before shadows are opened
 DARKEST, LIGHTEST = 0.04, 0.88  # broad areas stay between these, so that what is in them is not clipped
 TONES_KEPT, HUES_KEPT = 0.4, 0.9  # of the photo's, by a style that has every colour
-COLOURLESS, GREY_PHOTO = (0.045, 0.07), (0.01, 0.03)  # between these, a style and a photo come to count as coloured
-FLESH = 0.17, -0.05, -0.18  # the tint of a grey photo's skin, per unit of light
-WARMTH = 0.2  # its share in any other skin, from which cool strokes take as much away
 
 
 def opened(photo: Tensor) -> Tensor:
@@ -47,8 +43,10 @@ def recoloured(photo: Tensor, parts: Tensor, own: Moments, common: Tensor, atlas
     own, theirs = (Moments.joined([each.pooled(), _regrouped(each, common)]) for each in (own, atlas.colours))
     move = _move(own, theirs, atlas.breadth)  # of the whole, and then of each part
     share = schedules.PART_TONES * GREY + schedules.PART_HUES * (torch.eye(3) - GREY)
+    share = share.repeat(len(PARTS), 1, 1)
+    share[SKIN] += (torch.eye(3) - share[SKIN]) / 2  # painters keep a palette for it
     matrix = move.matrix[:1] + share @ (move.matrix[1:] - move.matrix[:1])
-    offset = move.offset[:1] + (move.offset[1:] - move.offset[:1]) @ share[0]
+    offset = move.offset[:1] + ((move.offset[1:] - move.offset[:1])[:, None] @ share)[:, 0]
     flat, moved = opened(photo)[0].flatten(1), torch.zeros_like(photo)
     for part, (a, b) in enumerate(zip(*together_to(photo.device, [matrix, offset]), strict=True)):
         moved += resize(parts[:, part, None], photo.shape[2:]) * torch.addmm(b[:, None], a, flat).view(photo.shape)
@@ -76,24 +74,6 @@ def transport(sketch: Tensor, parts: Tensor, weights: Tensor, common: Tensor, at
     return resize(blur(change, 1), sketch.shape[2:])
 
 
-def with_own_skin(sketch: Tensor, photo: Tensor, skin: Tensor, own: Moments, common: Tensor, atlas: Atlas) -> Tensor:
-    """Within the mask `skin`, the photo's brightness and hue, as far as the style has colour at all."""
-    sketch = sketch.clamp(0, 1)
-    had, has = luma(photo), luma(sketch)
-    change = (had - has) * (1 - torch.where(has < had, *schedules.SKIN_LIGHT))
-    broad = blur(pool(change, STRIDE) * skin, 1, 2, 4) / (blur(skin, 1, 2, 4) + 1e-3)
-    light = (has + change.lerp(resize(broad, has.shape[2:]), schedules.SHADING)).clamp(0, 1)
-    flesh = photo.new_tensor(FLESH).view(3, 1, 1) * max(1 - _coloured(own.pooled(), GREY_PHOTO), WARMTH)
-    hue = ((photo - had) / (had + 0.1) + flesh) * (light + 0.1)
-    theirs = float(np.interp(float(common[SKIN, SKIN]), (0, 1), schedules.SKIN_HUE))
-    share = colourfulness(atlas) * (1 - theirs)
-    return sketch.lerp(light + (sketch - has).lerp(hue, share), resize(skin, sketch.shape[2:]))
-
-
-def colourfulness(atlas: Atlas) -> float:
-    return _coloured(atlas.colours.pooled(), COLOURLESS)
-
-
 def _regrouped(moments: Moments, common: Tensor) -> Moments:
     return Moments.joined([replace(moments, count=moments.count * (x + 1e-6)).pooled() for x in common.T])
 
@@ -113,10 +93,3 @@ def _move(own: Moments, style: Moments, breadth: float) -> Affine:
     move = Affine.between(spanned @ move.matrix, own.mean, wanted.mean)
     share = identity - breadth**2 * (TONES_KEPT * GREY + HUES_KEPT * (identity - GREY))
     return Affine(identity + share @ (move.matrix - identity), move.offset @ share[0])
-
-
-def _coloured(colours: Moments, ends: tuple[float, float]) -> float:
-    """From 0 to 1, by the distance from grey. A tint of the whole, such as old paper has, counts for half."""
-    chroma = torch.eye(3, dtype=GREY.dtype) - GREY
-    square = trace(colours.covariance @ chroma) + (colours.mean @ chroma[0] / 2).square().sum()
-    return float(between(square.clamp(min=0).sqrt(), ends))

@@ -22,15 +22,20 @@ LIKELY = 0.2, 0.6  # the chances between which a face or its features come to co
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """Maps in 0..1, with a value for each place. The `shares` [1, PARTS, h, w] add up to 1. `features` are the eyes,
-    noses and mouths of the `faces`.
+    """Maps in 0..1, with a value for each place. The `shares` [1, PARTS, h, w] add up to 1. `matte` is the subject's.
+    `features` are the eyes, noses and mouths of the `faces`.
     """
 
     shares: Tensor
-    subject: Tensor
+    matte: Tensor
     faces: Tensor
     features: Tensor
     lettering: Tensor
+
+    @property
+    def subject(self) -> Tensor:
+        """With its outline."""
+        return F.max_pool2d(self.matte, 5, 1, 2)
 
     @staticmethod
     def of(picture: Tensor, engine: Engine) -> "Parts":
@@ -46,8 +51,8 @@ class Parts:
             between(resize(chance, small.size), LIKELY)
             for chance in (scene.found("faces"), scene.chance("features"), 2 * scene.chance("lettering"))
         )
-        subject = F.max_pool2d(resize(scene.chance("subject"), small.size), 5, 1, 2)  # with its outline
-        return Parts(torch.cat([shares.get(n, left) for n in PARTS], 1), subject, faces, features * faces, lettering)
+        matte = scene.mask(between(scene.chance("subject"), (0.05, 0.55)), small, 2).read_all()
+        return Parts(torch.cat([shares.get(n, left) for n in PARTS], 1), matte, faces, features * faces, lettering)
 
 
 def _above(sky: Tensor) -> Tensor:

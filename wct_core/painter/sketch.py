@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..engine.cache import attached
 from ..engine.fields import pool
-from ..images.picture import luma
 from ..looks.settings import Settings
 from ..scene.subject import between
 from ..transform import limits
 from ..transform.moments import Moments
-from . import palette, schedules
+from . import palette, schedules, sitters
 from .atlas import FAINT, Atlas
 from .drawing.marks import Drawing
 from .maps import blur, enlarged, length, resize, rows, structure_tensor, unrows
-from .parts import HAIR, SKIN, SKY, Parts, in_common
+from .parts import SKIN, SKY, Parts, in_common
+from .schedules import Schedule
 
 TAPS = -5, -3, -2, -1, 1, 2, 3, 5  # of the filter that simplifies
 
@@ -29,10 +31,11 @@ class Sketch:
     """The `picture` is [1, 3, H, W] in 0..1. `common` is what `in_common` gives. The rest has a value for each place.
 
     `hold` is 1 at the default abstraction, more below it, and 0 in a free painting. `fidelity` is that times how much
-    the place has to say: towards 1 its contours guide the pieces, and towards 2 they are `kept` as they are. `plain`
-    places want calm strokes, and all want them in their `direction`. `skin` is what keeps its own colour, hair
-    included. `weights` say what counts in the statistics.
+    the place has to say: towards 1 its contours guide the pieces, and towards 2 they are `kept` as they are. A share of
+    them is `traced`. `plain` places want calm strokes, and all want them in their `direction`. `skin` is what keeps its
+    own colour, hair and fur included. `weights` say what counts in the statistics, and `bare` where paper is left.
 
+    The style is painted from at `style_scale` times its usual size.
     A `drawing` is final: it takes the grain and the marks of the pieces, and nothing else.
     """
 
@@ -43,10 +46,13 @@ class Sketch:
     features: Tensor
     hold: Tensor
     fidelity: Tensor
+    traced: Tensor
     plain: Tensor
     direction: Tensor
     skin: Tensor
     weights: Tensor
+    style_scale: float = 1
+    bare: Tensor | None = None
     drawing: Drawing | None = None
 
     @property
@@ -56,11 +62,25 @@ class Sketch:
     @property
     def free(self) -> Tensor:
         """How far a place may be changed to give its part the style's statistics."""
-        return 1 - self.kept.maximum(self.plain).maximum(self.skin / 2)
+        return 1 - self.kept.maximum(self.plain).maximum(0.8 * self.skin)
+
+    def fitted(self, picture: Tensor) -> Tensor:
+        """At this sketch's size. A picture that grows takes its finer detail, where that has fidelity."""
+        if picture.shape[2] >= self.picture.shape[2]:
+            return pool(picture, picture.shape[2] // self.picture.shape[2])
+        picture = enlarged(picture, self.picture.shape[2:])
+        lost = self.picture - picture
+        return picture + (lost - blur(lost, 1, 2)) * resize(self.fidelity.clamp(max=1), lost.shape[2:])
+
+    def reduced(self, factor: int) -> Sketch:
+        if factor != 1 and factor not in (held := attached(self)):
+            held[factor] = self.mapped(lambda each: pool(each, factor))
+        return self if factor == 1 else attached(self)[factor]
 
     def mapped(self, change: Callable[[Tensor], Tensor]) -> Sketch:
         """With `change` applied to the picture and to each map."""
-        maps = {name: change(each) for name, each in vars(self).items() if name not in ("common", "drawing")}
+        names = (name for name, each in vars(self).items() if isinstance(each, Tensor) and name != "common")
+        maps: dict[str, Any] = {name: change(getattr(self, name)) for name in names}
         return replace(self, **maps, drawing=self.drawing and self.drawing.mapped(change))
 
 
@@ -77,36 +97,35 @@ class Photo:
         return palette.colours_of(self.pixels, self.parts.shares * self.weights)
 
 
-def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Settings, edges: float) -> Sketch:
+def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Settings, schedule: Schedule) -> Sketch:
     """With the `steady` colours of a clip's parts, every frame is recoloured by the same maps, and by those alone."""
     found, colours, size = photo.parts, steady or photo.colours(), photo.pixels.shape[2:]
     common = in_common(colours, atlas.colours)
-    regrouping = common.to(photo.pixels.device)
+    regrouping, like = common.to(photo.pixels.device), float(common[SKIN, SKIN])
     parts = unrows(rows(found.shares) @ regrouping, found.shares.shape[2:])
 
     contours, plain, direction = _edges(photo.pixels, found, photo.weights)
-    hold = (1 - photo.abstraction) / (1 - Settings.abstraction)
-    faces = settings.faces * torch.maximum(schedules.FACE * found.faces, schedules.FEATURES * found.features)
-    fidelity = (edges * contours * hold + (hold - 1).clamp(min=0)).maximum(faces)
-    skin = (1 - (1 - settings.skin) ** 2) * found.shares[:, SKIN, None] + 0.7 * settings.skin * found.shares[
-        :, HAIR, None
-    ]
+    hold, faces = (1 - photo.abstraction) / (1 - Settings.abstraction), sitters.likeness(found, settings.faces, like)
+    faithful = (1 - photo.abstraction / Settings.abstraction).clamp(min=0)
+    focus = sitters.in_focus(found, schedule.behind).maximum(faithful)
+    fidelity = (schedule.edges * contours * focus * hold + (hold - 1).clamp(min=0)).maximum(faces)
+    traced = (fidelity.clamp(max=1) * faithful.clamp(min=schedule.traced)).maximum(1.5 * (fidelity - 1)).clamp(max=1)
+    own = sitters.own_colour(found, settings.skin)
     plain = plain * hold.clamp(max=1) * (1 - parts[:, SKY, None])  # the style's own sky is as plain as a sky need be
-    on_skin = 0.2 + palette.colourfulness(atlas) / 4  # a busy stroke is a rash, but line art needs its hatching
-    plain = plain + (on_skin - plain) * settings.skin * found.shares[:, SKIN, None]
+    plain = plain + (sitters.calm(atlas, like) - plain) * settings.skin * found.shares[:, SKIN, None]
 
-    simple = simplified(photo.pixels).lerp(photo.pixels, resize((schedules.DETAIL + fidelity / 2).clamp(max=1), size))
+    detail = (schedules.DETAIL * focus + fidelity / 2).clamp(max=1) * (1 - 0.6 * (found.faces - found.features))
+    simple = simplified(photo.pixels).lerp(photo.pixels, resize(detail, size))
     picture = palette.recoloured(simple, parts, colours, common, atlas)
     if not steady:
         variety = float(limits.contrast(colours.pooled())) * (1 - atlas.breadth**2)
         share = variety * (1 - 0.7 * resize(found.subject, size))  # it would look like stains there
         picture += share * palette.transport(picture, parts, photo.weights, regrouping, atlas)
-    picture = palette.with_own_skin(picture, simple, skin, colours, common, atlas)
-    light = luma(picture)
-    picture += schedules.ACCENT * resize((fidelity - faces).clamp(0, 1), size) * (light - blur(light, 1, 2, 4, 8))
-    faces = faces.clamp(max=1)
-    maps = parts, faces, found.features, hold.maximum(faces), fidelity, plain, direction, skin, photo.weights
-    return Sketch(picture.clamp(0, 1), regrouping, *maps)
+    picture = sitters.in_own_colours(picture, simple, own, found.features, colours, like, atlas).clamp(0, 1)
+    scale = sitters.style_scale(found.faces, atlas.faces) if like > 0.5 and not steady else 1
+    hold, faces, skin = hold.maximum(faces.clamp(max=1)), found.faces * settings.faces, own.sum(0, keepdim=True)
+    maps = parts, faces, found.features, hold, fidelity, traced, plain, direction, skin, photo.weights
+    return Sketch(picture, regrouping, *maps, scale)
 
 
 def _edges(photo: Tensor, found: Parts, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -118,7 +137,7 @@ def _edges(photo: Tensor, found: Parts, weights: Tensor) -> tuple[Tensor, Tensor
     agreeing, energy = blur(length(slopes[:, :2]), 1).sqrt(), slopes[:, 2:].sqrt()
     usual = (agreeing * weights).sum() / (weights.sum() + 1e-6) + FAINT / 4
     borders = 1 - blur(found.shares, 1).square().sum(1, keepdim=True)  # between parts
-    strength = agreeing / usual * (1 + found.subject + found.shares[:, SKIN, None])
+    strength = agreeing / usual * (1 + found.subject - found.shares[:, SKIN, None] / 3)
     contours = between(strength, schedules.CONTOURS).maximum(1.4 * borders)
     contours = contours * (1 + (schedules.SUBJECT - 1) * found.subject)
     plain = 1 - (energy / usual / schedules.PLAIN).clamp(max=1)

@@ -29,7 +29,9 @@ def keep_colours(painted: Field, canvas: Canvas, whole: Moments | None, amount: 
     shift = luma((canvas.colours.mean - whole.mean)[..., None, None]).float().to(engine.device)
 
     def relight(window: Window, own: Tensor, paint: Tensor) -> Tensor:
-        return (own + luma(paint - own) + window.of(shift)).clamp_(0, 1).lerp_(paint, amount)
+        lit = own + luma(paint - own) + window.of(shift)
+        clipped = (lit.amax(1, keepdim=True) - 1).clamp_(min=0) + lit.amin(1, keepdim=True).clamp_(max=0)
+        return lit.sub_(clipped, alpha=0.3).clamp_(0, 1).lerp_(paint, amount)  # clipping would change the hue
 
     return Pointwise(relight, canvas.full, painted)
 

@@ -16,6 +16,7 @@ from ...engine.engine import Engine
 from ...engine.fields import Field, Pointwise, Size, Stored, Window, pool, pooled, resized
 from ...engine.layers import Mapped
 from ...engine.local import blurred
+from ...painter.backdrop import with_backdrop
 from ...painter.bank import Banks
 from ...painter.drawing.draw import drawn
 from ...painter.drawing.enlarge import DrawnDraft
@@ -55,7 +56,7 @@ class BrushLoop(Loop):
     def painter(self, canvas: Canvas, engine: Engine) -> Painter:
         _check_room(canvas.working.size, engine)
         settings = self.settings
-        banks = partial(Banks.of, self.style, canvas.full.size, settings.style_scale, self.model, engine.quiet())
+        banks = partial(Banks.of, self.style, canvas.full.size, settings.style_scale, engine.quiet())
         size = canvas.part.box.size if canvas.part else canvas.working.size
         found, whole = differentiable(engine, banks), not canvas.part
         return Painter(found, self.schedule, size, settings.seed, engine, whole, self.loss)
@@ -64,7 +65,9 @@ class BrushLoop(Loop):
         engine, atlas = painter.engine.quiet(), painter.banks.atlas
         steady = Moments.joined([each.moments for each in self.steady]) if self.steady else None
         photo = differentiable(engine, partial(self._photo, canvas, engine))
-        sketch = differentiable(engine, partial(sketch_of, photo, steady, atlas, self.settings, self.schedule.edges))
+        sketch = differentiable(engine, partial(sketch_of, photo, steady, atlas, self.settings, painter.schedule))
+        backdrop = partial(with_backdrop, photo, sketch, atlas, self.settings.backdrop, bool(steady), engine)
+        photo, sketch = differentiable(engine, backdrop)
         return differentiable(engine, partial(drawn, photo, sketch, steady, atlas, self.settings))
 
     def whitenings(self, clip: Canvas, engine: Engine) -> list[Whitening]:
@@ -121,7 +124,10 @@ def _cut(sketch: Sketch, part: Part) -> Sketch:
     around = 1 - padded(part.free.read_all())
     change = (padded(part.earlier.read_all()) - sketch.picture) * around
     picture = sketch.picture + (change - blur(change, *STROKES)) * around
-    return replace(sketch, picture=picture, fidelity=sketch.fidelity.maximum(pool(around, STRIDE)))
+    around = pool(around, STRIDE)
+    return replace(
+        sketch, picture=picture, fidelity=sketch.fidelity.maximum(around), traced=sketch.traced.maximum(around)
+    )
 
 
 def _check_room(size: Size, engine: Engine) -> None:

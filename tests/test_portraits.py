@@ -1,0 +1,127 @@
+"""What `brush` does for a sitter: strokes that suit the face, their own hair and fur, and the backdrop."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import EXACT, STEP, distance, example, gap, likeness, noise, save, tensor
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from comfy_wct import NODE_CLASS_MAPPINGS, brush, load_style, select
+from comfy_wct.wct_core.painter import schedules
+from comfy_wct.wct_core.painter.maps import filled
+
+SITTER = example("astronaut")[:, :288, 80:368]
+FACE, HAIR, BEHIND = (
+    (0, slice(75, 160), slice(110, 180)),
+    (0, slice(24, 44), slice(120, 170)),
+    (0, slice(100), slice(235, 288)),
+)
+GREEN = (torch.tensor([0.2, 0.5, 0.25]) + 0.5 * (example("brushwork", (192, 192)).mean(-1, keepdim=True) - 0.5)).clamp(
+    0, 1
+)
+
+
+@pytest.fixture(scope="module")
+def blue():
+    return load_style("night-swirls", max_size=256, **EXACT)
+
+
+def warmth(colours):
+    red, _, blue = colours.flatten(0, -2).mean(0)
+    return red - blue
+
+
+@pytest.mark.parametrize(
+    ("photo", "place"),
+    [(SITTER, HAIR), (example("cat", (240, 160)), (0, slice(20, 50), slice(90, 150)))],
+    ids=["hair", "fur"],
+)
+def test_fair_hair_and_tan_fur_keep_their_colour_in_a_blue_style(blue, photo, place):
+    kept, lost = (warmth(brush(photo, blue, skin=each, effort="draft")[place]) for each in (0.8, 0))
+    assert kept > max(0.6 * warmth(photo[place]), lost + 0.05)
+
+
+def test_faces_runs_from_the_painters_face_to_the_sitters(blue):
+    free, usual, true = (likeness(brush(SITTER, blue, faces=x)[FACE][None], SITTER[FACE][None], 2) for x in (0, 0.8, 1))
+    assert free + 0.03 < usual < true
+
+
+def test_a_speck_of_the_style_is_no_scar_on_a_face(monkeypatch):
+    def darkest_speck():
+        light = brush(SITTER, specks, medium="paint", effort="draft").mean(-1)
+        return (F.avg_pool2d(light, 9, 1, 4) - light)[0, 70:88, 120:170].max()
+
+    specks = (GREEN + 0.3) * (F.max_pool2d(noise(1, 192, 192), 3, 1, 1) < 2.4)[..., None]
+    usual = darkest_speck()
+    for name in ("BLEMISH", "BOLDEST"):
+        monkeypatch.setattr(schedules, name, 99)
+    assert usual < 0.8 * darkest_speck()
+
+
+@pytest.mark.parametrize(("side", "larger"), [(160, True), (288, None), (640, False)])
+def test_the_style_is_scaled_towards_the_sitters_face(side, larger):
+    style = F.interpolate(SITTER.movedim(-1, 1), side, mode="bilinear", antialias=True).movedim(1, -1)
+    _, wire = NODE_CLASS_MAPPINGS["WCTSketch"]().run(image=SITTER, style=style, style_scale=1 + (side > 288))
+    assert wire.paintings[0].sketch.style_scale == pytest.approx({True: 2**0.5, None: 1, False: 0.5**0.5}[larger])
+
+
+def test_the_styles_ground_replaces_what_is_behind_the_sitter():
+    photo = SITTER.clone()
+    photo[0, 30:90, :50] = 0.05
+    (repainted, darker), (replaced, same) = (
+        [brush(each, GREEN, backdrop=backdrop, effort="draft") for each in (SITTER, photo)]
+        for backdrop in ("photo", "style")
+    )
+    assert (replaced - same)[0, 40:80, :40].mean().abs() < (repainted - darker)[0, 40:80, :40].mean() / 5
+    assert gap(replaced[BEHIND].mean((0, 1)), GREEN.mean((0, 1, 2))) < 0.08
+    assert gap(replaced[FACE].mean((0, 1)), repainted[FACE].mean((0, 1))) < 0.02  # the strokes are others
+
+
+def test_the_old_background_leaves_no_halo():
+    subject = select(SITTER)[..., None]
+    result = brush(SITTER.lerp(torch.ones(3), 1 - subject), 0.5 * GREEN, backdrop="style").mean(-1)
+    rim = (F.max_pool2d(subject[..., 0], 9, 1, 4) > 0.5) & (subject[..., 0] < 0.1)
+    assert result[:, :110][rim[:, :110]].mean() < result[BEHIND].mean() + 0.1
+
+
+@pytest.mark.parametrize("options", [{}, {"stroke_size": 2}], ids=["as painted", "enlarged"])
+def test_paper_stays_bare_and_the_figure_fades_out(blue, options):
+    result = brush(SITTER, blue, backdrop="paper", **options)
+    paper = result[0, 0, -1]
+    assert paper.min() > 0.75
+    assert (result[BEHIND] - paper).abs().max() < 2 * STEP
+    chest, hem = (
+        distance(result[0, rows, 100:180], paper.expand(8, 80, 3)) for rows in (slice(200, 208), slice(280, 288))
+    )
+    assert hem < 0.02 < 0.15 < chest
+    assert likeness(result[FACE][None], SITTER[FACE][None], 4) > 0.75
+
+
+def test_a_drawing_takes_a_backdrop_too():
+    ground, bare = (brush(SITTER, "poster", backdrop=each)[:, :140, :60] for each in ("style", "paper"))
+    assert bare.std((1, 2)).max() < 0.01 < 0.05 < ground.std((1, 2)).max()
+
+
+def test_a_photo_without_a_subject_is_painted_whole(blue):
+    sky = torch.linspace(0.3, 0.7, 96).view(1, 96, 1, 1).expand(1, 96, 96, 3)
+    with pytest.warns(UserWarning, match="No subject was found"):
+        assert brush(sky, blue, backdrop="paper").equal(brush(sky, blue))
+
+
+def test_the_command_and_its_look_give_the_functions_backdrop(wct, tmp_path):
+    photo, style = save(SITTER[:, ::2, ::2], tmp_path / "a.png"), save(GREEN, tmp_path / "s.png")
+    assert wct("brush", photo, "--style", style, "--backdrop", "paper", "-o", tmp_path / "b.png").status == 0
+    result = tensor(Image.open(tmp_path / "b.png"))
+    assert gap(result, tensor(brush(photo, style, backdrop="paper"))) < STEP
+    assert gap(result, tensor(brush(photo, style, look=tmp_path / "b.png"))) < STEP
+
+
+@given(st.integers(1, 20), st.integers(1, 20), st.integers(0, 99))
+def test_filling_keeps_what_is_known_and_stays_within_it(height, width, seed):
+    values, known = noise(1, 2, height, width, seed=seed), noise(1, 1, height, width, seed=seed + 1) > 1
+    known[..., 0, 0] = True
+    result, given = filled(values, known.float()), values[known.expand_as(values)]
+    assert gap(result[known.expand_as(values)], given) < 1e-5
+    assert given.min() - 1e-4 <= result.min() <= result.max() <= given.max() + 1e-4

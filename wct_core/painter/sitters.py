@@ -1,0 +1,90 @@
+"""What the sketch does for people and animals: their likeness, their own colours, and strokes that suit a face."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from ..engine.fields import pool
+from ..images.picture import luma
+from ..scene.subject import between
+from ..transform.moments import Moments
+from ..transform.spectral import trace
+from . import schedules
+from .atlas import Atlas
+from .maps import STRIDE, blur, resize
+from .palette import GREY
+from .parts import ANIMALS, HAIR, SKIN, Parts
+
+PORTRAIT = 0.002, 0.012  # as faces come to cover so much of it, a picture comes to be a portrait
+COMPLEXION = 1, 2, 4, 8, 12  # the steps of the blur that leaves the colour of a whole face
+COLOURLESS, GREY_PHOTO = (0.045, 0.07), (0.01, 0.03)  # between these, a style and a photo come to count as coloured
+FLESH = 0.17, -0.05, -0.18  # the tint of a grey photo's skin, per unit of light
+WARMTH = 0.2  # its share in any other skin, hair or fur, from which cool strokes take as much away
+
+
+def likeness(found: Parts, faces: float, like: float) -> Tensor:
+    """The fidelity that the setting `faces` asks for. `like` is 1 if the style shows skin, which can model a face."""
+    return faces * torch.maximum(schedules.FACE * (1 - like / 2) * found.faces, schedules.FEATURES * found.features)
+
+
+def in_focus(found: Parts, behind: float) -> Tensor:
+    """A factor for the fidelity. What is behind a sitter is painted more loosely."""
+    return 1 - (1 - behind) * (1 - found.subject) * between(found.faces.mean(), PORTRAIT)
+
+
+def own_colour(found: Parts, skin: float) -> Tensor:
+    """[3, 1, h, w]: how far skin, hair and fur keep theirs, by that setting."""
+    return (1 - (1 - skin) ** 2) * torch.cat([found.shares[:, part, None] for part in (SKIN, HAIR, ANIMALS)])
+
+
+def calm(atlas: Atlas, like: float) -> float:
+    """How plain skin is. A busy stroke is a rash, unless it is line art's hatching, or from the style's own skin."""
+    return (0.2 + _coloured(atlas.colours.pooled(), COLOURLESS) / 4) * (1 - 0.7 * like)
+
+
+def style_scale(faces: Tensor, styles: Tensor) -> float:
+    """The factor that brings the style's faces a step nearer to the size of these. Any larger, and it would blur."""
+
+    def size(mask: Tensor) -> Tensor:  # area over outline, so that many faces count as one
+        return mask.sum() / (mask.diff(dim=2).abs().sum() + mask.diff(dim=3).abs().sum() + 1)
+
+    own, theirs = torch.stack([size(faces), size(styles)]).tolist()
+    return 1 if min(own, theirs) < 1 else math.sqrt(2) ** min(max(round(1.5 * math.log2(own / theirs)), -1), 1)
+
+
+def in_own_colours(
+    sketch: Tensor, photo: Tensor, masks: Tensor, features: Tensor, colours: Moments, like: float, atlas: Atlas
+) -> Tensor:
+    """Within the `masks` of `own_colour`, the photo's brightness and hue, as far as the style has colour at all.
+
+    If the style shows skin too, a face keeps its colour on the whole, but is modelled in the style's.
+    """
+    sketch, size, total = sketch.clamp(0, 1), sketch.shape[2:], masks.sum(0, keepdim=True)
+    if not total.any():
+        return sketch
+    weights = blur(masks, *COMPLEXION) + 1e-3
+
+    def overall(change: Tensor) -> Tensor:
+        means = blur(pool(change, STRIDE) * masks, *COMPLEXION) / weights
+        return resize((means * masks).sum(0, keepdim=True) / (total + 1e-3), size)
+
+    maps = total, masks[:1] / (total + 1e-3), 1 - features  # teeth and eyes must not take the hues of a cheek
+    (within, skin, cheeks), had, has = resize(torch.cat(maps, 1), size).split(1, 1), luma(photo), luma(sketch)
+    change = (had - has) * (1 - torch.where(has < had, *schedules.SKIN_LIGHT))
+    light = (has + change.lerp(overall(change), schedules.MODELLING)).clamp(0, 1)
+    flesh = (skin * (1 - _coloured(colours.pooled(), GREY_PHOTO))).clamp(min=WARMTH)
+    change = ((photo - had) / (had + 0.1) + flesh * photo.new_tensor(FLESH).view(3, 1, 1)) * (light + 0.1) - (
+        sketch - has
+    )
+    mean, (unlike, alike) = overall(change), schedules.SKIN_HUE
+    theirs, modelled = (unlike + like * (alike - unlike)) * skin, schedules.MODELLING * like * skin * cheeks
+    hue = (mean * (1 - theirs) + (change - mean) * (1 - modelled)) * _coloured(atlas.colours.pooled(), COLOURLESS)
+    return sketch.addcmul(light - has + hue, within)
+
+
+def _coloured(colours: Moments, ends: tuple[float, float]) -> float:
+    """From 0 to 1, by the distance from grey. A tint of the whole, such as old paper has, counts for half."""
+    chroma = torch.eye(3, dtype=GREY.dtype) - GREY
+    square = trace(colours.covariance @ chroma) + (colours.mean @ chroma[0] / 2).square().sum()
+    return float(between(square.clamp(min=0).sqrt(), ends))
