@@ -101,7 +101,7 @@ class Atlas:
             own[:, -2], own[:, -1] = between(down[:, None].maximum(across.repeat(2)), RIM), swatch.pool_number
             if sum(each.pool_number == swatch.pool_number for each in self.swatches) <= MOST_SEEN:
                 if (key := (swatch.picture.shape, swatch.picture[::16, ::16].numpy().tobytes())) not in seen:
-                    found = Parts.of(self.pixels[(..., *swatch.box())][..., : swatch.size[1]], engine)
+                    found = Parts.of(self.pixels[(..., *swatch.box())][..., : swatch.size[1]], engine, subject=False)
                     lettering = found.lettering * (found.lettering.mean() < MOST_LETTERING)
                     seen[key] = torch.cat([found.shares, found.faces, found.features, lettering], 1)
                 upright = resize(seen[key], [side // STRIDE for side in swatch.size])

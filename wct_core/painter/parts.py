@@ -17,6 +17,8 @@ from .maps import STRIDE, resize
 PARTS = SKY, GROUND, ANIMALS, CLOTHES, HAIR, SKIN = range(6)
 STAND_INS = {HAIR: CLOTHES, SKIN: GROUND, CLOTHES: GROUND, ANIMALS: GROUND, SKY: GROUND}  # taken in this order
 MOST_ZOOM = 2  # a tiny picture is not worth the scene model's whole time
+ABSENT = 0.05  # a part whose chance is nowhere higher is not outlined
+WORN = 0.05, 0.55  # the chances between which a place comes to be the subject's; low, to take in what is worn or held
 LIKELY = 0.2, 0.6  # the chances between which a face or its features come to count; lettering needs half
 
 
@@ -38,20 +40,22 @@ class Parts:
         return F.max_pool2d(self.matte, 5, 1, 2)
 
     @staticmethod
-    def of(picture: Tensor, engine: Engine) -> "Parts":
+    def of(picture: Tensor, engine: Engine, subject: bool = True) -> "Parts":
+        """A style needs no `subject`, which takes a second look."""
         scene = Scene.of(Stored(picture, engine.device), engine, MOST_ZOOM)
         small = Stored(pool(picture, STRIDE), engine.device)
         names = {SKIN: "skin", HAIR: "hair", CLOTHES: "people", ANIMALS: "animals"}
         layers = {part: scene.found(name) for part, name in names.items()} | {SKY: _above(scene.found("sky"))}
         shares, left = {}, torch.ones_like(small.tensor[:, :1])
-        for part, chance in layers.items():  # the first lies on top
-            shares[part] = left * scene.mask(chance, small, 2).read_all()
+        highest = torch.stack([chance.amax() for chance in layers.values()]).tolist()
+        for (part, chance), most in zip(layers.items(), highest, strict=True):  # the first lies on top
+            shares[part] = left * (scene.mask(chance, small, 2).read_all() if most > ABSENT else 0)
             left = left - shares[part]
         faces, features, lettering = (
             between(resize(chance, small.size), LIKELY)
             for chance in (scene.found("faces"), scene.chance("features"), 2 * scene.chance("lettering"))
         )
-        matte = scene.mask(between(scene.chance("subject"), (0.05, 0.55)), small, 2).read_all()
+        matte = scene.mask(between(scene.chance("subject"), WORN), small, 2).read_all() if subject else 0 * left
         return Parts(torch.cat([shares.get(n, left) for n in PARTS], 1), matte, faces, features * faces, lettering)
 
 
