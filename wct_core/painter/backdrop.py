@@ -12,7 +12,7 @@ from ..scene.subject import between
 from .atlas import Atlas
 from .drawing.medium import FLAT
 from .maps import STRIDE, blur, filled, resize, rows, unrows
-from .parts import GROUND, HAIR, PARTS, SKIN, SKY, Parts
+from .parts import GROUND, HAIR, PARTS, SKIN, SKY, Parts, counted
 from .sketch import Photo, Sketch
 
 LEAST_SITTER = 0.003  # of the picture
@@ -42,7 +42,7 @@ def with_backdrop(
     return replace(photo, pixels=pixels, parts=found), replace(
         sketch,
         picture=_before(sketch.picture, colours, matte),
-        parts=unrows(rows(found.shares) @ sketch.common, matte.shape[2:]),
+        parts=unrows(counted(rows(found.shares), sketch.common), matte.shape[2:]),
         fidelity=(sketch.fidelity * matte).maximum(outline),
         traced=(sketch.traced * matte).maximum(outline / 2),
         direction=direction.lerp(sketch.direction, found.subject),

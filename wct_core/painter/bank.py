@@ -16,6 +16,7 @@ from ..engine.fields import Size, pool
 from ..model.model import Model
 from ..steps.canvas import PREVIEW_PIXELS
 from ..styles.style import Pool, Style
+from ..transform.moments import Moments
 from .atlas import Atlas
 from .encoder import components, hypercolumns
 from .lay import Tiles
@@ -31,6 +32,7 @@ class Bank:
     """The `features` of the `atlas`, `reduction` times smaller. The tables have a row for each place.
 
     A place is `usable` if all around it is shown, and `samples` are the numbers of typical ones.
+    `moments` are those of each part.
     """
 
     def __init__(self, atlas: Atlas, reduction: int, model: Model, engine: Engine) -> None:
@@ -45,6 +47,7 @@ class Bank:
         matrix, self._offset = together_to(engine.device, [projection.matrix[0].T, projection.offset])
         self._matrix = matrix.to(engine.dtype)
         self.features = self.reduced(columns)
+        self.moments = by_part(self.features[self.samples], self.at(atlas.parts)[self.samples].square())
 
     def at(self, values: Tensor) -> Tensor:
         """One of the atlas's maps, as a table."""
@@ -53,6 +56,12 @@ class Bank:
     def reduced(self, columns: Tensor) -> Tensor:
         """Float32 [places, components] from hypercolumns, to be compared with `features`."""
         return (columns @ self._matrix).float() + self._offset
+
+
+def by_part(features: Tensor, weights: Tensor) -> Moments:
+    """The moments of `features` [places, n] in each part, from some of the places. `weights` are [places, PARTS]."""
+    some = slice(None, None, len(features) // SAMPLES | 1)
+    return Moments.of(features[some].expand(weights.shape[1], -1, -1), weights[some].T + 1e-6).cpu()
 
 
 class Banks:

@@ -15,13 +15,14 @@ from ..engine.fields import Size, Stored
 from ..steps.features import NOT_WHITENED, ONLY_WHITENED
 from ..transform.moments import Moments
 from . import losses, schedules
-from .bank import Bank, Banks
+from .bank import Bank, Banks, by_part
 from .descend import Loss, descend
 from .encoder import hypercolumns
 from .lay import Tiles, laid
 from .lots import Lots
 from .maps import resize, rows
-from .match import by_part, coloured, matched, style_moments
+from .match import coloured, matched
+from .parts import regrouped
 from .schedules import Pass, Schedule
 from .search import Matches
 from .sketch import Sketch
@@ -42,7 +43,7 @@ class Painting:
     matches: Matches | None = None
 
     def to(self, device: torch.device) -> Painting:
-        sketch = replace(self.sketch.mapped(lambda each: each.to(device)), common=self.sketch.common.to(device))
+        sketch = self.sketch.mapped(lambda each: each.to(device))
         drawn, features = (each if each is None else each.to(device) for each in (self.drawn, self.features))
         matches = self.matches and replace(self.matches, places=self.matches.places.to(device))
         picture = self.picture.to(device)
@@ -104,7 +105,9 @@ class Painter:
         if not painting.whitening:
             raise WCTError(NOT_WHITENED)
         (_, sketch, bank), (whitened, own) = self.at(painting), painting.whitening
-        moved = coloured(painting.features, own, style_moments(bank, sketch), sketch, (whitened, method or whitened))
+        moved = coloured(
+            painting.features, own, regrouped(bank.moments, sketch.common), sketch, (whitened, method or whitened)
+        )
         return replace(painting, features=painting.features.lerp(moved, strength * self.whole), whitening=None)
 
     def match(self, painting: Painting) -> Painting:

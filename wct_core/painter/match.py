@@ -12,28 +12,13 @@ from ..transform.moments import Moments
 from ..transform.transfer import matching_map
 from . import schedules, search
 from .atlas import demanded
-from .bank import SAMPLES, Bank
+from .bank import Bank
 from .lots import Lots, sampled
 from .maps import STRIDE, rows
-from .parts import SKIN
+from .parts import SKIN, counted
 from .schedules import Pass
 from .search import Matches
 from .sketch import Sketch
-
-
-def by_part(features: Tensor, weights: Tensor) -> Moments:
-    """The moments of `features` [places, n] in each part, from some of the places. `weights` are [places, PARTS]."""
-    some = slice(None, None, len(features) // SAMPLES | 1)
-    return Moments.of(features[some].expand(weights.shape[1], -1, -1), weights[some].T + 1e-6).cpu()
-
-
-def style_parts(bank: Bank, sketch: Sketch) -> Tensor:
-    """[places, PARTS]: the style's parts, as far as the photo has them too."""
-    return bank.at(bank.atlas.parts) @ sketch.common
-
-
-def style_moments(bank: Bank, sketch: Sketch) -> Moments:
-    return by_part(bank.features[bank.samples], style_parts(bank, sketch)[bank.samples].square())
 
 
 def coloured(features: Tensor, own: Moments, wanted: Moments, sketch: Sketch, methods: tuple[str, str]) -> Tensor:
@@ -54,7 +39,8 @@ def unit(features: Tensor) -> Tensor:
 
 
 def matched(features: Tensor, sketch: Sketch, bank: Bank, start: Matches, how: Pass, lots: Lots) -> Matches:
-    atlas, own, theirs, colours = bank.atlas, rows(sketch.parts), style_parts(bank, sketch), bank.colours
+    atlas, own, colours = bank.atlas, rows(sketch.parts), bank.colours
+    theirs = counted(bank.at(atlas.parts), sketch.common)
     colour = schedules.COLOUR * (1 + atlas.breadth / 2) * rows(0.3 + 0.7 * sketch.hold)
     terms = (  # what a place asks for, and what a key offers
         (unit(features), unit(bank.features)),

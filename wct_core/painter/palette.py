@@ -1,7 +1,5 @@
 """The photo in the style's colours, part by part."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,7 +14,7 @@ from ..transform.transfer import Affine, transfer
 from . import schedules
 from .atlas import Atlas, demanded
 from .maps import STRIDE, blur, mean_of, resize, rows, unrows
-from .parts import PARTS, SKIN
+from .parts import PARTS, SKIN, counted, regrouped
 
 GREY = torch.ones(1, 3, 3, dtype=torch.float64) / 3  # projects RGB on the greys
 MOST_GAIN = 2.5
@@ -40,7 +38,7 @@ def colours_of(photo: Tensor, weights: Tensor) -> Moments:
 
 def recoloured(photo: Tensor, parts: Tensor, own: Moments, common: Tensor, atlas: Atlas) -> Tensor:
     """`parts` [1, PARTS, h, w] are the photo's as they count in `common`, and `own` its colours before that."""
-    own, theirs = (Moments.joined([each.pooled(), _regrouped(each, common)]) for each in (own, atlas.colours))
+    own, theirs = (Moments.joined([each.pooled(), regrouped(each, common)]) for each in (own, atlas.colours))
     move = _move(own, theirs, atlas.breadth)  # of the whole, and then of each part
     share = schedules.PART_TONES * GREY + schedules.PART_HUES * (torch.eye(3) - GREY)
     share = share.repeat(len(PARTS), 1, 1)
@@ -61,7 +59,7 @@ def transport(sketch: Tensor, parts: Tensor, weights: Tensor, common: Tensor, at
     """
     colours, weights = rows(pool(sketch, 2 * STRIDE)), pool(weights, 2).flatten() + 1e-6
     areas = mean_of(rows(pool(parts, 2)), weights)
-    wanted = atlas.palette(demanded(rows(atlas.parts) @ common, atlas.weight.flatten(), areas))
+    wanted = atlas.palette(demanded(counted(rows(atlas.parts), common), atlas.weight.flatten(), areas))
     wanted = (wanted + 0.1) * (mean_of(colours, weights).mean() + 0.1) / (wanted.mean() + 0.1) - 0.1
     moved = colours
     for axes in SLICES.to(sketch.device):
@@ -72,10 +70,6 @@ def transport(sketch: Tensor, parts: Tensor, weights: Tensor, common: Tensor, at
     change = unrows(moved - colours, [side // (2 * STRIDE) for side in sketch.shape[2:]])
     change = change - (1 - schedules.TRANSPORTED_TONES) * luma(change)
     return resize(blur(change, 1), sketch.shape[2:])
-
-
-def _regrouped(moments: Moments, common: Tensor) -> Moments:
-    return Moments.joined([replace(moments, count=moments.count * (x + 1e-6)).pooled() for x in common.T])
 
 
 def _move(own: Moments, style: Moments, breadth: float) -> Affine:

@@ -1,6 +1,6 @@
 """The parts of a picture, in a photo and in a style alike, and which of them the two have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 import torch.nn.functional as F
@@ -82,3 +82,14 @@ def in_common(photo: Moments, style: Moments) -> Tensor:
         matrix[:, stand_in] += matrix[:, part] * (1 - kept[part])
         matrix[:, part] *= kept[part]
     return matrix
+
+
+def regrouped(moments: Moments, common: Tensor) -> Moments:
+    """Those of each part, as the parts count in `common`."""
+    return Moments.joined([replace(moments, count=moments.count * (x + 1e-6)).pooled() for x in common.T])
+
+
+def counted(shares: Tensor, common: Tensor) -> Tensor:
+    """`shares @ common` for [places, PARTS]. Most of that matrix is 0, and plain numbers cost a GPU no transfer."""
+    terms = ([x * shares[:, n] for n, x in enumerate(column) if x] for column in common.T.tolist())
+    return torch.stack([sum(each, torch.zeros_like(shares[:, 0])) for each in terms], 1)

@@ -16,6 +16,7 @@ from .maps import STRIDE, blur, resize
 from .palette import GREY
 from .parts import ANIMALS, HAIR, SKIN, Parts
 
+SITTER = [SKIN, HAIR, ANIMALS]  # the parts that keep their colour
 PORTRAIT = 0.002, 0.012  # as faces come to cover so much of it, a picture comes to be a portrait
 COMPLEXION = 1, 2, 4, 8, 12  # the steps of the blur that leaves the colour of a whole face
 COLOURLESS, GREY_PHOTO = (0.045, 0.07), (0.01, 0.03)  # between these, a style and a photo come to count as coloured
@@ -35,7 +36,7 @@ def in_focus(found: Parts, behind: float) -> Tensor:
 
 def own_colour(found: Parts, skin: float) -> Tensor:
     """[3, 1, h, w]: how far skin, hair and fur keep theirs, by that setting."""
-    return (1 - (1 - skin) ** 2) * torch.cat([found.shares[:, part, None] for part in (SKIN, HAIR, ANIMALS)])
+    return (1 - (1 - skin) ** 2) * torch.cat([found.shares[:, part, None] for part in SITTER])
 
 
 def calm(atlas: Atlas, like: float) -> float:
@@ -61,7 +62,7 @@ def in_own_colours(
     If the style shows skin too, a face keeps its colour on the whole, but is modelled in the style's.
     """
     sketch, size, total = sketch.clamp(0, 1), sketch.shape[2:], masks.sum(0, keepdim=True)
-    if not total.any():
+    if colours.count[SITTER].sum() < 1e-3:
         return sketch
     weights = blur(masks, *COMPLEXION) + 1e-3
 

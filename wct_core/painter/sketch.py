@@ -20,7 +20,7 @@ from . import palette, schedules, sitters
 from .atlas import FAINT, Atlas
 from .drawing.marks import Drawing
 from .maps import blur, enlarged, length, resize, rows, structure_tensor, unrows
-from .parts import SKIN, SKY, Parts, in_common
+from .parts import SKIN, SKY, Parts, counted, in_common
 from .schedules import Schedule
 
 TAPS = -5, -3, -2, -1, 1, 2, 3, 5  # of the filter that simplifies
@@ -28,7 +28,7 @@ TAPS = -5, -3, -2, -1, 1, 2, 3, 5  # of the filter that simplifies
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """The `picture` is [1, 3, H, W] in 0..1. `common` is what `in_common` gives. The rest has a value for each place.
+    """The `picture` is [1, 3, H, W] in 0..1. `common` is what `in_common` gives, on the CPU. The rest are maps.
 
     `hold` is 1 at the default abstraction, more below it, and 0 in a free painting. `fidelity` is that times how much
     the place has to say: towards 1 its contours guide the pieces, and towards 2 they are `kept` as they are. A share of
@@ -101,8 +101,8 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
     """With the `steady` colours of a clip's parts, every frame is recoloured by the same maps, and by those alone."""
     found, colours, size = photo.parts, steady or photo.colours(), photo.pixels.shape[2:]
     common = in_common(colours, atlas.colours)
-    regrouping, like = common.to(photo.pixels.device), float(common[SKIN, SKIN])
-    parts = unrows(rows(found.shares) @ regrouping, found.shares.shape[2:])
+    like = float(common[SKIN, SKIN])
+    parts = unrows(counted(rows(found.shares), common), found.shares.shape[2:])
 
     contours, plain, direction = _edges(photo.pixels, found, photo.weights)
     hold, faces = (1 - photo.abstraction) / (1 - Settings.abstraction), sitters.likeness(found, settings.faces, like)
@@ -120,12 +120,12 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
     if not steady:
         variety = float(limits.contrast(colours.pooled())) * (1 - atlas.breadth**2)
         share = variety * (1 - 0.7 * resize(found.subject, size))  # it would look like stains there
-        picture += share * palette.transport(picture, parts, photo.weights, regrouping, atlas)
+        picture += share * palette.transport(picture, parts, photo.weights, common, atlas)
     picture = sitters.in_own_colours(picture, simple, own, found.features, colours, like, atlas).clamp(0, 1)
     scale = sitters.style_scale(found.faces, atlas.faces) if like > 0.5 and not steady else 1
     hold, faces, skin = hold.maximum(faces.clamp(max=1)), found.faces * settings.faces, own.sum(0, keepdim=True)
     maps = parts, faces, found.features, hold, fidelity, traced, plain, direction, skin, photo.weights
-    return Sketch(picture, regrouping, *maps, scale)
+    return Sketch(picture, common, *maps, scale)
 
 
 def _edges(photo: Tensor, found: Parts, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
