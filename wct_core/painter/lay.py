@@ -68,7 +68,7 @@ def _tint(broad: Tensor, picture: Tensor, sketch: Sketch, atlas: Atlas) -> Tenso
     loose, hold = (1 - sketch.fidelity.clamp(max=1)) * (1 - atlas.breadth**2 / 2), sketch.hold.clamp(max=1)
     shares = [(most - (most - least) * loose) * hold for least, most in (schedules.TONES, schedules.HUES)]
     modelled = schedules.MODELLING * sketch.skin * sketch.parts[:, SKIN, None] * (1 - sketch.kept)
-    maps = *(each.maximum(sketch.skin) for each in shares), modelled
+    maps = *(each.maximum(sketch.skin) * (1 - modelled / 4) for each in shares), modelled
     tones, hues, modelled = resize(torch.cat(maps, 1), picture.shape[2:]).split(1, 1)
     tint = blur(sketch.picture.lerp(picture, modelled), *BROAD) - broad
     return torch.addcmul(tones * luma(tint), hues, tint - luma(tint))

@@ -92,10 +92,11 @@ TRANSPORTED_TONES = 0.25  # the share of its brightness that a colour takes from
 SIMILAR, DETAIL = 0.08, 0.45  # colours that are so near merge when the photo is simplified; the least detail that stays
 
 # Sitters
-SKIN_LIGHT = 0.1, 0.35  # the style's share in the brightness of skin, where it would darken and lighten that
-SKIN_HUE = 0.1, 0.7  # its share in the hue: without skin of its own, and with
-MODELLING = 0.8  # its share in how brightness and hue vary over a face
+SKIN_LIGHT = 0.15, 0.25  # the style's share in the brightness of skin, where it would darken and lighten that
+SKIN_HUE = 0.1, 0.6  # its share in the hue: without skin of its own, and with
+MODELLING = 0.8  # its share in how the brightness varies over a face
 FACE, FEATURES = 0.9, 2.1  # the fidelity of a face, and of its eyes, nose and mouth, at `faces` 1
+FACE_SIZES, LARGE_FACE = (200, 500), 0.65  # between these widths in pixels, that fidelity falls to this share
 SKIN_COHERENCE = 4  # added to the factor for coherence, since small pieces look like a rash
 STAINS = 0.5  # the share of a stroke's own hue that is taken out on a face
 BLEMISH, BOLDEST = 2.0, 0.14  # the most that a stroke changes the brightness of a face: times the usual, and at all

@@ -105,7 +105,11 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
     parts = unrows(counted(rows(found.shares), common), found.shares.shape[2:])
 
     contours, plain, direction = _edges(photo.pixels, found, photo.weights)
-    hold, faces = (1 - photo.abstraction) / (1 - Settings.abstraction), sitters.likeness(found, settings.faces, like)
+    face, styles_face = sitters.face_sizes(found.faces, atlas.faces)
+    hold, faces = (
+        (1 - photo.abstraction) / (1 - Settings.abstraction),
+        sitters.likeness(found, settings.faces, like, face),
+    )
     faithful = (1 - photo.abstraction / Settings.abstraction).clamp(min=0)
     focus = sitters.in_focus(found, schedule.behind).maximum(faithful)
     fidelity = (schedule.edges * contours * focus * hold + (hold - 1).clamp(min=0)).maximum(faces)
@@ -122,8 +126,11 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
         share = variety * (1 - 0.7 * resize(found.subject, size))  # it would look like stains there
         picture += share * palette.transport(picture, parts, photo.weights, common, atlas)
     picture = sitters.in_own_colours(picture, simple, own, found.features, colours, like, atlas).clamp(0, 1)
-    scale = sitters.style_scale(found.faces, atlas.faces) if like > 0.5 and not steady else 1
-    hold, faces, skin = hold.maximum(faces.clamp(max=1)), found.faces * settings.faces, own.sum(0, keepdim=True)
+    scale = sitters.style_scale(face, styles_face) if like > 0.5 and not steady else 1
+    hold, skin = hold.maximum(faces.clamp(max=1)), own.sum(0, keepdim=True)
+    faces = (
+        found.faces * settings.faces * (1 - 0.6 * like)
+    )  # the strokes of the style's own faces need less toning down
     maps = parts, faces, found.features, hold, fidelity, traced, plain, direction, skin, photo.weights
     return Sketch(picture, common, *maps, scale)
 
