@@ -6,7 +6,7 @@ Names resolve on first use, so that the command line starts without loading torc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "1.2.0"
+__version__ = "2.0.0"
 WEB_DIRECTORY = "./web"
 
 if TYPE_CHECKING:

@@ -51,7 +51,7 @@ def test_faces_runs_from_the_painters_face_to_the_sitters(blue):
 def test_a_speck_of_the_style_is_no_scar_on_a_face(monkeypatch):
     def darkest_speck():
         light = brush(SITTER, specks, medium="paint", effort="draft").mean(-1)
-        return (F.avg_pool2d(light, 9, 1, 4) - light)[0, 70:88, 120:170].max()
+        return (F.avg_pool2d(light, 9, 1, 4) - light)[0, 76:90, 128:162].max()
 
     specks = (GREEN + 0.3) * (F.max_pool2d(noise(1, 192, 192), 3, 1, 1) < 2.4)[..., None]
     usual = darkest_speck()

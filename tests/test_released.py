@@ -12,15 +12,16 @@ import torch
 from helpers import EXACT, RELEASED, STEP, gap, save, tensor
 from PIL import Image
 
-from comfy_wct import NODE_CLASS_MAPPINGS, load_model, load_style, lut, save_style, stylize
+from comfy_wct import NODE_CLASS_MAPPINGS, brush, load_model, load_style, lut, save_style, stylize
 from comfy_wct.wct_core.images.read import read_picture
 from comfy_wct.wct_core.looks.kept import read_look
 from comfy_wct.wct_core.model.folder import save_model
 from comfy_wct.wct_core.styles.files import read_style
 
 PHOTO, PAINTING = RELEASED / "photo.png", RELEASED / "painting.png"
+LATER = "1.1.0", "1.2.0", "2.0.0"
 each_release = pytest.mark.parametrize(
-    "release", [RELEASED, RELEASED / "1.1.0", RELEASED / "1.2.0"], ids=["1.0.0", "1.1.0", "1.2.0"]
+    "release", [RELEASED, *(RELEASED / each for each in LATER)], ids=["1.0.0", *LATER]
 )
 
 
@@ -86,6 +87,15 @@ def test_a_look_file_opens_whole():
     for n, (style, own) in enumerate(zip(look.styles, header["held"], strict=True)):
         assert_whole(style.value, own, tensors, f"style{n}.")
     assert stylize(PHOTO, look=path) != stylize(PHOTO, look=path, statistics="frame")
+
+
+def test_looks_with_a_backdrop_a_print_and_a_painters_name_open_whole():
+    look, (header, tensors) = read_look(path := RELEASED / "2.0.0/kept.look"), unpacked(path)
+    assert_whole(look.styles[0].value, header["held"][0], tensors, "style0.")
+    assert header["settings"].items() <= look.values.items()
+    assert {"backdrop": "paper", "medium": "paint", "dpi": 72}.items() <= look.values.items()
+    assert read_look(RELEASED / "2.0.0/batch/photo.png").styles[0].name == "morisot-daffodils"
+    assert brush(PHOTO, look=path).size == Image.open(RELEASED / "2.0.0/batch/photo.png").size
 
 
 def test_the_look_in_a_result_opens_whole():

@@ -22,6 +22,7 @@ FINISHED = {
     "1.1.0/batch": "stylize photo.png 1.1.0/clip.mp4 --mask 1.1.0/masks "
     "--style udnie --opacity 0.8 --statistics painting.png",
     "1.2.0/batch": "brush photo.png --style thick-oil --effort draft --mask subject --wrap x",
+    "2.0.0/batch": "brush photo.png --style morisot --backdrop paper --medium paint --print 6x4cm --dpi 72",
 }
 
 
@@ -51,7 +52,7 @@ def test_what_a_release_finished_stays_finished(wct, here, upgrade, monkeypatch,
     for _ in ("as it was stored", "as it was migrated"):
         assert f"0 done, {len(before)} skipped" in wct(*command).err
     for old, new in zip(before, record(out), strict=True):
-        assert (old | {"version": 2, "input": Path(old["input"]).name, "revision": 1}).items() <= new.items()
+        assert ({"revision": 1} | old | {"version": 2, "input": Path(old["input"]).name}).items() <= new.items()
     assert wct(*command, "--max-size", 16).status == 2
     assert wct("select", "photo.png", "sky", "-o", out).status == 1
     wct(*command, "--strength", 0)

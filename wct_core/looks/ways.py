@@ -32,7 +32,7 @@ BRUSH = Way(
     "BrushLoop",
     f"{_SHARED} abstraction effort faces skin backdrop medium print_size dpi bleed",
     pieces=True,
-    revision=3,
+    revision=4,
     summary="turn pictures, videos or whole folders into paintings, subject and all",
 )
 PAINT = Way(
@@ -40,7 +40,7 @@ PAINT = Way(
     "PaintLoop",
     f"{_SHARED} abstraction refine method",
     pieces=True,
-    revision=3,
+    revision=4,
     summary="paint them with pieces of a style, and keep the photo's own edges",
 )
 STYLIZE = Way(
