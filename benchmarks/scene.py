@@ -24,13 +24,16 @@ def overlaps(photos: Path, labels: Path) -> None:
     engine, both, either = Engine.on("cpu"), Counter[str](), Counter[str]()
     for path in sorted(labels.glob("*.png"))[1::2]:
         truth, photo = np.array(Image.open(path)), Image.open(photos / f"{path.stem}.jpg").convert("RGB")
-        scene = Scene.of(rgb := Pixels(torch.from_numpy(np.array(photo))[None]).rgb(engine), engine)
         beings = np.isin(truth, (1, 2))
-        wanted = {"people": truth == 1, "animals": truth == 2, "sky": truth == 3}
-        for name, right in (wanted | ({"subject": beings} if beings.mean() > 0.02 else {})).items():
-            found = engine.keep(scene.mask(scene.found(name), rgb)).read_all()[0, 0].numpy() > 0.5
-            both[name] += (found & right).sum()
-            either[name] += (found | right).sum()
+        upright = {"people": truth == 1, "animals": truth == 2, "sky": truth == 3}
+        upright |= {"subject": beings} if beings.mean() > 0.02 else {}
+        for turns, wanted in enumerate((upright, {"people": truth == 1})):
+            pixels = Pixels(torch.from_numpy(np.rot90(np.array(photo), turns).copy())[None])
+            scene = Scene.of(rgb := pixels.rgb(engine), engine)
+            for name, right in wanted.items():
+                found = np.rot90(engine.keep(scene.mask(scene.found(name), rgb)).read_all()[0, 0] > 0.5, -turns)
+                both[name + ", on their side" * turns] += (found & right).sum()
+                either[name + ", on their side" * turns] += (found | right).sum()
     table(["Of all pixels together", *both], [["Overlap", *(f"{both[name] / either[name]:.3f}" for name in both)]])
 
 

@@ -1,11 +1,12 @@
-"""The scene model on paintings, on lettering, on hair and clothes, and on awkward sitters."""
+"""The scene model on paintings, on lettering, on hair, clothes and the parts of a face, and on awkward sitters."""
 
 import pytest
 import torch
-from helpers import example, tensor
-from PIL import Image, ImageDraw, ImageFont
+import torch.nn.functional as F
+from helpers import EXACT, EXAMPLES, example, tensor
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
-from comfy_wct import WCTError, select
+from comfy_wct import WCTError, select, stylize
 from comfy_wct.wct_core.engine.engine import Engine
 from comfy_wct.wct_core.scene.scene import Scene
 from comfy_wct.wct_core.steps.pixels import Pixels
@@ -13,9 +14,19 @@ from comfy_wct.wct_core.steps.pixels import Pixels
 ASTRONAUT = example("astronaut")
 
 
-def found(what, picture):
+def scene_of(picture):
     engine = Engine.on("cpu")
-    return Scene.of(Pixels(picture).rgb(engine), engine).found(what)[0, 0]
+    return Scene.of(Pixels(picture).rgb(engine), engine)
+
+
+def found(what, picture):
+    return scene_of(picture).found(what)[0, 0]
+
+
+def at(maps, picture, *points):
+    """At each x and y of the picture."""
+    large = F.interpolate(maps, picture.shape[1:3], mode="bilinear")[0, 0]
+    return torch.stack([large[y, x] for x, y in points])
 
 
 def share(mask, left, top, right, bottom):
@@ -76,12 +87,58 @@ def test_a_cat_wears_no_clothes():
         assert not select(example("cat", (300, 200)), "clothes").any()
 
 
+@pytest.mark.parametrize("medium", [None, "thick-oil"])
+def test_eyes_lips_and_the_place_in_a_face(medium):
+    picture = ASTRONAUT[:, :256, 96:352]
+    scene = scene_of(stylize(picture, medium, levels=2, **EXACT) if medium else picture)
+    pupils, mouth, lip, cheek, brow = [(107, 101), (150, 103)], (127, 146), (127, 152), (100, 124), (130, 86)
+    assert at(scene.found("eyes"), picture, *pupils).min() > 0.5
+    assert at(scene.found("eyes"), picture, lip, cheek, brow).max() < 0.1
+    assert at(scene.found("lips"), picture, lip) > 0.5 > 0.1 > at(scene.found("lips"), picture, *pupils, cheek).max()
+    for name, expected in {"across": [0.35, 0.65, 0.5], "down": [0.4, 0.4, 0.72]}.items():
+        assert at(scene.chance(name), picture, *pupils, mouth).tolist() == pytest.approx(expected, abs=0.05)
+
+
+def test_a_cat_has_eyes_and_no_lips():
+    scene = scene_of(cat := example("cat"))
+    assert at(scene.found("eyes"), cat, (171, 116), (318, 137)).min() > 0.5 > at(scene.found("eyes"), cat, (262, 243))
+    assert not scene.found("lips").any()
+
+
 def test_small_faces_in_a_group():
     group = torch.full((1, 1024, 1536, 3), 0.5)
     group[:, 256:768, 48:1488] = example("astronaut", (160, 256)).repeat(1, 2, 9, 1)
     each = select(group, "faces")[0, 256:768, 48:1488].view(2, 256, 9, 160).transpose(1, 2).flatten(0, 1)
     assert each[:, 40:80, 56:86].amax((1, 2)).min() > 0.5
     assert each[:, 128:].mean() < 0.02
+
+
+@pytest.mark.parametrize("turns", [1, -1])
+def test_a_person_on_their_side_is_as_upright(turns):
+    upright = select(ASTRONAUT, "subject") > 0.5
+    lying = select(ASTRONAUT.rot90(turns, (1, 2)), "subject").rot90(-turns, (1, 2)) > 0.5
+    assert (upright & lying).sum() / upright.sum() > 0.93
+    assert (upright & lying).sum() / lying.sum() > 0.9
+
+
+def test_an_animal_from_the_side_has_its_face_and_not_its_flank():
+    cat, picture = Image.open(EXAMPLES / "wct-cat.png").convert("RGB"), Image.new("RGB", (480, 320), "olivedrab")
+    coat, fur = picture.copy(), cat.crop((0, 130, 110, 300)).resize((160, 160))
+    for x in range(3):
+        column = ImageOps.mirror(fur) if x % 2 else fur
+        coat.paste(column, (160 * x, 0))
+        coat.paste(ImageOps.flip(column), (160 * x, 160))
+    body, head, soft = Image.new("L", picture.size), Image.new("L", (130, 130)), ImageFilter.GaussianBlur(2)
+    ImageDraw.Draw(body).rounded_rectangle((120, 100, 410, 215), 55, 255)
+    for leg in (150, 195, 345, 390):
+        ImageDraw.Draw(body).line((leg, 190, leg, 295), 255, 26)
+    ImageDraw.Draw(head).ellipse((2, 2, 128, 128), 255)
+    picture.paste(coat, mask=body.filter(soft))
+    picture.paste(cat.crop((70, 0, 390, 300)).resize(head.size), (50, 40), head.filter(soft))
+    faces, flank = select(tensor(picture), "faces")[0], (slice(110, 210), slice(200, 400))
+    assert faces[70:140, 80:150].mean() > 0.9
+    assert faces[flank].mean() < 0.01
+    assert select(tensor(picture), "subject")[0][flank].mean() > 0.9
 
 
 def test_a_dogs_face_stays_off_its_body(data):

@@ -1,7 +1,8 @@
-"""The scene model: EfficientNet-B0 (Tan and Le, 2019) under a small decoder. See weights/scene/README.md."""
+"""The scene model: EfficientNet-B0 (Tan and Le, 2019) under two small decoders. See weights/scene/README.md."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -11,8 +12,12 @@ from torch import Tensor, nn
 from ..engine.cache import cached
 from ..engine.devices import together_to
 
-WEIGHTS = Path(__file__).resolve().parents[2] / "weights/scene/model.safetensors"
+WEIGHTS = Path(__file__).resolve().parents[2] / "weights/scene"
 MAPS = ("people", "animals", "sky", "main", "faces", "features", "skin", "hair", "clothes", "lettering")
+# The last two are no chances, but the place in a human face, and mean nothing away from one. In an upright face, the
+# pupils are at `across` 0.35 and 0.65, from the picture's left, and at `down` 0.4. The mouth is at 0.5 and 0.72.
+FACE_MAPS = "eyes", "lips", "across", "down"
+HINTS = "faces", "features", "skin", "hair"
 STRIDE, COARSEST = 4, 32
 # Blocks by their channels and kernel. Each row halves the size.
 STAGES = (
@@ -22,8 +27,10 @@ STAGES = (
     ((80, 3),) * 3 + ((112, 5),) * 3,
     ((192, 5),) * 4 + ((320, 3),),
 )
-DECODER = (128, 96, 64, 32)  # channels, coarsest first
+LEVELS = [row[-1][0] for row in STAGES[:0:-1]]  # channels, coarsest first, as in the decoders
+DECODER, FACE_DECODER = (128, 96, 64, 32), (48, 64, 32, 16)
 MEAN, SPREAD = 0.45, 0.225
+D = TypeVar("D", "SceneNetwork", "FaceDecoder")
 
 
 class _Block(nn.Module):
@@ -41,30 +48,54 @@ class _Block(nn.Module):
         return x + z if self.residual else z
 
 
-class SceneNetwork(nn.Module):
-    def __init__(self) -> None:
+class _Decoder(nn.Module):
+    def __init__(self, levels: Sequence[int], widths: Sequence[int], maps: int) -> None:
         super().__init__()
+        self.context = nn.Conv2d(levels[0], widths[0], 1)
+        self.sides = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in zip(levels, widths, strict=True))
+        self.mixes = nn.ModuleList(nn.Conv2d(n, n, 3, 1, 1, padding_mode="replicate") for n in widths)
+        self.ups = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in zip(widths, (*widths[1:], maps), strict=True))
+
+    def decoded(self, levels: Sequence[Tensor]) -> Tensor:
+        """Logits at the size of the last of the `levels`."""
+        x: Tensor = self.context(levels[0].mean((2, 3), keepdim=True))
+        for level, side, mix, up in zip(levels, self.sides, self.mixes, self.ups, strict=True):
+            x = side(level) + F.interpolate(x, level.shape[2:], mode="bilinear")
+            x = up(F.silu(x + mix(F.silu(x))))
+        return x
+
+
+class SceneNetwork(_Decoder):
+    def __init__(self) -> None:
+        super().__init__(LEVELS, DECODER, len(MAPS))
         self.stem, self.stages, before = nn.Conv2d(3, 32, 3, 2, 1), nn.ModuleList(), 32
         for number, row in enumerate(STAGES):
             self.stages.append(stage := nn.Sequential())
             for place, (after, kernel) in enumerate(row):
                 stage.append(_Block(before, after, kernel, 2 if number and not place else 1, 6 if number else 1))
                 before = after
-        self.context = nn.Conv2d(before, DECODER[0], 1)
-        self.sides = nn.ModuleList(nn.Conv2d(row[-1][0], n, 1) for row, n in zip(STAGES[:0:-1], DECODER, strict=True))
-        self.mixes = nn.ModuleList(nn.Conv2d(n, n, 3, 1, 1, padding_mode="replicate") for n in DECODER)
-        self.ups = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in zip(DECODER, (*DECODER[1:], len(MAPS)), strict=True))
 
-    def forward(self, rgb: Tensor) -> Tensor:
-        """From [B, 3, H, W] in 0..1, with sides that COARSEST divides, to logits [B, MAPS, H / STRIDE, W / STRIDE]."""
+    def levels(self, rgb: Tensor) -> list[Tensor]:
+        """Of [B, 3, H, W] in 0..1, with sides that COARSEST divides: features at 1 / COARSEST to 1 / STRIDE of that."""
         levels = [F.silu(self.stem((rgb - MEAN) / SPREAD))]
         for stage in self.stages:
             levels.append(stage(levels[-1]))
-        x: Tensor = self.context(levels[-1].mean((2, 3), keepdim=True))
-        for level, side, mix, up in zip(levels[:1:-1], self.sides, self.mixes, self.ups, strict=True):
-            x = side(level) + F.interpolate(x, level.shape[2:], mode="bilinear")
-            x = up(F.silu(x + mix(F.silu(x))))
-        return x
+        return levels[:1:-1]
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        return self.decoded(self.levels(rgb))
+
+
+class FaceDecoder(_Decoder):
+    """Gives FACE_MAPS. Each level comes `with_hints` from the network's own maps."""
+
+    def __init__(self) -> None:
+        super().__init__([each + len(HINTS) for each in LEVELS], FACE_DECODER, len(FACE_MAPS))
+
+
+def with_hints(levels: Sequence[Tensor], chances: Tensor) -> list[Tensor]:
+    hints = torch.cat([chances.narrow(1, MAPS.index(name), 1) for name in HINTS], 1)
+    return [torch.cat([each, F.avg_pool2d(hints, hints.shape[2] // each.shape[2])], 1) for each in levels]
 
 
 def packed(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -79,14 +110,23 @@ def packed(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return found
 
 
-@cached
-def bundled(device: torch.device) -> SceneNetwork:
-    held = load_file(WEIGHTS)
+def _loaded(kind: type[D], stem: str, device: torch.device) -> D:
+    held = load_file(WEIGHTS / f"{stem}.safetensors")
     with torch.device("meta"):  # random weights would cost time, and move the host's generator
-        network = SceneNetwork()
+        network = kind()
     weights = {name: held[name].float() * held.get(f"{name}.step", 1) for name in network.state_dict()}
     for name, weight in zip(weights, together_to(device, list(weights.values())), strict=True):
         layer, _, key = name.rpartition(".")
         delattr(network.get_submodule(layer), key)
         network.get_submodule(layer).register_buffer(key, weight)
     return network
+
+
+@cached
+def bundled(device: torch.device) -> SceneNetwork:
+    return _loaded(SceneNetwork, "model", device)
+
+
+@cached
+def bundled_faces(device: torch.device) -> FaceDecoder:
+    return _loaded(FaceDecoder, "faces", device)

@@ -16,6 +16,7 @@ from ..engine.local import softened
 from ..steps.guided import local_maps, locally_mapped
 from .network import COARSEST, MAPS, bundled
 from .subject import between, subject_in
+from .views import NAMES, chances_in
 
 SIDE, LONGEST = 448, 1024  # of a square with the area at which a picture is seen, and of a panorama
 RADIUS, RIDGE = 7, 4e-4  # of the filter that moves a mask's edges to the picture's
@@ -28,7 +29,7 @@ SKY_BLURS, SKY_ALIKE, SKY_LOGITS = (1, 2, 4, 8, 12), 0.08, 5  # what is near, wh
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Pictures [B, 3, H, W] as they were `seen`, and the `chances` [B, 1, h, w] of each of the network's MAPS."""
+    """Pictures [B, 3, H, W] as they were `seen`, and the `chances` [B, 1, h, w] of each of the NAMES."""
 
     seen: Tensor
     chances: dict[str, Tensor]
@@ -37,16 +38,13 @@ class Scene:
     def of(rgb: Field, engine: Engine, most_zoom: float = math.inf) -> Scene:
         scale = min(SIDE / math.sqrt(math.prod(rgb.size)), LONGEST / max(rgb.size), most_zoom)
         height, width = (COARSEST * max(round(side * scale / COARSEST), 1) for side in rgb.size)
-        seen, network = (
-            engine.keep(clamped(resized(rgb, (height, width), smooth=True))).read_all(),
-            bundled(engine.device),
-        )
+        seen = engine.keep(clamped(resized(rgb, (height, width), smooth=True))).read_all()
         seen = seen.contiguous(memory_format=torch.channels_last)
-        chances = engine.guarded(lambda: torch.cat([network(each) for each in seen.split(1)]).sigmoid().contiguous())
-        return Scene(seen, dict(zip(MAPS, chances.split(1, 1), strict=True)))
+        chances = engine.guarded(lambda: torch.cat([chances_in(each) for each in seen.split(1)]).contiguous())
+        return Scene(seen, dict(zip(NAMES, chances.split(1, 1), strict=True)))
 
     def chance(self, what: str) -> Tensor:
-        """Of the subject, or of one of MAPS."""
+        """Of the subject, or of one of NAMES."""
         if what == "sky":
             return _widened(self.chances[what], F.avg_pool2d(self.seen, 2))
         if what != "subject":
@@ -63,11 +61,16 @@ class Scene:
         return odds * near / (1 + (odds - 1) * near) * between(near.amax((2, 3), keepdim=True), SURE)
 
     def found(self, what: str) -> Tensor:
-        """Its chance, but none in a picture where that is nowhere high. A part of someone needs its owner."""
+        """Its chance, but none in a picture where that is nowhere high. A part of someone needs its owner, and
+        eyes and lips need a face.
+        """
         chance = self.chance(what)
         if what in ("faces", "skin", "hair", "clothes"):
             beings = self.chances["people"] + (what == "faces") * self.chances["animals"]
             chance = chance * between(beings, SOMEONE)
+        elif what in ("eyes", "lips"):
+            owners = self.found("faces") * (self.chances["people"] if what == "lips" else 1)
+            return chance * between(owners, SOMEONE)
         highest = (self.chances[what] if what == "sky" else chance).amax((2, 3), keepdim=True)
         return chance * between(highest, SURE)
 
