@@ -145,7 +145,8 @@ def test_a_print_is_drawn_again_and_not_enlarged():
     small = brush(example("coffee", (288, 192)), style("discs"), **EXACT)
     enlarged = F.interpolate(small.movedim(-1, 1), scale_factor=4, mode="bicubic").movedim(1, -1)
     whole, tiled = (brush(large, style("discs"), stroke_size=4, max_memory=each, **EXACT) for each in ("2G", "64M"))
-    assert 1 - in_inks(whole) < (1 - in_inks(enlarged)) / 3  # the rest are the pixels of edges
+    sharp, blurred = ((each.diff(dim=2).abs().amax(-1) > 0.02).sum() for each in (whole, enlarged))
+    assert sharp < blurred / 2  # the pixels that edges take
     assert likeness(whole, enlarged, 16) > 0.85
     assert decibels(whole, tiled) > 45
 

@@ -26,8 +26,8 @@ from .medium import FLAT, LINE, PAINT, WASH, Medium
 from .view import View
 from .washes import Washes
 
-LEAST = {FLAT: 50, LINE: 28, WASH: 55}  # what a contour must be worth
-MARKS = {FLAT: 0, LINE: 0.04, WASH: 0.06}  # the brightness that the painter's marks may add to a dark tone
+LEAST = {FLAT: 36, LINE: 28, WASH: 45}  # what a contour must be worth
+MARKS = {FLAT: 0, LINE: 0.04, WASH: 0.035}  # the brightness that the painter's marks may add to a dark tone
 EDGE = 0.04  # beside a slope like this they may not, or it would have a halo
 
 
@@ -41,26 +41,29 @@ def drawn(photo: Photo, sketch: Sketch, steady: Moments | None, atlas: Atlas, se
     if kind == FLAT:
         layer = _printed(view, medium)
     else:
-        interest = paper.interest(view, medium.bare if settings.wrap in ("auto", "none") else 0, lots)
-        layer = (_hatched if kind == LINE else _washed)(view, medium, interest, noise(photo.pixels, lots, 2), lots)
+        to_edge = settings.wrap not in ("auto", "none") or (kind == LINE and not medium.crossed)  # a tile, or a block
+        interest = paper.interest(view, 0 if to_edge else medium.bare, lots)
+        layer = (_hatched if kind == LINE else _washed)(
+            view, medium, interest, noise(photo.pixels, lots, 1.4 if kind == LINE else 2.2), lots
+        )
     if (contrast := float(limits.contrast(colours.pooled()))) < 1:  # a flat photo stays flat, as the end of a fade must
         layer = partial(_faded, layer, torch.lerp(medium.ink, medium.paper, photo.pixels.mean()), contrast)
 
     picture = layer(grid)
-    grain = 1.5 * medium.grain + MARKS[kind] * medium.darkness(picture).clamp(0, 1).sqrt()
+    grain = 1.2 * medium.grain + MARKS[kind] * medium.darkness(picture).clamp(0, 1).sqrt()
     grain = grain / (1 + blur(structure_tensor(blur(luma(picture), 1))[:, 2:], 2, 3) / EDGE**2)
     return replace(sketch, picture=picture, drawing=Drawing(layer, grid.size, picture, grain))
 
 
 def _printed(view: View, medium: Medium) -> Layer:
     """Outlines run between the inks, except within skin, hair and sky."""
-    flat, (darks, _) = Flat.of(view, medium), accents(view)
+    flat, (darks, _) = Flat.of(view, medium), accents(view, 0.7)
     within = between(blur(torch.cat([view.skin, view.hair, view.sky], 1), 1, 2), (0.6, 0.9)).sum(1, keepdim=True)
     borders = between(blur(flat.shares, 1).amax(1, keepdim=True), (0.9, 0.7)) * (1 - within)
-    outlines = lines.contours(view, torch.cat([view.colours, 0.15 * flat.shares], 1), LEAST[FLAT], 2, borders)
+    outlines = lines.contours(view, torch.cat([view.colours, 0.1 * flat.shares], 1), LEAST[FLAT], 2, borders)
 
     def layer(grid: Grid) -> Tensor:
-        ink = lines.inked(outlines, 0.8 * medium.width, grid).maximum(darks(grid)) if medium.outlined else darks(grid)
+        ink = lines.inked(outlines, 0.75 * medium.width, grid).maximum(darks(grid)) if medium.outlined else darks(grid)
         return flat(grid).lerp(medium.key.to(grid.device), ink)
 
     return layer

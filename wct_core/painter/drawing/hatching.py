@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ...engine.fields import pool
 from ...scene.subject import between
 from ..lots import Lots
-from ..maps import blur, resize
+from ..maps import blur
 from .grid import Grid, noise
 from .medium import Medium
 from .planes import planes
@@ -28,7 +27,7 @@ def tones(view: View, medium: Medium) -> Tensor:
     shapes, sparing = view.shapes(view.colours, PRICE), min(medium.bare, 0.45)
     light = view.filled(shapes, shapes.means[:, :1])
     light = light.lerp(blur(view.light, 1), (0.3 + 0.4 * view.subject) * (1 - view.behind))
-    light = light + ACCENT * (light - resize(blur(pool(light, 4), 1, 2, 4, 8), view.size)) * between(light, (1, 0.85))
+    light = view.accented(light, ACCENT)
     dark = between(view.darkness(light, clamp(medium.depth + sparing / 4, 0.35, 0.55)), (0.04 + 0.45 * sparing, 1.05))
     if not medium.crossed:  # what is cut is black or white, with few tones between
         dark = dark.lerp(between(dark, (0.15, 0.8)), 0.8)
@@ -80,7 +79,7 @@ class Hatching:
         """`side` and `ahead` count in spacings. A hard stroke swells with darkness; a soft one is pressed harder."""
         hardness, loose, crossed = self.medium.hardness, self.medium.looseness, self.medium.crossed
         line = side.floor()
-        run = ahead / (30 - 21 * loose if crossed else 20 - 18 * loose) + 0.618 * line.square() % 1
+        run = ahead / (30 - 21 * loose if crossed else 20 - 16 * loose) + 0.618 * line.square() % 1
         kinds = (line % STROKES * RUNS + run.floor() % RUNS).long().flatten()
         shift, tilt, weight, chance = self.lots.to(grid.device).index_select(1, kinds).view(4, *side.shape)
         way, room = run % 1 - 0.5, 1 - dark

@@ -19,8 +19,9 @@ from .view import View
 VALLEY = 1.0  # what a dark line counts for, beside an edge
 FAINTEST = 0.01  # the slope that stands out where all around is plain
 LOW, HIGH = 0.8, 4  # times that: the least for a point of a line, and the most that counts
+INNER = 0.55  # the width of a line within a shape, beside that of its outline
 GAP = 4  # pixels that a line may jump
-SMOOTHING = 14  # rounds
+SMOOTHING = 9  # rounds
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +37,16 @@ class Lines:
 
 def contours(view: View, colours: Tensor, least: float, taper: float, borders: Tensor | None = None) -> Lines:
     """Those of `colours` [1, C, h, w] whose length, times how far they stand out, is the `least` or more. Each comes to
-    a point over `taper` pixels. Those on the map of `borders` stand out anyway.
+    a point over `taper` pixels. Those on the map of `borders` stand out more, and are bolder.
     """
     strength, normal = _edges(colours)
     salience = _salience(view, strength)
     if borders is not None:
-        salience = (salience * (1 + borders)).maximum(2.2 * borders)
-    maps = torch.cat([strength, salience, normal, view.care], 1)[0].cpu()
+        salience = salience * (1 + borders) + 0.5 * borders
+    weight = strength / (strength + 0.04) * 1.7 * (1 if borders is None else INNER + (1 - INNER) * borders)
+    maps = torch.cat([strength, salience, normal, view.care, weight], 1)[0].cpu()
     pixels, points = _crests(maps[0], maps[2:4], maps[1] * maps[4].sqrt() > LOW)
-    strength, salience, down, across, care = maps[:, pixels[:, 0], pixels[:, 1]]
+    _, salience, down, across, care, weight = maps[:, pixels[:, 0], pixels[:, 1]]
     following = _linked(pixels, points, torch.stack([across, -down], 1), maps.shape[1:])
     line, to_end = _followed(following)
 
@@ -56,7 +58,7 @@ def contours(view: View, colours: Tensor, least: float, taper: float, borders: T
     worth = span * mean((salience.clamp(max=HIGH) - LOW / 2) * care**2)
 
     beside = (following // 2).view(-1, 2)
-    values = torch.cat([points, (strength / (strength + 0.04) * 1.7)[:, None]], 1)
+    values = torch.cat([points, weight[:, None]], 1)
     rate = 0.6 * (to_end > 0)[:, None] / care.clamp(min=1)[:, None] ** 2
     for _ in range(SMOOTHING):
         values = values.lerp((values[beside[:, 0]] + values[beside[:, 1]]) / 2, rate)
@@ -71,7 +73,7 @@ def contours(view: View, colours: Tensor, least: float, taper: float, borders: T
 def _salience(view: View, strength: Tensor) -> Tensor:
     """How far an edge stands out: more round a figure, and less in clutter, in the sky and within a face."""
     figures, face = blur(view.figures, 1, 2), between(blur(view.faces * view.skin, 1, 2), (0.65, 0.9))
-    usual = view.clutter * (1 - 0.6 * view.skin) + FAINTEST * (1 + 1.5 * view.sky)
+    usual = view.clutter * (1 - 0.6 * view.skin) + FAINTEST * (1 + 1.5 * view.sky + view.behind)
     return strength / usual * (1 - 0.7 * face) * (1 + 4 * figures * (1 - figures) * view.care.clamp(max=1))
 
 
@@ -130,7 +132,7 @@ def inked(lines: Lines, width: float, grid: Grid) -> Tensor:
     starts, ends = (each * scale - corner - 0.5 for each in (lines.starts, lines.ends))
     reach = math.ceil(width + 0.5)
     seen = ((starts.maximum(ends) > -reach) & (starts.minimum(ends) < torch.tensor(size) + reach)).all(1)
-    counts = ((ends - starts).norm(dim=1) / max(0.6, width**0.5 / 2)).ceil().long() * seen
+    counts = ((ends - starts).norm(dim=1) / (width**0.5 / 3)).ceil().long() * seen
     step = torch.repeat_interleave(counts)
     share = (torch.arange(len(step)) - (counts.cumsum(0) - counts)[step] + 0.5) / counts[step]
     dots = torch.cat([starts[step].lerp(ends[step], share[:, None]), width / 2 * lines.pressure[step, None]], 1)

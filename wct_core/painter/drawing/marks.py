@@ -31,5 +31,5 @@ class Drawing:
     def marked(self, pieces: Tensor) -> Tensor:
         """The picture with the marks of the `pieces` [1, 3, H, W], but with its own tones."""
         light = luma(pieces)
-        marks = light - blur(light, 1, 2, 4)
+        marks = light - blur(light, 1, 2)
         return self.picture.addcmul(self.grain, torch.tanh(marks / (self.grain + 1e-6))).clamp(0, 1)

@@ -175,7 +175,7 @@ class Medium:
     @property
     def looseness(self) -> float:
         """From 0 for an engraver, who rules the whole plate, to 1 for a hand that sketches and leaves much bare."""
-        return min(self.bare / 0.2, 1)
+        return min(self.bare / 0.27, 1)
 
     @property
     def crossed(self) -> bool:

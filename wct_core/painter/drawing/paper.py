@@ -10,6 +10,7 @@ from .grid import noise
 from .view import View
 
 LIGHTS, MOST = 0.15, 0.6  # so much of a style's bare paper is put down to its lights, and no more than that counts
+SCENE = 0.5  # the share of that margin for a picture without a subject, all of which matters
 SUBJECT, EDGES, RAGGED = 0.5, 1.5, 0.035  # what these count for, beside the distance from the picture's edge
 
 
@@ -21,6 +22,7 @@ def interest(view: View, bare: float, lots: Lots) -> Tensor:
     down, across = (torch.linspace(-1, 1, side, device=edges.device) ** 4 for side in edges.shape[2:])
     near = SUBJECT * (blur(subject, 2, 4, 8, 16) + subject / 3) + EDGES * blur(edges, 2, 4)
     worth = near - (down[:, None] + across) ** 0.25 + RAGGED * noise(edges, lots, 18, 7, 3)
-    level = worth.flatten().sort().values[int(0.9 * (min(bare, MOST) - LIGHTS) * worth.numel())]
+    share = (min(bare, MOST) - LIGHTS) * (SCENE + (1 - SCENE) * view.behind.amax())
+    level = worth.flatten().sort().values.index_select(0, (0.9 * share * worth.numel()).long()[None])
     heads = blur(pool(view.faces + view.hair, 4), 1, 2).clamp(max=1)  # never fade
     return resize(blur(3 * (worth - level).maximum(0.7 * heads - 0.4), 1), view.size)

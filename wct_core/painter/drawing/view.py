@@ -15,7 +15,7 @@ from ...engine.fields import Stored, pool, resized
 from ...images.picture import luma
 from ...scene.subject import between
 from ...transform.moments import Moments
-from ..maps import blur, length, resize, structure_tensor
+from ..maps import STRIDE, blur, length, resize, structure_tensor
 from ..palette import opened
 from ..parts import ANIMALS, HAIR, SKIN, SKY
 from ..sketch import Photo, Sketch
@@ -61,16 +61,17 @@ class View:
         light, hue, key = _exposed(opened(small.read_all().contiguous()), colours)
 
         figures = found.shares[:, ANIMALS:].sum(1, keepdim=True)
-        subject = blur(found.subject, 1, 2)
-        subject = subject * subject.lerp(figures, 0.8 * between(blur(figures, 1, 2, 4), (0, 0.1)))  # without a halo
+        subject, sky = blur(found.matte, 1), found.shares[:, SKY, None]
+        white = between(luma(pool(photo.pixels, STRIDE)), (0.96, 0.99))
+        sky = sky * between((sky * white).sum() / (sky.sum() + 1e-3), (0.95, 0.8))  # a cut-out has none
         behind = between(subject.mean(), (0.05, 0.25))
         care = torch.lerp(GROUND + (BEHIND - GROUND) * behind, torch.ones_like(subject), found.subject)
         small_faces = 1 - 0.7 * between(blur(found.faces, 2, 4, 8, 16, 24), (0.3, 0.8))
         care = care * (0.5 + sketch.hold / 2) + likeness * small_faces * (
             FACE * found.faces + FEATURES * found.features
         )
-        parts = (found.shares[:, part, None] for part in (SKIN, HAIR, ANIMALS, SKY))
-        maps = care, subject, behind * (1 - subject), found.faces, found.features, figures, *parts
+        parts = (found.shares[:, part, None] for part in (SKIN, HAIR, ANIMALS))
+        maps = care, subject, behind * (1 - subject), found.faces, found.features, figures, *parts, sky
         return View(key, light, hue, *(resize(each, (height, width)) for each in maps))
 
     @property
@@ -115,6 +116,11 @@ class View:
         view.care = care
         return view
 
+    def accented(self, light: Tensor, amount: float) -> Tensor:
+        """With so much more contrast between neighbours. White stays white."""
+        broad = resize(blur(pool(light, 4), 1, 2, 4, 8), self.size)
+        return light + amount * (light - broad) * between(light, (1, 0.85))
+
     def darkness(self, light: Tensor, depth: float) -> Tensor:
         """The opposite of `light`, by a curve that takes a dark photo towards a mean of this `depth`."""
         power = math.log(depth) / math.log(clamp(1 - self.key, 0.2, 0.8))
@@ -141,7 +147,8 @@ def clamp(value: float, least: float, most: float) -> float:
 
 
 def _exposed(photo: Tensor, colours: Moments) -> tuple[Tensor, Tensor, float]:
-    """The light, the hue and the key."""
+    """The light, the hue and the key. A part that is all white, as round a cut-out, does not count."""
+    colours = replace(colours, count=colours.count * (between(colours.mean.mean(1), (0.97, 0.88)) + 0.02))
     whole, metered = colours.pooled(), replace(colours, count=colours.count * METERING).pooled()
     mean, spread = float(whole.mean.mean()), float(whole.covariance.mean().clamp(min=0).sqrt())
     black = clamp(mean - 2 * spread, 0, BLACK)

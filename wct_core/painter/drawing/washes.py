@@ -73,22 +73,25 @@ def _colours(
     view: View, simple: Tensor, medium: Medium, interest: Tensor, wet: Tensor, free: Tensor, lots: Lots
 ) -> Tensor:
     """The `simple` colours as the medium has them: lighter, and run into each other where the paper was `wet`."""
-    exact = ((0.15 + 0.25 * view.subject) * (1 - view.behind)).maximum(0.4 * view.faces + 0.5 * view.features)
+    exact = ((0.27 + 0.13 * view.subject) * (1 - view.behind)).maximum(0.4 * view.faces + 0.5 * view.features)
     wobble = WOBBLE * free * torch.cat([noise(free, lots, 14, 4) for _ in "xy"], 1)
     light, hue = shifted(simple.lerp(blur(view.colours, 1), exact), wobble).split([1, 3], 1)
+    light = view.accented(light, 0.9 if medium.hueless else 0.25)
     dark = view.darkness(light, clamp(0.9 * medium.depth / medium.span**0.5, 0.28, 0.42))
     if medium.hueless:  # with one ink, tones must differ more
-        dark, hue = 1.5 * between(dark, (0.08, 0.9)) ** 1.3, torch.zeros_like(hue)
+        dark = 1.4 * between(dark, (0.1, 1)) ** 1.25
     else:  # a pale colour needs pigment too, and the darkest stays transparent
         dark = torch.tanh(1.1 * medium.span * dark.maximum(1.2 * hue.amax(1, keepdim=True) - 0.02)) / medium.span
     skin = 0.1 + 0.45 * between(view.complexion[:, :1], (0.65, 0.1)) + 0.5 * view.shade
-    weight = (1 - 0.45 * view.behind) * between(interest, (-1, 0.7)).maximum(view.subject)
+    weight = (1 - 0.45 * view.behind) * between(interest, (-0.25 if medium.hueless else -1, 0.7)).maximum(view.subject)
     dark = dark.lerp(skin, 0.7 * view.skin) * weight * (1 - 0.2 * view.sky)
+    if medium.hueless:
+        return torch.lerp(medium.paper, medium.ink, dark).clamp(min=0.02)
 
     small = pool(hue, 4)
     hue = hue.lerp(resize(blur(small, 1, 2), view.size), wet * (0.8 - 0.55 * view.subject)) * weight * (1 + 0.4 * free)
     drift = torch.cat([noise(small, lots, 16, 6) for _ in "rgb"], 1)
-    hue = hue + DRIFT * resize(drift - drift.mean(1, keepdim=True), view.size) * dark.sqrt() * free
+    hue = hue + DRIFT * resize(drift - drift.mean(1, keepdim=True), view.size) * dark.sqrt() * (free - 0.7 * view.sky)
     top = hue.amax(1, keepdim=True).clamp(min=1e-4)
     hue = hue * (torch.tanh(top / (dark + 1e-3)) * dark / top)  # a pigment only takes light away
     return medium.coloured(1 - dark, hue).clamp(min=0.02)
