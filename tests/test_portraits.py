@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from comfy_wct import NODE_CLASS_MAPPINGS, brush, load_style, select
-from comfy_wct.wct_core.painter import schedules
-from comfy_wct.wct_core.painter.maps import filled
+from comfy_wct.wct_core.painter import loop, schedules
+from comfy_wct.wct_core.painter.maps import filled, rows
 
 SITTER = example("astronaut")[:, :288, 80:368]
 FACE, HAIR, BEHIND = (
@@ -125,3 +125,33 @@ def test_filling_keeps_what_is_known_and_stays_within_it(height, width, seed):
     result, given = filled(values, known.float()), values[known.expand_as(values)]
     assert gap(result[known.expand_as(values)], given) < 1e-5
     assert given.min() - 1e-4 <= result.min() <= result.max() <= given.max() + 1e-4
+
+
+@pytest.mark.parametrize("rule", ["MISPLACED", "POSITION"])
+def test_eyes_go_only_to_eyes_and_skin_to_its_own_place_in_the_face(monkeypatch, rule):
+    def astray():
+        _, wire = NODE_CLASS_MAPPINGS["WCTSketch"]().run(image=photo, style=style, abstraction=1)
+        for name in ("Encode", "Whiten", "Color", "Match") * 3:
+            wire = NODE_CLASS_MAPPINGS[f"WCT{name}"]().run(wire)[-1]
+        sketch, bank, places = seen[-1]
+        own, taken = rows(sketch.landmarks), bank.at(bank.atlas.landmarks)[places]
+        if rule == "MISPLACED":
+            return taken[own[:, :2].amax(1) < 0.01, :2].sum()
+        return (
+            (own - taken)[(sketch.faces.flatten() > 0.8) & (bank.at(bank.atlas.faces)[places, 0] > 0.8), 2:]
+            .norm(dim=1)
+            .mean()
+        )
+
+    def watched(features, sketch, bank, *rest):
+        seen.append((sketch, bank, (found := matched(features, sketch, bank, *rest)).places.flatten()))
+        return found
+
+    photo, seen, matched = example("astronaut"), [], loop.matched
+    head = F.interpolate(SITTER[:, :200, 50:250].movedim(-1, 1), 320, mode="bicubic").movedim(1, -1)
+    strokes = example("brushwork", (320, 320)).mean(-1, keepdim=True)  # or the features alone would find the place
+    style = load_style((head + 0.7 * (strokes - strokes.mean())).clamp(0, 1))
+    monkeypatch.setattr(loop, "matched", watched)
+    usual = astray()
+    monkeypatch.setattr(schedules, rule, 0)
+    assert usual < (0.3 if rule == "MISPLACED" else 0.8) * astray()

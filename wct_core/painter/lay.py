@@ -54,7 +54,7 @@ def laid(picture: Tensor, matches: Matches, sketch: Sketch, tiles: Tiles, share:
     kept, traced, hold, faces = resize(torch.cat(maps, 1), picture.shape[2:]).split(1, 1)
 
     painted = broad.lerp(pieces, schedules.GAIN) + _tint(broad, picture, sketch, tiles.atlas)
-    change = painted - faces * _blemishes(painted - sketch.picture, faces) - picture
+    change = painted - sketch.retouching * faces * _blemishes(painted - sketch.picture, faces) - picture
     picture = picture + (change - kept * blur(change, 1)) * (1 - (1 - share) * hold)
     lacking = F.softshrink(blur(luma(sketch.picture - picture), 1), schedules.LEEWAY * tiles.atlas.spread)
     picture = picture.addcmul(traced, lacking).clamp(0, 1)

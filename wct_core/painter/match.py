@@ -20,6 +20,8 @@ from .schedules import Pass
 from .search import Matches
 from .sketch import Sketch
 
+NEAR_IN_FACE = 0.3  # of its width: a piece from any farther away suits less than one from no face
+
 
 def coloured(features: Tensor, own: Moments, wanted: Moments, sketch: Sketch, methods: tuple[str, str]) -> Tensor:
     """Each part whitened from its `own` moments by the first method, and coloured to the `wanted` by the second."""
@@ -48,7 +50,7 @@ def matched(features: Tensor, sketch: Sketch, bank: Bank, start: Matches, how: P
         (colour, -colours.square().sum(1, keepdim=True) / 2),
         (schedules.DIRECTION * rows(sketch.direction), bank.at(atlas.direction)),
         *((like * own[:, part, None], theirs[:, part, None]) for part, like in enumerate(schedules.LIKE)),
-        (schedules.LIKE[SKIN] * (2 * rows(sketch.features) - 1), bank.at(atlas.features)),
+        *_on_faces(sketch, bank),
         (-schedules.CALM * rows(sketch.plain), bank.at(atlas.busy)),
     )
     queries, keys = (torch.cat(each, 1) for each in zip(*terms, strict=True))
@@ -63,6 +65,20 @@ def matched(features: Tensor, sketch: Sketch, bank: Bank, start: Matches, how: P
     on_skin = schedules.SKIN_COHERENCE * sketch.skin * sketch.parts[:, SKIN, None] * (1 - sketch.features)
     coherence = how.coherence * (2 - sketch.fidelity.clamp(max=1) + on_skin)[0, 0]
     return search.search(queries, keys, costs, offers, start, coherence, lots)
+
+
+def _on_faces(sketch: Sketch, bank: Bank) -> list[tuple[Tensor, Tensor]]:
+    """Eyes and lips go only to eyes and lips, and skin to the same place in a face (after Fišer et al., 2017)."""
+    (features, own), theirs = rows(sketch.landmarks).split(2, 1), bank.at(bank.atlas.landmarks[:, 2:])
+    offered = bank.at(F.max_pool2d(bank.atlas.landmarks[:, :2].contiguous(), 5, 1, 2))  # a piece reaches so far
+    face, styles = rows(sketch.parts[:, SKIN, None] * sketch.faces), bank.at(bank.atlas.faces)
+    near = schedules.POSITION * face
+    return [
+        (schedules.MISPLACED * (features - 1), offered),
+        (2 * near * own, styles * theirs),  # with the next two, this is the squared distance
+        (near, -styles * theirs.square().sum(1, keepdim=True)),
+        (near * (NEAR_IN_FACE**2 - own.square().sum(1, keepdim=True)), styles),
+    ]
 
 
 def _pool_prices(worth: Tensor, pools: Tensor, shares: Tensor) -> Tensor:

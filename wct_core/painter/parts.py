@@ -25,13 +25,15 @@ LIKELY = 0.2, 0.6  # the chances between which a face or its features come to co
 @dataclass(frozen=True, eq=False)
 class Parts:
     """Maps in 0..1, with a value for each place. The `shares` [1, PARTS, h, w] add up to 1. `matte` is the subject's.
-    `features` are the eyes, noses and mouths of the `faces`.
+    `features` are the eyes, noses and mouths of the `faces`. `landmarks` [1, 4, h, w] are the eyes, the lips, and how
+    far across and down its face a place is.
     """
 
     shares: Tensor
     matte: Tensor
     faces: Tensor
     features: Tensor
+    landmarks: Tensor
     lettering: Tensor
 
     @property
@@ -55,8 +57,13 @@ class Parts:
             between(resize(chance, small.size), LIKELY)
             for chance in (scene.found("faces"), scene.chance("features"), 2 * scene.chance("lettering"))
         )
+        eyes_and_lips = between(torch.cat([scene.found("eyes"), scene.found("lips")], 1), LIKELY)
+        maps = eyes_and_lips, scene.chance("across"), scene.chance("down")
+        landmarks = resize(torch.cat(maps, 1), small.size)
         matte = scene.mask(between(scene.chance("subject"), WORN), small, 2).read_all() if subject else 0 * left
-        return Parts(torch.cat([shares.get(n, left) for n in PARTS], 1), matte, faces, features * faces, lettering)
+        return Parts(
+            torch.cat([shares.get(n, left) for n in PARTS], 1), matte, faces, features * faces, landmarks, lettering
+        )
 
 
 def _above(sky: Tensor) -> Tensor:

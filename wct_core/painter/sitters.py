@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..engine.fields import pool
@@ -38,8 +39,13 @@ def likeness(found: Parts, faces: float, like: float, size: float) -> Tensor:
 
     A face of a large `size` needs less, since a stroke is then small beside an eye.
     """
-    least = torch.maximum(schedules.FACE * (1 - like / 2) * found.faces, schedules.FEATURES * found.features)
-    return faces * float(np.interp(size, schedules.FACE_SIZES, (1, schedules.LARGE_FACE))) * least
+    eyes = blur(F.max_pool2d(found.landmarks[:, :2].amax(1, keepdim=True), 5, 1, 2), 1)
+    least = (schedules.FACE * (1 - like / 2) * found.faces).maximum(schedules.FEATURES * found.features)
+    return (
+        faces
+        * float(np.interp(size, schedules.FACE_SIZES, (1, schedules.LARGE_FACE)))
+        * least.maximum(schedules.EYES * eyes)
+    )
 
 
 def in_focus(found: Parts, behind: float) -> Tensor:

@@ -35,7 +35,8 @@ class Sketch:
     them is `traced`. `plain` places want calm strokes, and all want them in their `direction`. `skin` is what keeps its
     own colour, hair and fur included. `weights` say what counts in the statistics, and `bare` where paper is left.
 
-    The style is painted from at `style_scale` times its usual size.
+    `retouching` is the share of the blemishes on `faces` that is taken out. The style is painted from at
+    `style_scale` times its usual size.
     A `drawing` is final: it takes the grain and the marks of the pieces, and nothing else.
     """
 
@@ -44,6 +45,7 @@ class Sketch:
     parts: Tensor
     faces: Tensor
     features: Tensor
+    landmarks: Tensor
     hold: Tensor
     fidelity: Tensor
     traced: Tensor
@@ -51,7 +53,8 @@ class Sketch:
     direction: Tensor
     skin: Tensor
     weights: Tensor
-    style_scale: float = 1
+    retouching: float
+    style_scale: float
     bare: Tensor | None = None
     drawing: Drawing | None = None
 
@@ -128,11 +131,21 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
     picture = sitters.in_own_colours(picture, simple, own, found.features, colours, like, atlas).clamp(0, 1)
     scale = sitters.style_scale(face, styles_face) if like > 0.5 and not steady else 1
     hold, skin = hold.maximum(faces.clamp(max=1)), own.sum(0, keepdim=True)
-    faces = (
-        found.faces * settings.faces * (1 - 0.6 * like)
-    )  # the strokes of the style's own faces need less toning down
-    maps = parts, faces, found.features, hold, fidelity, traced, plain, direction, skin, photo.weights
-    return Sketch(picture, common, *maps, scale)
+    retouching = settings.faces * (1 - 0.6 * like)  # the strokes of the style's own faces need less
+    maps = (
+        parts,
+        found.faces,
+        found.features,
+        found.landmarks,
+        hold,
+        fidelity,
+        traced,
+        plain,
+        direction,
+        skin,
+        photo.weights,
+    )
+    return Sketch(picture, common, *maps, retouching, scale)
 
 
 def _edges(photo: Tensor, found: Parts, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
