@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from comfy_wct import NODE_CLASS_MAPPINGS, brush, load_style, select
+from comfy_wct import NODE_CLASS_MAPPINGS, blend_styles, brush, load_style, select
 from comfy_wct.wct_core.painter import loop, schedules
 from comfy_wct.wct_core.painter.maps import filled, rows
 
@@ -155,3 +155,47 @@ def test_eyes_go_only_to_eyes_and_skin_to_its_own_place_in_the_face(monkeypatch,
     usual = astray()
     monkeypatch.setattr(schedules, rule, 0)
     assert usual < (0.3 if rule == "MISPLACED" else 0.8) * astray()
+
+
+def test_stark_lettering_behind_a_sitter_is_painted(blue):
+    photo = SITTER.clone()
+    photo[0, :96, :64] = F.interpolate(noise(1, 1, 8, 6).gt(0).float(), (96, 64))[0, 0, ..., None]
+    assert likeness(brush(photo, blue, effort="draft"), photo, 8) > 0.7
+
+
+@pytest.mark.parametrize("options", [{"statistics": "pooled"}, {"motion": True}], ids=["pooled", "clip"])
+def test_shared_statistics_leave_no_picture_blank(blue, options):
+    sky = torch.linspace(0.2, 0.8, 96).view(1, 96, 1, 1).expand(1, 96, 96, 3)
+    first = sky if "motion" in options else SITTER[:, ::3, ::3]
+    with pytest.warns(UserWarning, match="No subject was found"):
+        assert brush(torch.cat([first, sky]), blue, backdrop="paper", effort="draft", **options)[1].std() > 0.05
+
+
+def test_kept_colours_are_the_sitters_and_not_the_old_backgrounds(blue):
+    usual, kept = (brush(SITTER, blue, backdrop="paper", effort="draft", keep_colors=each) for each in (False, True))
+    assert gap(kept[:, :100, :40], usual[:, :100, :40]) < STEP
+    assert warmth(kept[0, 225:245, 30:60]) > warmth(usual[0, 225:245, 30:60]) + 0.1  # her orange suit
+
+
+def test_a_blend_has_its_leading_styles_ground():
+    blend = blend_styles([GREEN[:, :96, :96], GREEN[..., [1, 0, 2]]], [0.9, 0.1])
+    red, green, _ = brush(SITTER, blend, backdrop="style", effort="draft")[BEHIND].mean((0, 1))
+    assert green > red + 0.15
+
+
+def test_flat_inks_leave_the_paper_of_a_landscape_bare():
+    assert brush(SITTER, "night-swirls", backdrop="paper", medium="flat")[:, :140, :60].std((1, 2)).max() < 0.02
+
+
+def test_bare_paper_that_is_painted_again_stays_bare(blue):
+    first, mask = brush(SITTER, blue, backdrop="paper", effort="draft"), torch.zeros(288, 288)
+    mask[20:90, 10:60] = 1
+    assert gap(brush(SITTER, blue, backdrop="paper", effort="draft", onto=first, mask=mask, seed=1), first) < 2 * STEP
+
+
+def test_a_cut_out_shows_its_backdrop_and_never_what_was_cut_away():
+    cut_out = torch.cat([SITTER, select(SITTER)[..., None]], -1)
+    result, faint = (brush(cut_out, GREEN, backdrop="style", effort="draft", opacity=each) for each in (1, 0.5))
+    assert faint[..., 3].equal(cut_out[..., 3])
+    assert result[..., 3].min() == 1
+    assert gap(result[BEHIND][..., :3].mean((0, 1)), GREEN.mean((0, 1, 2))) < 0.08

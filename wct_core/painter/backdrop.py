@@ -8,11 +8,13 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import pool
+from ..looks.settings import Settings
 from ..scene.subject import between
+from ..transform.moments import Moments
 from .atlas import Atlas
 from .drawing.medium import FLAT
 from .maps import STRIDE, blur, filled, resize, rows, unrows
-from .parts import GROUND, HAIR, PARTS, SKIN, SKY, Parts, counted
+from .parts import ANIMALS, GROUND, HAIR, PARTS, SKIN, SKY, Parts, counted
 from .sketch import Photo, Sketch
 
 LEAST_SITTER = 0.003  # of the picture
@@ -21,20 +23,24 @@ MARGIN = 6  # places: so near to the style's own figures, its ground may still h
 
 
 def with_backdrop(
-    photo: Photo, sketch: Sketch, atlas: Atlas, kind: str, in_clip: bool, engine: Engine
+    photo: Photo, sketch: Sketch, steady: Moments | None, atlas: Atlas, settings: Settings, engine: Engine
 ) -> tuple[Photo, Sketch]:
-    """The sitter keeps the colours that the sketch gave them. In a clip, they may leave the frame."""
-    if kind == "photo":
+    """The sitter keeps the colours that the sketch gave them. One whom a clip's `steady` colours show may leave the
+    frame.
+    """
+    if settings.backdrop == "photo":
         return photo, sketch
     found, matte = photo.parts, photo.parts.matte
+    in_clip = settings.motion and steady and steady.count[ANIMALS:].sum() > LEAST_SITTER * steady.count.sum()
     if not in_clip and matte.mean() < LEAST_SITTER:
         engine.note("No subject was found to put before a backdrop, so the whole photo is painted.")
         return photo, sketch
     colours, direction, shares = resize(_ground(atlas), matte.shape[2:]).split([3, 2, len(PARTS)], 1)
-    if kind == "paper":
+    if settings.backdrop == "paper":
         colours, sketch = atlas.paper, replace(sketch, bare=(bare := _bare(found)))
-        shown = matte if atlas.medium.kind == FLAT else 1 - bare  # flat inks cannot fade
-        pixels = _before(photo.pixels, torch.ones_like(colours), shown)  # a drawing leaves white bare
+        shares = torch.cat([torch.full_like(matte, part == GROUND) for part in PARTS], 1)
+        flat = FLAT in (settings.medium, settings.medium == "auto" and atlas.medium.kind)  # inks cannot fade
+        pixels = _before(photo.pixels, torch.ones_like(colours), matte if flat else 1 - bare)  # white is left bare
     else:
         pixels = _before(photo.pixels, colours, matte)
     found = replace(found, shares=shares.lerp(found.shares, matte), faces=found.faces * found.subject)
@@ -45,6 +51,7 @@ def with_backdrop(
         parts=unrows(counted(rows(found.shares), sketch.common), matte.shape[2:]),
         fidelity=(sketch.fidelity * matte).maximum(outline),
         traced=(sketch.traced * matte).maximum(outline / 2),
+        sitter=matte,
         direction=direction.lerp(sketch.direction, found.subject),
         **{name: getattr(sketch, name) * matte for name in ("faces", "features", "plain", "skin")},
     )
@@ -52,7 +59,8 @@ def with_backdrop(
 
 def _ground(atlas: Atlas) -> Tensor:
     """The broad colours, the direction and the parts of the style's largest picture, with its figures painted over."""
-    swatch = max(atlas.swatches, key=lambda each: each.size[0] * each.size[1])
+    shares = atlas.shares.tolist()  # of a blend, only the leading style counts
+    swatch = max(atlas.swatches, key=lambda each: (shares[each.pool_number], each.size[0] * each.size[1]))
     figures = F.max_pool2d(1 - atlas.parts[:, SKY, None] - atlas.parts[:, GROUND, None], 2 * MARGIN + 1, 1, MARGIN)
     known = atlas.shown * (1 - between(figures, (0.1, 0.4))) + 1e-5
     maps = torch.cat([pool(atlas.pixels, STRIDE), atlas.direction, atlas.parts, known], 1)

@@ -37,7 +37,8 @@ class Sketch:
 
     `retouching` is the share of the blemishes on `faces` that is taken out. The style is painted from at
     `style_scale` times its usual size.
-    A `drawing` is final: it takes the grain and the marks of the pieces, and nothing else.
+    With a backdrop, `sitter` is the matte of what is before it. A `drawing` is final: it takes the grain and the marks
+    of the pieces, and nothing else.
     """
 
     picture: Tensor
@@ -55,6 +56,7 @@ class Sketch:
     weights: Tensor
     retouching: float
     style_scale: float
+    sitter: Tensor | None = None
     bare: Tensor | None = None
     drawing: Drawing | None = None
 
@@ -122,7 +124,7 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
     plain = plain + (sitters.calm(atlas, like) - plain) * settings.skin * found.shares[:, SKIN, None]
 
     detail = (schedules.DETAIL * focus + fidelity / 2).clamp(max=1) * (1 - 0.6 * (found.faces - found.features))
-    simple = simplified(photo.pixels).lerp(photo.pixels, resize(detail, size))
+    simple = simplified(photo.pixels).lerp(photo.pixels, resize(detail, size)).clamp(0, 1)
     picture = palette.recoloured(simple, parts, colours, common, atlas)
     if not steady:
         variety = float(limits.contrast(colours.pooled())) * (1 - atlas.breadth**2)

@@ -181,7 +181,7 @@ def painted_batch(pipeline: Pipeline, pixels: Pixels, engine: Engine) -> Tensor:
         return pipeline(pixels, engine)
     if not pipeline.settings.motion:  # words become masks first, to be steadied over the whole batch
         return pipeline.masked(lambda x: drawn(x, pixels, engine) if isinstance(x, Selection) else x)(pixels, engine)
-    result = pixels.blank()
+    result = pixels.blank(pipeline.is_opaque)
     for number, frame in enumerate(painted_frames(frames_of(pipeline, pixels), engine)):
         result[number] = frame[0]
     return result

@@ -6,7 +6,7 @@ from torch import Tensor
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Stored, Window, beside, clamped, resized
 from ..images.picture import luma
-from ..steps.canvas import Canvas
+from ..steps.canvas import Canvas, Draft, composite
 from ..steps.guided import local_maps, locally_mapped
 from ..transform.moments import Moments
 from ..transform.transfer import transfer
@@ -20,20 +20,23 @@ def mixed(picture: Field, painted: Field, share: float) -> Field:
     return Pointwise(lambda _, own, paint: own.lerp(paint, share), picture, clamped(painted))
 
 
-def keep_colours(painted: Field, canvas: Canvas, whole: Moments | None, amount: float, engine: Engine) -> Field:
+def keep_colours(painted: Field, canvas: Canvas, draft: Draft, amount: float, engine: Engine) -> Field:
     """At an `amount` of 0, the canvas's own colours and mean brightness, with the painting's light and shade.
-    If that is only a part, `whole` are the colours of all of it.
+    A backdrop has no colours of the canvas's, and stays as it is.
     """
     painted = engine.store(clamped(painted))
-    whole = whole or engine.moments(resized(painted, canvas.working.size, True), canvas.weights)
-    shift = luma((canvas.colours.mean - whole.mean)[..., None, None]).float().to(engine.device)
+    weights = draft.sitter or canvas.weights
+    whole = draft.whole or engine.moments(resized(painted, canvas.working.size, True), weights)
+    own = engine.moments(canvas.working, weights) if draft.sitter and not draft.whole else canvas.colours
+    shift = luma((own.mean - whole.mean)[..., None, None]).float().to(engine.device)
 
     def relight(window: Window, own: Tensor, paint: Tensor) -> Tensor:
         lit = own + luma(paint - own) + window.of(shift)
         clipped = (lit.amax(1, keepdim=True) - 1).clamp_(min=0) + lit.amin(1, keepdim=True).clamp_(max=0)
         return lit.sub_(clipped, alpha=0.3).clamp_(0, 1).lerp_(paint, amount)  # clipping would change the hue
 
-    return Pointwise(relight, canvas.full, painted)
+    kept = Pointwise(relight, canvas.full, painted)
+    return composite(painted, [(kept, resized(draft.sitter, painted.size, True))]) if draft.sitter else kept
 
 
 def graded(painted: Field, canvas: Canvas, engine: Engine) -> Field:

@@ -72,7 +72,10 @@ class Pipeline:
         With `onto`, they have its size and its alpha.
         """
         self.check(len(pixels))
-        pixels, result = (pixels, pixels.blank()) if self.onto is None else beneath(Pixels(self.onto), pixels, engine)
+        if self.onto is None:
+            result = pixels.blank(self.is_opaque)
+        else:
+            pixels, result = beneath(Pixels(self.onto), pixels, engine)
         batches = loop_of(self.way).BATCHES
         room = PREVIEW_PIXELS * (1 if engine.device.type == "cpu" else GPU_BATCH) * batches
         together = max(1, min(room // math.prod(pixels.size), engine.budget // MOMENTS_BYTES, MOST_TOGETHER))
@@ -113,6 +116,11 @@ class Pipeline:
     @property
     def masks(self) -> list[Any]:
         return [mask for region in self.regions for mask in region.masks]
+
+    @property
+    def is_opaque(self) -> bool:
+        """A backdrop fills a cut-out, unless some of the photo shows: what was cut away must stay hidden."""
+        return self.settings.backdrop != "photo" and not self.masks and self._share(self.settings) == 1
 
     @property
     def is_steady(self) -> bool:
@@ -207,7 +215,7 @@ class Pipeline:
                 whole = graded(draft.picture, canvas, engine) if settings.photo else draft.enlarged(engine)
                 drafts[strength] = draft, whole
             (draft, picture), amount = drafts[strength], 0 if settings.keep_colors else settings.color_amount
-            picture = picture if amount == 1 else keep_colours(picture, own, draft.whole, amount, engine)
+            picture = picture if amount == 1 else keep_colours(picture, own, draft, amount, engine)
             if part:
                 picture = mixed(part.cut(wrap.padded(photo)), picture, share)
                 return wrap.joined(part.joined(picture, settings.shows_photo, engine), engine)

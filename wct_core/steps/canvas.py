@@ -82,12 +82,13 @@ class Canvas:
 @dataclass(frozen=True, eq=False)
 class Draft:
     """A picture painted on `canvas`, at the working size and not yet clamped. If it is a part, the `whole` would have
-    about these colours.
+    about these colours. Outside the mask `sitter`, the photo was replaced by a backdrop.
     """
 
     picture: Field
     canvas: Canvas
     whole: Moments | None = field(default=None, kw_only=True)
+    sitter: Field | None = field(default=None, kw_only=True)
 
     def as_canvas(self, engine: Engine) -> Canvas:
         """The canvas with this painted on it, to be painted on again."""

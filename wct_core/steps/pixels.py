@@ -81,11 +81,14 @@ class Pixels:
         scale = longest / max(self.size) if longest else 1
         return self if scale >= 1 else self.resized(scaled(self.size, scale), engine)
 
-    def blank(self) -> Tensor:
-        """Room for these pictures' results: [B, H, W, 3 or 4], of this dtype and device, and with this alpha."""
+    def blank(self, opaque: bool = False) -> Tensor:
+        """Room for these pictures' results: [B, H, W, 3 or 4], of this dtype and device, and with this alpha,
+        unless they are `opaque`.
+        """
         result = empty((len(self), *self.size, 3 if self.alpha is None else 4), self.tensor.dtype, self.tensor.device)
         if self.alpha is not None:
-            result[..., 3:] = self.alpha
+            top = 1 if result.is_floating_point() else torch.iinfo(result.dtype).max
+            result[..., 3:] = top if opaque else self.alpha
         return result
 
     def repainted(self, rgb: Field, engine: Engine) -> Tensor:

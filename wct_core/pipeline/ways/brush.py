@@ -26,7 +26,7 @@ from ...painter.maps import COARSEST, STRIDE, blur, padded, resize
 from ...painter.parts import PARTS, Parts
 from ...painter.schedules import Schedule, for_brush
 from ...painter.sketch import Photo, Sketch, sketch_of
-from ...steps.canvas import PREVIEW_PIXELS, Canvas, Draft
+from ...steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite
 from ...steps.features import Whitening
 from ...steps.part import STROKES, Part
 from ...transform import limits
@@ -66,7 +66,7 @@ class BrushLoop(Loop):
         steady = Moments.joined([each.moments for each in self.steady]) if self.steady else None
         photo = differentiable(engine, partial(self._photo, canvas, engine))
         sketch = differentiable(engine, partial(sketch_of, photo, steady, atlas, self.settings, painter.schedule))
-        backdrop = partial(with_backdrop, photo, sketch, atlas, self.settings.backdrop, bool(steady), engine)
+        backdrop = partial(with_backdrop, photo, sketch, steady, atlas, self.settings, engine)
         photo, sketch = differentiable(engine, backdrop)
         return differentiable(engine, partial(drawn, photo, sketch, steady, atlas, self.settings))
 
@@ -88,6 +88,10 @@ class BrushLoop(Loop):
 
     def draft(self, painting: Painting, painter: Painter, canvas: Canvas, whole_sketch: Field | None = None) -> Draft:
         """A painting that has not reached its last scale is merely enlarged."""
+
+        def places(values: Tensor | None) -> Field | None:
+            return None if values is None else _field(resize(values, sketch.shape[2:]), painter.size)
+
         engine, strength, whole = painter.engine.quiet(), self.settings.strength, None
         sketch = painting.sketch.picture
         plain, painted = _field(sketch, painter.size), _field(resize(painting.picture, sketch.shape[2:]), painter.size)
@@ -96,19 +100,26 @@ class BrushLoop(Loop):
             if not self.settings.shows_photo:  # it gets the colours of the earlier painting
                 earlier = _broad(part.whole, canvas, engine)
                 move = transfer(own, earlier, "optimal", max_gain=torch.tensor([PALETTE_GAIN]))
-                painted = part.in_tone(Mapped(painted, move), Mapped(plain, move), engine)
+                toned, bare = (
+                    part.in_tone(Mapped(painted, move), Mapped(plain, move), engine),
+                    places(painting.sketch.bare),
+                )
+                painted = composite(toned, [(painted, bare)]) if bare else toned
             canvas, whole = part.cut(canvas), replace(own, mean=canvas.colours.mean.lerp(own.mean, strength))
         contrast = float(limits.contrast(canvas.colours))
         if contrast < 1:  # a flat photo stays flat, as the end of a fade must
             painted = Pointwise(lambda _, flat, rgb: flat.lerp(rgb, contrast), plain, painted)
         if strength < 1:
             painted = _weakened(engine.store(painted), canvas.working, strength)
+        sitter = places(painting.sketch.sitter)
         if drawing := painting.sketch.drawing:
             corner = (part.box.top, part.box.left) if part else (0, 0)
-            return DrawnDraft(painted, canvas, drawing, math.sqrt(strength), corner, whole=whole)
+            return DrawnDraft(painted, canvas, drawing, math.sqrt(strength), corner, whole=whole, sitter=sitter)
         if not painting.matches or painting.picture.shape != sketch.shape:
             return Draft(painted, canvas)
-        return PaintedDraft(painted, canvas, painter, painting, math.sqrt(strength) * contrast, whole=whole)
+        return PaintedDraft(
+            painted, canvas, painter, painting, math.sqrt(strength) * contrast, whole=whole, sitter=sitter
+        )
 
 
 def differentiable(engine: Engine, attempt: Callable[[], T]) -> T:
