@@ -34,7 +34,7 @@ class Schedule:
     encoder: Model
     finest_encoder: Model
     edges: float = 0.7
-    traced: float = 0.55
+    traced: float = 0.3
     behind: float = 0.25
     content: float = 1.0
 
@@ -43,13 +43,13 @@ QUICK = (
     Pass(4, 2048, 0.1, 0.5, 6, 0.02),
     Pass(4, 2048, 0.13, 0.5, 6, 0.02),
     Pass(2, 1024, 0.26, 1.0, 6, 0.015),
-    Pass(1, 256, 0.4, 1.0, 2, 0.006),
+    Pass(1, 256, 0.4, 0.8, 2, 0.006),
 )
-# A wide encoder's gradients draw strokes by themselves, so less is laid.
+# A wide encoder's descent can join larger pieces, and holds the subject with less tracing.
 BEST = (
-    Pass(4, 2048, 0.1, 0.3, 12, 0.025),
-    Pass(4, 2048, 0.13, 0.4, 12, 0.025),
-    Pass(2, 1024, 0.26, 0.8, 10, 0.02),
+    Pass(4, 2048, 0.15, 0.3, 12, 0.025),
+    Pass(4, 2048, 0.2, 0.6, 12, 0.025),
+    Pass(2, 1024, 0.36, 1.0, 10, 0.02),
     QUICK[-1],
 )
 WIDE = 256  # channels at its deepest level, from which an encoder gets the BEST passes
@@ -60,10 +60,10 @@ def for_brush(model: Model, effort: str) -> Schedule:
     """Every effort begins alike, since the coarse passes decide the composition and the colours."""
     usual = Schedule(QUICK, model, model)
     if model.architecture.channels(model.depth) >= WIDE:  # at full size, it would double the time
-        usual = Schedule(BEST, model, load_model(), traced=0.5, content=2.5)
+        usual = Schedule(BEST, model, load_model(), traced=0.1, content=1.5)
     *coarse, half, whole = usual.passes
     finer = {
-        "draft": (replace(half, steps=2), replace(whole, samples=0, laid=0.85, steps=0)),
+        "draft": (replace(half, steps=2), replace(whole, samples=0, steps=0)),
         "normal": (half, whole),
         "fine": (half, half, whole, whole),
     }
@@ -120,7 +120,7 @@ REUSE = 0.06  # what a piece costs, by the logarithm of how often it is in use
 # Laying
 NEARNESS, RELIEF, FIT = 1.5, 1.5, 3.5  # what these count for in a piece's weight
 TOLERANCE = 0.06  # of the style's variance: a colour that is so far off ceases to fit
-TONES, HUES = (0.6, 1.0), (0.45, 0.9)  # the sketch's share in a piece's broad brightness and hue, at fidelity 0 and 1
+TONES, HUES = (0.45, 0.9), (0.45, 0.9)  # the sketch's share in a piece's broad brightness and hue, at fidelity 0 and 1
 GAIN = 1.25  # makes up for the contrast that overlaps cost
 LEEWAY = 0.4  # of the style's spread: how far a traced contour's brightness may stray from the sketch's
 
