@@ -93,7 +93,7 @@ SIMILAR, DETAIL = 0.08, 0.45  # colours that are so near merge when the photo is
 
 # Sitters
 SKIN_LIGHT = 0.15, 0.25  # the style's share in the brightness of skin, where it would darken and lighten that
-SKIN_HUE = 0.1, 0.6  # its share in the hue: without skin of its own, and with
+SKIN_HUE = 0.03, 0.6  # its share in the hue: without skin of its own, and with
 MODELLING = 0.8  # its share in how the brightness varies over a face
 FACE, FEATURES, EYES = 0.9, 1.8, 2.3  # the fidelity at `faces` 1: of a face, its features, and its eyes and lips
 FACE_SIZES, LARGE_FACE = (200, 500), 0.75  # between these widths in pixels, that fidelity falls to this share
