@@ -18,7 +18,7 @@ PUPILS = 0.15  # what it counts for to be darker than the skin, since a large ey
 
 def accents(view: View, sparing: float = 1) -> tuple[Layer, Layer]:
     """The dark and the light ones: a difference of Gaussians, smoothed along the edges (Kang et al., 2007)."""
-    light, skin = blur(view.light, 1), blur(view.skin, 2, 4)
+    light, skin = blur(view.light + view.glare, 1), blur(view.skin, 2, 4)
     near = blur(light, 1, 2)
     around = near.lerp(blur(near, 4), 0.35)
     darker = along((around - light) / (around + 0.2), view.normal, 1.2)

@@ -33,13 +33,14 @@ BORDER = 0.3  # the edge of a part counts as much as this step in brightness
 
 @dataclass(eq=False)
 class View:
-    """Maps of one size. `light` is in 0..1, and `hue` has three channels that add up to 0. `care` is about 1, and more
-    where smaller things are worth drawing. What lies `behind` a subject matters least. `figures` are people and
-    animals. `key` is the mean of `light`, over a whole shot if there is one.
+    """Maps of one size. `light` is in 0..1, `glare` is what would lie above that, and `hue` has three channels that
+    add up to 0. `care` is about 1, and more where smaller things are worth drawing. What lies `behind` a subject
+    matters least. `figures` are people and animals. `key` is the mean of `light`, over a whole shot if there is one.
     """
 
     key: float
     light: Tensor
+    glare: Tensor
     hue: Tensor
     care: Tensor
     subject: Tensor
@@ -58,7 +59,7 @@ class View:
         found, scale = photo.parts, min(1, math.sqrt(PIXELS / photo.pixels[0, 0].numel()))
         height, width = (4 * max(round(side * scale / 4), 2) for side in photo.pixels.shape[2:])
         small = resized(Stored(photo.pixels, photo.pixels.device), (height, width), smooth=True)
-        light, hue, key = _exposed(opened(small.read_all().contiguous()), colours)
+        light, glare, hue, key = _exposed(opened(small.read_all().contiguous()), colours)
 
         figures = found.shares[:, ANIMALS:].sum(1, keepdim=True)
         subject, sky = blur(found.matte, 1), found.shares[:, SKY, None]
@@ -72,7 +73,7 @@ class View:
         )
         parts = (found.shares[:, part, None] for part in (SKIN, HAIR, ANIMALS))
         maps = care, subject, behind * (1 - subject), found.faces, found.features, figures, *parts, sky
-        return View(key, light, hue, *(resize(each, (height, width)) for each in maps))
+        return View(key, light, glare, hue, *(resize(each, (height, width)) for each in maps))
 
     @property
     def size(self) -> Sequence[int]:
@@ -146,8 +147,8 @@ def clamp(value: float, least: float, most: float) -> float:
     return min(max(value, least), most)
 
 
-def _exposed(photo: Tensor, colours: Moments) -> tuple[Tensor, Tensor, float]:
-    """The light, the hue and the key. A part that is all white, as round a cut-out, does not count."""
+def _exposed(photo: Tensor, colours: Moments) -> tuple[Tensor, Tensor, Tensor, float]:
+    """The light, the glare, the hue and the key. A part that is all white, as round a cut-out, does not count."""
     colours = replace(colours, count=colours.count * (between(colours.mean.mean(1), (0.97, 0.88)) + 0.02))
     whole, metered = colours.pooled(), replace(colours, count=colours.count * METERING).pooled()
     mean, spread = float(whole.mean.mean()), float(whole.covariance.mean().clamp(min=0).sqrt())
@@ -157,4 +158,5 @@ def _exposed(photo: Tensor, colours: Moments) -> tuple[Tensor, Tensor, float]:
     cast = CAST * clamp(float(whole.mean[0, 0] - whole.mean[0, 2]) / 2, -0.04, 0.1) * 4 * light * (1 - light)
     hue[:, :1] -= cast
     hue[:, 2:] += cast
-    return light, hue / span**0.7, (float(metered.mean.mean()) - black) / span
+    glare = (luma(photo).clamp(max=WHITE) - black - span).clamp(min=0) / span
+    return light, glare, hue / span**0.7, (float(metered.mean.mean()) - black) / span
