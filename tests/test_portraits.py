@@ -55,7 +55,7 @@ def test_a_speck_of_the_style_is_no_scar_on_a_face(monkeypatch):
 
     specks = (GREEN + 0.3) * (F.max_pool2d(noise(1, 192, 192), 3, 1, 1) < 2.4)[..., None]
     usual = darkest_speck()
-    for name in ("BLEMISH", "BOLDEST"):
+    for name in ("BLEMISH", "STAIN", "BOLDEST"):
         monkeypatch.setattr(schedules, name, 99)
     assert usual < 0.8 * darkest_speck()
 

@@ -48,7 +48,9 @@ class Atlas:
         self.swatches, self.size = swatches_of(pools, scale)
         drawn = self.drawn(1).to(engine.device).permute(2, 0, 1)[None].contiguous() / 255
         self.pixels, shown = drawn[:, :3].clone(), pool(drawn[:, 3:], STRIDE)
-        self.parts, self.faces, self.landmarks, lettering, self.rim, self.pools = self._labels(seen, engine)
+        self.parts, self.faces, self.features, self.landmarks, lettering, self.rim, self.pools = self._labels(
+            seen, engine
+        )
         self.shown = shown * (1 - F.max_pool2d(lettering, 5, 1, 2))
         self.shares = torch.tensor([each.weight for each in pools], device=engine.device)
         self.shares /= self.shares.sum()
@@ -90,10 +92,10 @@ class Atlas:
         return atlas[:, :-2]  # the spare columns take what rounding adds
 
     def _labels(self, seen: dict[Hashable, Tensor], engine: Engine) -> Sequence[Tensor]:
-        """The parts, the faces, their landmarks, the lettering, the nearness to the rim and the pool of each place.
+        """The parts, the faces, their features and landmarks, the lettering, the nearness to the rim and the pool of each place.
         What the scene model has `seen` in a picture serves it at every scale.
         """
-        labels = self.pixels.new_zeros(1, len(PARTS) + 8, *(side // STRIDE for side in self.size))
+        labels = self.pixels.new_zeros(1, len(PARTS) + 9, *(side // STRIDE for side in self.size))
         labels[:, GROUND] = 1
         for swatch in self.swatches:
             own = labels[(..., *swatch.box(1 / STRIDE))]
@@ -103,12 +105,12 @@ class Atlas:
                 if (key := (swatch.picture.shape, swatch.picture[::16, ::16].numpy().tobytes())) not in seen:
                     found = Parts.of(self.pixels[(..., *swatch.box())][..., : swatch.size[1]], engine, subject=False)
                     lettering = found.lettering * (found.lettering.mean() < MOST_LETTERING)
-                    seen[key] = torch.cat([found.shares, found.faces, found.landmarks, lettering], 1)
+                    seen[key] = torch.cat([found.shares, found.faces, found.features, found.landmarks, lettering], 1)
                 upright = resize(seen[key], [side // STRIDE for side in swatch.size])
                 mirrored = upright.flip(3)
                 mirrored[:, -3] = 1 - mirrored[:, -3]  # across the face
                 own[:, :-2] = torch.cat([upright, mirrored], 3)
-        return torch.split(labels, [len(PARTS), 1, 4, 1, 1, 1], 1)
+        return torch.split(labels, [len(PARTS), 1, 1, 4, 1, 1, 1], 1)
 
 
 def demanded(parts: Tensor, weights: Tensor, areas: Tensor) -> Tensor:

@@ -53,7 +53,7 @@ def with_backdrop(
         traced=(sketch.traced * matte).maximum(outline / 2),
         sitter=matte,
         direction=direction.lerp(sketch.direction, found.subject),
-        **{name: getattr(sketch, name) * matte for name in ("faces", "features", "plain", "skin")},
+        **{name: getattr(sketch, name) * matte for name in ("faces", "features", "retouched", "plain", "skin")},
     )
 
 

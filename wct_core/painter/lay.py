@@ -50,11 +50,11 @@ def laid(picture: Tensor, matches: Matches, sketch: Sketch, tiles: Tiles, share:
     pieces, broad = F.pixel_shuffle(unrows(total.flatten(1), matches.places.shape), STRIDE).split(3, 1)
     if sketch.drawing:
         return sketch.drawing.marked(pieces)
-    maps = sketch.kept, sketch.traced, sketch.hold.clamp(max=1), sketch.faces
-    kept, traced, hold, faces = resize(torch.cat(maps, 1), picture.shape[2:]).split(1, 1)
+    maps = sketch.kept, sketch.traced, sketch.hold.clamp(max=1), sketch.retouched
+    kept, traced, hold, retouched = resize(torch.cat(maps, 1), picture.shape[2:]).split(1, 1)
 
     painted = broad.lerp(pieces, schedules.GAIN) + _tint(broad, picture, sketch, tiles.atlas)
-    change = painted - sketch.retouching * faces * _blemishes(painted - sketch.picture, faces) - picture
+    change = painted - retouched * _blemishes(painted - sketch.picture, retouched) - picture
     picture = picture + (change - kept * blur(change, 1)) * (1 - (1 - share) * hold)
     lacking = F.softshrink(blur(luma(sketch.picture - picture), 1), schedules.LEEWAY * tiles.atlas.spread)
     picture = picture.addcmul(traced, lacking).clamp(0, 1)
@@ -74,11 +74,15 @@ def _tint(broad: Tensor, picture: Tensor, sketch: Sketch, atlas: Atlas) -> Tenso
     return torch.addcmul(tones * luma(tint), hues, tint - luma(tint))
 
 
-def _blemishes(strokes: Tensor, faces: Tensor) -> Tensor:
-    """The brightness that stands out from the other strokes on faces, as a scar would, and some of their hue."""
+def _blemishes(strokes: Tensor, skin: Tensor) -> Tensor:
+    """What stands out from the other strokes on skin: in brightness, as a scar would, or in hue, as a sore would."""
+
+    def excess(values: Tensor, times: float) -> Tensor:
+        most = (times * (values.abs() * skin).mean() / (skin.mean() + 1e-6)).clamp(max=schedules.BOLDEST)
+        return values - values.clamp(-most, most)
+
     light = luma(strokes)
-    most = (schedules.BLEMISH * (light.abs() * faces).sum() / (faces.sum() + 1e-6)).clamp(max=schedules.BOLDEST)
-    return light - light.clamp(-most, most) + schedules.STAINS * (strokes - light)
+    return excess(light, schedules.BLEMISH) + excess(strokes - light, schedules.STAIN)
 
 
 def sources(guide: Tensor, matches: Matches, sketch: Sketch, tiles: Tiles) -> Tensor:

@@ -75,6 +75,7 @@ def _on_faces(sketch: Sketch, bank: Bank) -> list[tuple[Tensor, Tensor]]:
     near = schedules.POSITION * face
     return [
         (schedules.MISPLACED * (features - 1), offered),
+        (schedules.NOSTRIL * (features.amax(1, keepdim=True) - 1), bank.at(bank.atlas.features * bank.atlas.busy)),
         (2 * near * own, styles * theirs),  # with the next two, this is the squared distance
         (near, -styles * theirs.square().sum(1, keepdim=True)),
         (near * (NEAR_IN_FACE**2 - own.square().sum(1, keepdim=True)), styles),

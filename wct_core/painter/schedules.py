@@ -98,8 +98,9 @@ MODELLING = 0.8  # its share in how the brightness varies over a face
 FACE, FEATURES, EYES = 0.9, 1.8, 2.3  # the fidelity at `faces` 1: of a face, its features, and its eyes and lips
 FACE_SIZES, LARGE_FACE = (200, 500), 0.75  # between these widths in pixels, that fidelity falls to this share
 POSITION, MISPLACED = 1.5, 1.5  # what a piece costs for its squared distance in the face, and as an eye elsewhere
+NOSTRIL = 0.5  # what a busy piece of any other feature costs: repeated, it looks like sores
 SKIN_COHERENCE = 4  # added to the factor for coherence, since small pieces look like a rash
-STAINS = 0.5  # the share of a stroke's own hue that is taken out on a face
+STAIN = 0.9  # times the usual: the most that a stroke changes the hue of skin
 BLEMISH, BOLDEST = 2.0, 0.14  # the most that a stroke changes the brightness of a face: times the usual, and at all
 
 # Fidelity

@@ -62,7 +62,7 @@ def own_colour(found: Parts, skin: float) -> Tensor:
 
 def calm(atlas: Atlas, like: float) -> float:
     """How plain skin is. A busy stroke is a rash, unless it is line art's hatching, or from the style's own skin."""
-    return (0.2 + _coloured(atlas.colours.pooled(), COLOURLESS) / 4) * (1 - like)
+    return (0.2 + _coloured(atlas.colours.pooled(), COLOURLESS) / 4) * (1 - 0.6 * like)
 
 
 def style_scale(size: float, styles: float) -> float:

@@ -35,7 +35,7 @@ class Sketch:
     them is `traced`. `plain` places want calm strokes, and all want them in their `direction`. `skin` is what keeps its
     own colour, hair and fur included. `weights` say what counts in the statistics, and `bare` where paper is left.
 
-    `retouching` is the share of the blemishes on `faces` that is taken out. The style is painted from at
+    Blemishes are taken out of faces and skin where `retouched`. The style is painted from at
     `style_scale` times its usual size.
     With a backdrop, `sitter` is the matte of what is before it. A `drawing` is final: it takes the grain and the marks
     of the pieces, and nothing else.
@@ -54,7 +54,7 @@ class Sketch:
     direction: Tensor
     skin: Tensor
     weights: Tensor
-    retouching: float
+    retouched: Tensor
     style_scale: float
     sitter: Tensor | None = None
     bare: Tensor | None = None
@@ -133,7 +133,7 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
     picture = sitters.in_own_colours(picture, simple, own, found.features, colours, like, atlas).clamp(0, 1)
     scale = sitters.style_scale(face, styles_face) if like > 0.5 and not steady else 1
     hold, skin = hold.maximum(faces.clamp(max=1)), own.sum(0, keepdim=True)
-    retouching = settings.faces * (1 - 0.6 * like)  # the strokes of the style's own faces need less
+    retouched = settings.faces * found.faces.maximum(found.shares[:, SKIN, None])
     maps = (
         parts,
         found.faces,
@@ -147,7 +147,7 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
         skin,
         photo.weights,
     )
-    return Sketch(picture, common, *maps, retouching, scale)
+    return Sketch(picture, common, *maps, retouched, scale)
 
 
 def _edges(photo: Tensor, found: Parts, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
