@@ -92,8 +92,8 @@ class Atlas:
         return atlas[:, :-2]  # the spare columns take what rounding adds
 
     def _labels(self, seen: dict[Hashable, Tensor], engine: Engine) -> Sequence[Tensor]:
-        """The parts, the faces, their features and landmarks, the lettering, the nearness to the rim and the pool of each place.
-        What the scene model has `seen` in a picture serves it at every scale.
+        """The parts, the faces, their features and landmarks, the lettering, the nearness to the rim and the pool of
+        each place. What the scene model has `seen` in a picture serves it at every scale.
         """
         labels = self.pixels.new_zeros(1, len(PARTS) + 9, *(side // STRIDE for side in self.size))
         labels[:, GROUND] = 1
