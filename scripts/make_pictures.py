@@ -54,7 +54,7 @@ def brushing() -> None:
         "effort draft": {"effort": "draft"},
     }
     looks |= {"style_scale 2": {"style_scale": 2}, "color_amount 0.3": {"color_amount": 0.3}}
-    cells = [(brush(photo, "wet-watercolor", **options), label) for label, options in looks.items()]
+    cells = [(brush(photo, "morisot", **options), label) for label, options in looks.items()]
     save("brush", [(picture.resize((420, 420), Image.Resampling.LANCZOS), label) for picture, label in cells], 4)
 
 

@@ -11,6 +11,8 @@ from helpers import EXACT, decibels, distance, example, gap, likeness, noise, te
 from PIL import Image, ImageDraw
 
 from comfy_wct import brush, load_style, paint
+from comfy_wct.wct_core.engine.engine import Engine
+from comfy_wct.wct_core.painter.bank import Banks
 from comfy_wct.wct_core.painter.drawing.medium import Medium
 from comfy_wct.wct_core.styles.files import preset_path
 
@@ -188,3 +190,11 @@ def test_a_gpu_draws_the_same_and_seldom_waits(device, kind, monkeypatch):
             there, reads[medium] = brush(photo, chosen, stroke_size=2, medium=medium, **options), gpu.waits["reads"]
     assert decibels(here, there) > 30
     assert reads["auto"] <= reads["paint"] + 5
+
+
+def test_the_size_of_the_strokes_does_not_change_the_medium():
+    def medium(scale):
+        return Banks.of(style, (1024, 1024), scale, Engine.on("cpu")).atlas.medium.kind
+
+    style = load_style("wet-watercolor")
+    assert medium(2) == medium(1) == "wash"

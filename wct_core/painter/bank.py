@@ -78,8 +78,15 @@ class Banks:
         """For a photo of this size. A small one gets the style at down to half size, in steps of half the area."""
         largest = max(picture[..., 0].numel() for each in style.sources for picture in each.pictures)
         steps = round(math.log2(min(math.prod(photo), PREVIEW_PIXELS) / largest) + SLACK)
-        scale *= math.sqrt(2) ** min(max(steps, -2), 0)
-        return remembered(("banks", scale), lambda: Banks(style.sources, scale, {}, engine), engine, style)
+        reduced = scale * math.sqrt(2) ** min(max(steps, -2), 0)
+
+        def built() -> Banks:
+            banks = Banks(style.sources, reduced, {}, engine)
+            if scale != 1:  # enlarged, a style loses its margins, and with them the bare paper that tells its medium
+                banks.atlas.medium.kind = Banks.of(style, photo, 1, engine).atlas.medium.kind
+            return banks
+
+        return remembered(("banks", scale, reduced), built, engine, style)
 
     @property
     def nbytes(self) -> int:
