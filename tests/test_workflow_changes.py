@@ -159,7 +159,9 @@ def test_tip_repaint_what_the_mask_editor_marks(run, tmp_path):
     assert (change[:, :, :28].mean() > 0.02, change[:, :, 32:].max()) == (True, 0)
 
 
-@pytest.mark.parametrize("change", ["WCTWhiten.method=pca", "WCTColor.strength=0.2", "3.abstraction=1", "54.steps=20"])
+@pytest.mark.parametrize(
+    "change", ["WCTWhiten.method=pca", "WCTColor.strength=0.2", "3.abstraction=1", "WCTRefine.steps=20"]
+)
 def test_tip_each_control_of_the_steps_matters(run, photo, change):
     save(example("coffee", (192, 128)), photo)
     assert distance(run("paint-in-steps", "--set", change), run("paint-in-steps")) > 0.03
