@@ -39,7 +39,7 @@ def with_backdrop(
     if settings.backdrop == "paper":
         colours, sketch = atlas.paper, replace(sketch, bare=(bare := _bare(found)))
         shares = torch.cat([torch.full_like(matte, part == GROUND) for part in PARTS], 1)
-        flat = FLAT in (settings.medium, settings.medium == "auto" and atlas.medium.kind)  # inks cannot fade
+        flat = (atlas.medium.kind if settings.medium == "auto" else settings.medium) == FLAT  # inks cannot fade
         pixels = _before(photo.pixels, torch.ones_like(colours), matte if flat else 1 - bare)  # white is left bare
     else:
         pixels = _before(photo.pixels, colours, matte)

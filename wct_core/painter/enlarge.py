@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..engine.engine import Engine
-from ..engine.fields import Field, Pointwise, Size, Stored, Window, clamped, resized, scaled
+from ..engine.fields import Field, Pointwise, Size, Stored, Window, clamped, product, resized, scaled
 from ..engine.local import Local, softened, stretched
 from ..images.picture import luma
 from ..steps.canvas import Draft
@@ -76,7 +76,7 @@ class PaintedDraft(Draft):
             layers.append(_detail(painter, again, zoom, BRUSHWORK * min(zoom, zoom / own), full))
         if (bare := self.painting.sketch.bare) is not None:
             covered = resized(stretched(Stored(1 - bare, engine.device), STRIDE, self.picture.size), full)
-            return [Pointwise(lambda _, detail, share: detail * share, each, covered) for each in layers]
+            return [product(each, covered) for each in layers]
         return layers
 
 

@@ -111,13 +111,11 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
 
     contours, plain, direction = _edges(photo.pixels, found, photo.weights)
     face, styles_face = sitters.face_sizes(found.faces, atlas.faces)
-    hold, faces = (
-        (1 - photo.abstraction) / (1 - Settings.abstraction),
-        sitters.likeness(found, settings.faces, like, face),
-    )
+    hold = (1 - photo.abstraction) / (1 - Settings.abstraction)
+    likeness = sitters.likeness(found, settings.faces, like, face)
     faithful = (1 - photo.abstraction / Settings.abstraction).clamp(min=0)
     focus = sitters.in_focus(found, schedule.behind).maximum(faithful)
-    fidelity = (schedule.edges * contours * focus * hold + (hold - 1).clamp(min=0)).maximum(faces)
+    fidelity = (schedule.edges * contours * focus * hold + (hold - 1).clamp(min=0)).maximum(likeness)
     traced = (fidelity.clamp(max=1) * faithful.clamp(min=schedule.traced)).maximum(1.5 * (fidelity - 1)).clamp(max=1)
     own = sitters.own_colour(found, settings.skin)
     plain = plain * hold.clamp(max=1) * (1 - parts[:, SKY, None])  # the style's own sky is as plain as a sky need be
@@ -132,22 +130,23 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
         picture += share * palette.transport(picture, parts, photo.weights, common, atlas)
     picture = sitters.in_own_colours(picture, simple, own, found.features, colours, like, atlas).clamp(0, 1)
     scale = sitters.style_scale(face, styles_face) if like > 0.5 and not steady else 1
-    hold, skin = hold.maximum(faces.clamp(max=1)), own.sum(0, keepdim=True)
-    retouched = settings.faces * found.faces.maximum(found.shares[:, SKIN, None])
-    maps = (
-        parts,
-        found.faces,
-        found.features,
-        found.landmarks,
-        hold,
-        fidelity,
-        traced,
-        plain,
-        direction,
-        skin,
-        photo.weights,
+    return Sketch(
+        picture=picture,
+        common=common,
+        parts=parts,
+        faces=found.faces,
+        features=found.features,
+        landmarks=found.landmarks,
+        hold=hold.maximum(likeness.clamp(max=1)),
+        fidelity=fidelity,
+        traced=traced,
+        plain=plain,
+        direction=direction,
+        skin=own.sum(0, keepdim=True),
+        weights=photo.weights,
+        retouched=settings.faces * found.faces.maximum(found.shares[:, SKIN, None]),
+        style_scale=scale,
     )
-    return Sketch(picture, common, *maps, retouched, scale)
 
 
 def _edges(photo: Tensor, found: Parts, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
