@@ -55,7 +55,8 @@ class _Wasserstein(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, target: Tensor, factor: Tensor) -> Tensor:
         mean, variance = x.mean(1), factor.square().sum() + 1e-6
-        covariance = x @ x.T / x.shape[1] - mean.outer(mean)
+        centred = x - mean[:, None]  # or rounding gives a flat picture a negative variance
+        covariance = centred @ centred.T / x.shape[1]
         inner = (factor.T @ covariance @ factor).double()
         inverse_root = power(inner, -0.5, 1e-7 * mean_variance(inner) + 1e-20)
         transport = factor @ inverse_root.float() @ factor.T
