@@ -145,3 +145,17 @@ def test_a_dogs_face_stays_off_its_body(data):
     faces = found("faces", data("train/people/000000010219"))
     assert share(faces, 20, 22, 35, 42) > 0.9
     assert share(faces, 48, 0, 100, 100) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "box"),
+    [
+        ("photos/coco_a_435", (56, 40, 61, 49)),
+        ("photos/coco_a_244", (57, 52, 70, 60)),
+        ("people/000000010179", (78, 71, 80, 73)),
+    ],
+    ids=["a phone", "bananas", "a bat"],
+)
+def test_a_thing_in_the_hand_is_in_the_subject(data, name, box):
+    photo = data(f"train/{name}")  # none of them was trained on
+    assert share(select(photo)[0], *box) > 0.8 > 0.5 > share(found("people", photo), *box)

@@ -1,12 +1,10 @@
 """Step 2 of the face decoder's recipe: `python scripts/scene/train_faces.py WORK DECODER`.
 
-The scene network stays as it is, so its features of each crop are computed once. pets.json has animals' eyes, each
-as x, y and radius in thousandths of the picture's width, height and width.
+pets.json has animals' eyes, each as x, y and radius in thousandths of the picture's width, height and width.
 """
 
 import argparse
 import json
-import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,18 +14,18 @@ import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
+from decoders import Batch, fitted, joined, with_levels
 from faces import PRECISION, Face
 from PIL import Image
 from safetensors.torch import save_file
 from torch import Tensor
 
-from comfy_wct.wct_core.scene.network import STRIDE, FaceDecoder, bundled, packed, with_hints
+from comfy_wct.wct_core.scene.network import SMALL_DECODERS, STRIDE, SmallDecoder, packed
 
 PETS = json.loads(Path(__file__).with_name("pets.json").read_text())
 OFTEN = {"paintings": 2.5, "portraits": 1, "photos": 0.7, "animals": 3}
 SIZES = {128: (24, 24, 100), 256: (6, 90, 230)}  # a crop's side: how many make a batch, and the sizes of their faces
-LEAST_FACE, LYING, RATE = 20, 0.16, 5e-3
-Batch = tuple[list[Tensor], Tensor]  # levels, and FACE_MAPS followed by the trust in chances and in places
+LEAST_FACE, LYING = 20, 0.16
 
 
 def sitters(work: Path) -> Iterator[tuple[Path, np.ndarray]]:
@@ -84,21 +82,18 @@ def crop(face: Face, path: Path, points: np.ndarray, side: int) -> tuple[np.ndar
     return varied(rgb.astype(np.float32) / 255), labels.astype(np.float32)
 
 
-def described(work: Path, until: float) -> dict[int, Batch]:
-    face, network = Face(work / "face.obj"), bundled(torch.device("cpu"))
+def described(work: Path, decoder: SmallDecoder, until: float) -> dict[int, Batch]:
+    """The labels are FACE_MAPS, followed by the trust in chances and in places."""
+    face = Face(work / "face.obj")
     known = [each for each in sitters(work) if extent(each[1]) > LEAST_FACE]
-    found: dict[int, list[list[Tensor]]] = {side: [] for side in SIZES}
+    found: dict[int, list[Batch]] = {side: [] for side in SIZES}
     while time.time() < until:
         for side in (128, 128, 256):
             count, least, _ = SIZES[side]
             often = [OFTEN[path.parent.name] * (extent(points) > least / 2) for path, points in known]
-            crops = zip(*(crop(face, *each, side) for each in choices(known, often, k=count)), strict=True)
-            rgb, labels = (torch.from_numpy(np.stack(each)).permute(0, 3, 1, 2) for each in crops)
-            with torch.no_grad(), torch.autocast("cpu"):
-                levels = network.levels(rgb)
-                found[side].append([*with_hints(levels, network.decoded(levels).sigmoid().bfloat16()), labels])
-    joined = {side: [torch.cat(each) for each in zip(*rows, strict=True)] for side, rows in found.items()}
-    return {side: (each[:-1], each[-1]) for side, each in joined.items()}
+            crops = [crop(face, *each, side) for each in choices(known, often, k=count)]
+            found[side].append(with_levels(crops, decoder))
+    return {side: joined(batches) for side, batches in found.items()}
 
 
 def loss_of(logits: Tensor, labels: Tensor) -> Tensor:
@@ -111,27 +106,6 @@ def loss_of(logits: Tensor, labels: Tensor) -> Tensor:
     return torch.stack([2 * entropy, 1 - (2 * both / (either + 1e-3)).mean(), 6 * distance])
 
 
-def fitted(crops: dict[int, Batch], until: float) -> FaceDecoder:
-    decoder, start, losses = FaceDecoder().to(memory_format=torch.channels_last), time.time(), list[Tensor]()
-    spreads = [each[:200].float().square().mean((0, 2, 3), keepdim=True).sqrt() for each in crops[128][0]]
-    optimiser = torch.optim.AdamW(decoder.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    while (done := (time.time() - start) / (until - start)) < 1:
-        optimiser.param_groups[0]["lr"] = RATE * min((len(losses) + 1) / 40, (1 + math.cos(math.pi * done)) / 2)
-        levels, labels = crops[side := choice((128, 128, 256))]
-        index = torch.randint(len(labels), (SIZES[side][0] * 2 // 3,))
-        loss = loss_of(decoder.decoded([x[index] / by for x, by in zip(levels, spreads, strict=True)]), labels[index])
-        optimiser.zero_grad()
-        torch.autograd.backward(loss.sum())
-        torch.nn.utils.clip_grad_norm_(decoder.parameters(), 2)
-        optimiser.step()
-        losses.append(loss.detach())
-        if len(losses) % 200 == 0:
-            print(len(losses), f"{done:.0%}", torch.stack(losses[-200:]).mean(0).tolist(), flush=True)
-    for name, by in zip(("context", *(f"sides.{n}" for n in range(len(spreads)))), spreads[:1] + spreads, strict=True):
-        decoder.state_dict()[f"{name}.weight"].div_(by)
-    return decoder
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("work", "decoder"):
@@ -140,6 +114,7 @@ if __name__ == "__main__":
     arguments, start = parser.parse_args(), time.time()
     seed(0)
     torch.manual_seed(0)
-    crops = described(arguments.work, start + 0.35 * arguments.seconds)
-    print({side: len(labels) for side, (_, labels) in crops.items()}, "crops", flush=True)
-    save_file(packed(fitted(crops, start + arguments.seconds).state_dict()), arguments.decoder)
+    decoder = SmallDecoder(*SMALL_DECODERS["faces"])
+    crops = described(arguments.work, decoder, start + 0.35 * arguments.seconds)
+    sources = [(crops[side], SIZES[side][0] * 2 // 3) for side in (128, 128, 256)]
+    save_file(packed(fitted(decoder, sources, loss_of, start + arguments.seconds)), arguments.decoder)

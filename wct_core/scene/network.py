@@ -1,6 +1,6 @@
-"""The scene model: EfficientNet-B0 (Tan and Le, 2019) under two small decoders. See weights/scene/README.md."""
+"""The scene model: EfficientNet-B0 (Tan and Le, 2019) under three small decoders. See weights/scene/README.md."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +17,10 @@ MAPS = ("people", "animals", "sky", "main", "faces", "features", "skin", "hair",
 # The last two are no chances, but the place in a human face, and mean nothing away from one. In an upright face, the
 # pupils are at `across` 0.35 and 0.65, from the picture's left, and at `down` 0.4. The mouth is at 0.5 and 0.72.
 FACE_MAPS = "eyes", "lips", "across", "down"
-HINTS = "faces", "features", "skin", "hair"
+SMALL_DECODERS = {  # their hints and their maps
+    "faces": (("faces", "features", "skin", "hair"), FACE_MAPS),
+    "held": (("people", "main", "skin", "faces"), ("held",)),
+}
 STRIDE, COARSEST = 4, 32
 # Blocks by their channels and kernel. Each row halves the size.
 STAGES = (
@@ -28,9 +31,9 @@ STAGES = (
     ((192, 5),) * 4 + ((320, 3),),
 )
 LEVELS = [row[-1][0] for row in STAGES[:0:-1]]  # channels, coarsest first, as in the decoders
-DECODER, FACE_DECODER = (128, 96, 64, 32), (48, 64, 32, 16)
+DECODER, SMALL_DECODER = (128, 96, 64, 32), (48, 64, 32, 16)
 MEAN, SPREAD = 0.45, 0.225
-D = TypeVar("D", "SceneNetwork", "FaceDecoder")
+D = TypeVar("D", bound="_Decoder")
 
 
 class _Block(nn.Module):
@@ -86,16 +89,17 @@ class SceneNetwork(_Decoder):
         return self.decoded(self.levels(rgb))
 
 
-class FaceDecoder(_Decoder):
-    """Gives FACE_MAPS. Each level comes `with_hints` from the network's own maps."""
+class SmallDecoder(_Decoder):
+    """Gives further `maps`, from the network's levels and from those of its own maps that are `hints`."""
 
-    def __init__(self) -> None:
-        super().__init__([each + len(HINTS) for each in LEVELS], FACE_DECODER, len(FACE_MAPS))
+    def __init__(self, hints: Sequence[str], maps: Sequence[str]) -> None:
+        super().__init__([each + len(hints) for each in LEVELS], SMALL_DECODER, len(maps))
+        self.hints = hints
 
-
-def with_hints(levels: Sequence[Tensor], chances: Tensor) -> list[Tensor]:
-    hints = torch.cat([chances.narrow(1, MAPS.index(name), 1) for name in HINTS], 1)
-    return [torch.cat([each, F.avg_pool2d(hints, hints.shape[2] // each.shape[2])], 1) for each in levels]
+    def hinted(self, levels: Sequence[Tensor], chances: Tensor) -> list[Tensor]:
+        """What it decodes."""
+        hints = torch.cat([chances.narrow(1, MAPS.index(name), 1) for name in self.hints], 1)
+        return [torch.cat([each, F.avg_pool2d(hints, hints.shape[2] // each.shape[2])], 1) for each in levels]
 
 
 def packed(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -110,7 +114,7 @@ def packed(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return found
 
 
-def _loaded(kind: type[D], stem: str, device: torch.device) -> D:
+def _loaded(kind: Callable[[], D], stem: str, device: torch.device) -> D:
     held = load_file(WEIGHTS / f"{stem}.safetensors")
     with torch.device("meta"):  # random weights would cost time, and move the host's generator
         network = kind()
@@ -128,5 +132,5 @@ def bundled(device: torch.device) -> SceneNetwork:
 
 
 @cached
-def bundled_faces(device: torch.device) -> FaceDecoder:
-    return _loaded(FaceDecoder, "faces", device)
+def bundled_decoder(name: str, device: torch.device) -> SmallDecoder:
+    return _loaded(lambda: SmallDecoder(*SMALL_DECODERS[name]), name, device)

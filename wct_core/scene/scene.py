@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import torch
 import torch.nn.functional as F
@@ -22,7 +22,8 @@ SIDE, LONGEST = 448, 1024  # of a square with the area at which a picture is see
 RADIUS, RIDGE = 7, 4e-4  # of the filter that moves a mask's edges to the picture's
 COLOURS, STEEPNESS = 1.0, 2.5  # what the colours count for beside the model; how quickly an edge goes from 0 to 1
 SURE = 0.6, 0.8  # between these, the highest chance of a thing comes to mean that it is there
-AFAR, AFAR_ODDS = 0.35, 8  # the scale of a second look at the main object, and what that adds to its odds at most
+AFAR = 0.35  # the scale of a second look at the main object
+ODDS = 8  # the most that this adds to its odds, and that the main object adds to those of a thing in the hand
 SOMEONE = 0.1, 0.4  # the chances of a person or an animal between which a part of them comes to count
 SKY_BLURS, SKY_ALIKE, SKY_LOGITS = (1, 2, 4, 8, 12), 0.08, 5  # what is near, what is alike, and what that adds
 
@@ -47,18 +48,23 @@ class Scene:
         """Of the subject, or of one of NAMES."""
         if what == "sky":
             return _widened(self.chances[what], F.avg_pool2d(self.seen, 2))
+        if what == "held":
+            anyone = between(self.chances["people"].amax((2, 3), keepdim=True), SURE)
+            return _raised(self.chances[what], self._main) * anyone
         if what != "subject":
             return self.chances[what]
         beings = (self.chances["people"] + self.chances["animals"]).clamp(max=1)
-        return subject_in(beings.cpu(), self._main().cpu()).to(beings.device)
+        maps = torch.cat([beings, self.chance("held"), self._main], 1).cpu()
+        return subject_in(*maps.split(1, 1)).to(beings.device)
 
+    @cached_property
     def _main(self) -> Tensor:
         """Close up, the model is timid about an object's outer parts. A view from afar raises their odds."""
         near, size = self.chances["main"], [COARSEST * max(round(n * AFAR / COARSEST), 1) for n in self.seen.shape[2:]]
         small = resized(Stored(self.seen, near.device), (size[0], size[1]), smooth=True).read_all()
         far = bundled(near.device)(small).sigmoid().split(1, 1)[MAPS.index("main")]
-        odds = 1 + AFAR_ODDS * F.interpolate(far, near.shape[2:], mode="bilinear")
-        return odds * near / (1 + (odds - 1) * near) * between(near.amax((2, 3), keepdim=True), SURE)
+        far = F.interpolate(far, near.shape[2:], mode="bilinear")
+        return _raised(near, far) * between(near.amax((2, 3), keepdim=True), SURE)
 
     def found(self, what: str) -> Tensor:
         """Its chance, but none in a picture where that is nowhere high. A part of someone needs its owner, and
@@ -83,6 +89,11 @@ class Scene:
         maps = (maps * share + F.pad(rough * (1 - share), (0, 0, 0, 0, 3, 0))) * STEEPNESS
         maps[:, 3] += 0.5
         return clamped(locally_mapped(picture, resized(Stored(maps, maps.device), picture.size, smooth=True)))
+
+
+def _raised(chance: Tensor, evidence: Tensor) -> Tensor:
+    odds = 1 + ODDS * evidence
+    return odds * chance / (1 + (odds - 1) * chance)
 
 
 def _widened(sky: Tensor, rgb: Tensor) -> Tensor:
