@@ -45,8 +45,8 @@ def attached(owner: object) -> dict[Any, Any]:
 
 
 def cached(function: F) -> F:
-    """`lru_cache`, for a function that gives small tensors."""
-    wrapped = lru_cache(maxsize=8)(function)
+    """`lru_cache`, for a function that gives tensors of a few megabytes at most."""
+    wrapped = lru_cache(maxsize=24)(function)
     _CLEARS.append(wrapped.cache_clear)
     return cast(F, wrapped)
 

@@ -156,6 +156,11 @@ class Engine:
             release()
             self.squeezed.append(self.room // 4)
 
+    def differentiable(self, attempt: Callable[[], T]) -> T:
+        """`guarded`, for what autograd will meet. That refuses tensors that were made in the host's inference mode."""
+        with torch.inference_mode(False):
+            return self.guarded(attempt)
+
     @property
     def room(self) -> int:
         """The budget, or less if memory has run out."""

@@ -8,19 +8,21 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ..model.network import dense
-from .devices import together_to
+from .cache import attached, cached
 
 Size = tuple[int, int]  # height, width
 FEW_CHANNELS = 8
 MOST_TAPS = 1 << 23  # entries of a resampling matrix, which grows with the square of a side
+KEPT_TAPS = 1 << 20  # and of one that is kept for the next picture
 CPU_ONLY = (torch.uint16, torch.float64)  # many GPUs lack these
 
 
@@ -123,10 +125,12 @@ class _Resized(Field):
             if stop - start > 1 and (stop - start) ** 2 * self.source.size[axis] > MOST_TAPS * self.size[axis]:
                 halves = (window._replace(**{end: (start + stop) // 2}) for end in (last, first))
                 return torch.cat([self.read(half) for half in halves], 2 + axis)
-        down, top = self._taps(window.top, window.bottom, 0)
-        across, left = self._taps(window.left, window.right, 1)
-        tile = self.source.read(Window(window.frames, top, top + down.shape[1], left, left + across.shape[1])).float()
-        down, across = together_to(tile.device, [down, across])
+        (height, width), small = self.source.size, max(self.source.size) * max(self.size) <= KEPT_TAPS
+        taps = _kept_taps if small else _taps
+        vertical = taps(height, self.size[0], window.top, window.bottom, self.smooth)
+        horizontal = taps(width, self.size[1], window.left, window.right, self.smooth)
+        tile = self.source.read(Window(window.frames, *vertical.ends, *horizontal.ends)).float()
+        down, across = vertical.on(tile.device), horizontal.on(tile.device)
         rows = tile.permute(0, 2, 3, 1)
         if len(down) <= down.shape[1]:  # the pass that handles the most pixels is the one plain matrix product
             rows = (down @ rows.flatten(2)).view(len(rows), len(down), *rows.shape[2:])
@@ -134,19 +138,39 @@ class _Resized(Field):
         rows = (rows.mT.contiguous() @ across.T).mT
         return (down @ rows.flatten(2)).view(len(rows), len(down), *rows.shape[2:]).permute(0, 3, 1, 2)
 
-    def _taps(self, start: int, stop: int, axis: int) -> tuple[Tensor, int]:
-        """The matrix that makes positions start..stop, and the first source position that it reads."""
-        ratio = self.source.size[axis] / self.size[axis]
-        width, radius = max(ratio, 1), 1 if self.smooth else 3
-        centres = (torch.arange(start, stop, dtype=torch.float64) + 0.5) * ratio - 0.5
-        span = int(radius * width) + 1
-        sources = centres.floor().long()[:, None] + torch.arange(1 - span, span + 1)
-        distance = ((sources - centres[:, None]) / width).abs()
-        weights = (1 - distance if self.smooth else distance.sinc() * (distance / radius).sinc()) * (distance < radius)
-        sources = sources.clamp(0, self.source.size[axis] - 1)
-        first = int(sources[0, 0])
-        matrix = torch.zeros(stop - start, int(sources[-1, -1]) + 1 - first)
-        return matrix.scatter_add_(1, sources - first, (weights / weights.sum(1, keepdim=True)).float()), first
+
+@dataclass(frozen=True, eq=False)
+class _Taps:
+    """A `matrix` that resamples the source's positions between these `ends`."""
+
+    matrix: Tensor
+    ends: tuple[int, int]
+
+    def on(self, device: torch.device) -> Tensor:
+        """It is uploaded once, since each upload makes a GPU wait."""
+        if device not in (copies := attached(self)):
+            with torch.inference_mode(False):
+                copies[device] = self.matrix.to(device, copy=self.matrix.is_inference())
+        return cast(Tensor, copies[device])
+
+
+def _taps(old: int, new: int, start: int, stop: int, smooth: bool) -> _Taps:
+    """Those that make positions start..stop of a side that goes from the `old` length to the `new`."""
+    width, radius = max(old / new, 1), 1 if smooth else 3
+    centres = (torch.arange(start, stop, dtype=torch.float64) + 0.5) * (old / new) - 0.5
+    span = int(radius * width) + 1
+    sources = centres.floor().long()[:, None] + torch.arange(1 - span, span + 1)
+    distance = ((sources - centres[:, None]) / width).abs()
+    weights = (1 - distance if smooth else distance.sinc() * (distance / radius).sinc()) * (distance < radius)
+    sources = sources.clamp(0, old - 1)
+    first, last = int(sources[0, 0]), int(sources[-1, -1]) + 1
+    matrix = torch.zeros(stop - start, last - first)
+    return _Taps(
+        matrix.scatter_add_(1, sources - first, (weights / weights.sum(1, keepdim=True)).float()), (first, last)
+    )
+
+
+_kept_taps = cached(_taps)
 
 
 def resized(source: Field, size: Size, smooth: bool = False) -> Field:
@@ -173,7 +197,7 @@ def pool(values: Tensor, stride: int) -> Tensor:
     """The mean of each square of `stride` positions of [B, C, H, W], whose sides it divides."""
     if stride == 1:
         return values
-    if values.shape[1] > FEW_CHANNELS:
+    if values.shape[1] > FEW_CHANNELS or not values.is_cpu:
         return F.avg_pool2d(dense(values), stride)
     rows = values.unflatten(2, (-1, stride)).sum(3)  # for few channels, this is several times avg_pool2d's speed
     first, *others = rows.unflatten(3, (-1, stride)).unbind(4)
@@ -198,6 +222,21 @@ class _Frame(Field):
 def frame(source: Field, number: int) -> Field:
     """One frame of a batch. A batch of one serves every frame."""
     return source if source.batch == 1 else _Frame(source, number)
+
+
+class _Stacked(Field):
+    def __init__(self, frames: Sequence[Field]) -> None:
+        footprint, reach = max(each.footprint for each in frames), max(each.reach for each in frames)
+        super().__init__(len(frames), frames[0].channels, frames[0].size, footprint + frames[0].channels, reach)
+        self.frames = frames
+
+    def read(self, window: Window) -> Tensor:
+        return torch.cat([each.read(window._replace(frames=slice(0, 1))) for each in self.frames[window.frames]])
+
+
+def stacked(frames: Sequence[Field]) -> Field:
+    """The opposite of `frame`."""
+    return _Stacked(frames)
 
 
 def clamped(source: Field) -> Field:

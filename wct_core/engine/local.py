@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .cache import cached
 from .fields import FEW_CHANNELS, Field, Size, Window
 
 
@@ -40,8 +41,19 @@ def softened(x: Tensor, step: int = 1) -> Tensor:
     """[B, C, H, W] under the filter (1, 2, 1) / 4 along both sides, with its taps `step` apart."""
     height, width = x.shape[2:]
     x = F.pad(x, (step,) * 4, "replicate")
+    # One launch instead of five, but three times as slow on a CPU. For a single channel, cuDNN might choose an
+    # algorithm that rounds a sum of positive values to below 0.
+    if not x.is_cpu and x.shape[1] > 1:
+        return F.conv2d(x, _binomial(x.shape[1], x.dtype, x.device), dilation=step, groups=x.shape[1])
     x = torch.add(x[..., :height, :], x[..., step:-step, :], alpha=2).add_(x[..., 2 * step :, :])
     return torch.add(x[..., :width], x[..., step:-step], alpha=2).add_(x[..., 2 * step :]).div_(16)
+
+
+@cached
+def _binomial(channels: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    with torch.inference_mode(False):
+        taps = 2 - (torch.arange(3, device=device) - 1).abs()
+        return (taps[:, None] * taps / 16).to(dtype).repeat(channels, 1, 1, 1)
 
 
 def blurred(source: Field, octaves: int) -> Field:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import torch
 
 from ..engine.engine import Engine
-from ..engine.fields import Field, Pointwise, Size, beside, clamped, frame, pooled, product, resized, scaled
+from ..engine.fields import Field, Pointwise, Size, beside, clamped, frame, pooled, product, resized, scaled, stacked
 from ..engine.layers import Mapped
 from ..engine.local import Local, softened
 from ..transform.moments import Moments
@@ -108,6 +108,16 @@ class Draft:
         tint = tint_between(engine.moments(beside(canvas.working, painted), canvas.weights))
         rest = engine.store(Pointwise(lambda _, a, b: a - b, painted, Mapped(canvas.working, tint)))
         return Pointwise(lambda _, a, b: a + b, resized(rest, canvas.full.size), Mapped(canvas.full, tint))
+
+
+@dataclass(frozen=True, eq=False)
+class Drafts(Draft):
+    """Of a batch whose `frames` are each enlarged in their own way."""
+
+    frames: Sequence[Draft]
+
+    def enlarged(self, engine: Engine) -> Field:
+        return stacked([each.enlarged(engine) for each in self.frames])
 
 
 def tint_between(both: Moments) -> Affine:
