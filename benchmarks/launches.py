@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+import torch
 from common import example, table
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import comfy_wct
+from comfy_wct.wct_core.images.picture import from_image
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 pretend: Any = __import__("pretend")
+BATCH = 4
 ON: dict[str, Any] = {"device": "cuda", "precision": "float32"}
 
 
@@ -30,9 +33,15 @@ if __name__ == "__main__":
     rows, photo = [], example("astronaut", (1024, 1024))
     with pretend.Gpu("cuda") as gpu:
         style = comfy_wct.load_style(example("brushwork", (512, 512)), **ON)
-        for name in ("The first picture", "The next in that style"):
+        batch = torch.cat([from_image(photo)] * BATCH)
+        for name, content in (
+            ("The first picture", photo),
+            ("The next in that style", photo),
+            (f"Each of {BATCH}", batch),
+        ):
             gpu.waits.clear()
             with Operations() as operations:  # type: ignore[no-untyped-call]
-                comfy_wct.brush(photo, style, **ON)
-            rows.append([name, *map(str, (operations.count, gpu.waits["reads"], gpu.waits["uploads"]))])
+                comfy_wct.brush(content, style, **ON)
+            counts = operations.count, gpu.waits["reads"], gpu.waits["uploads"]
+            rows.append([name, *(f"{each / (BATCH if content is batch else 1):.0f}" for each in counts)])
     table(["`brush`", "Operations", "Blocking reads", "Uploads"], rows)

@@ -14,7 +14,7 @@ from torch import Tensor
 from ..wct_core.basics.errors import WCTError
 from ..wct_core.engine.engine import Engine
 from ..wct_core.painter.loop import Painter, Painting
-from ..wct_core.pipeline.ways.brush import BrushLoop, differentiable
+from ..wct_core.pipeline.ways.brush import BrushLoop
 from ..wct_core.steps.canvas import Canvas
 from ..wct_core.steps.pixels import Pixels, check_pairing
 from .wires import ModelWire, image_out
@@ -46,7 +46,7 @@ class PaintingWire:
         def attempt(number: int, painter: Painter) -> Painting:
             return step(painter, self.paintings[number].to(painter.engine.device)).to(CPU)
 
-        paintings = [differentiable(x.engine, partial(attempt, n, x)) for n, _, x in self._frames(self.engine())]
+        paintings = [x.engine.differentiable(partial(attempt, n, x)) for n, _, x in self._frames(self.engine())]
         return replace(self, paintings=tuple(paintings))
 
     def loss(self) -> float:

@@ -3,7 +3,7 @@
 import pretend
 import pytest
 import torch
-from helpers import EXACT, FLOAT16, decibels, example, likeness, noise, save
+from helpers import EXACT, FLOAT16, decibels, example, gap, likeness, noise, save
 
 import comfy_wct
 from comfy_wct import NODE_CLASS_MAPPINGS, brush, paint, stylize
@@ -11,6 +11,8 @@ from comfy_wct.nodes import host
 from comfy_wct.wct_core.basics import memory
 from comfy_wct.wct_core.engine import devices
 from comfy_wct.wct_core.engine.engine import Engine
+from comfy_wct.wct_core.engine.fields import pool
+from comfy_wct.wct_core.engine.local import softened
 from comfy_wct.wct_core.painter import loop
 from comfy_wct.wct_core.painter.schedules import QUICK
 
@@ -94,6 +96,27 @@ def test_a_brush_holds_a_gpu_up_a_few_times_a_pass_and_never_in_the_descent(monk
     first, later = counts
     assert 0 < min(later.values()) <= max(later.values()) <= 6 * passes, later
     assert max((first - later).values()) <= 9 * passes, first
+
+
+@pytest.mark.parametrize("options", [{}, {"stroke_size": 2, "color_amount": 0.5}], ids=["as painted", "enlarged"])
+def test_a_batch_descends_together_and_each_picture_is_as_alone(gpu, monkeypatch, options):
+    def watched(picture, *rest):
+        sizes.append(len(picture))
+        return descend(picture, *rest)
+
+    photos = torch.cat([PHOTO, example("astronaut", (224, 176)), PHOTO.flip(1)])
+    on, descend, sizes = options | {"device": gpu.kind, "precision": "float32"}, loop.descend, []
+    alone = [brush(each, STYLE, **on) for each in photos.split(1)]
+    monkeypatch.setattr(loop, "descend", watched)
+    for together, own in zip(brush(photos, STYLE, **on).split(1), alone, strict=True):
+        assert decibels(together, own) > 35
+    assert sizes == [3] * 3
+
+
+def test_blurring_and_pooling_give_the_cpus_values(gpu):
+    values = noise(2, 3, 12, 20)
+    for filtered in (lambda x: softened(x, 3), lambda x: pool(x, 4)):
+        assert gap(filtered(values.to(gpu.kind)).cpu(), filtered(values)) < 1e-6
 
 
 def test_every_node(gpu, tmp_path):

@@ -266,7 +266,7 @@ def test_a_wired_painting_takes_a_batch_a_mask_and_print_size(style):
             picture, before, after, painting = node(
                 "Refine", image=node("Match", features=coloured(painting))[1], steps=each.steps
             )
-            assert after < before
+            assert after < before if each.steps else after == before
     assert distance(picture, brush(photos, style, **options)) < STEP
 
 

@@ -175,11 +175,17 @@ def test_the_areas_of_patches(seed, height, width):
     inside = torch.rand(height, width, generator=torch.Generator().manual_seed(seed)) > 0.6
     names = torch.from_numpy(ndimage.label(inside, torch.ones(3, 3))[0]).long()
     expected = (names.flatten().bincount()[names] * inside / inside.numel())[None, None]
-    assert gap(areas_of(inside[None, None].float()), F.max_pool2d(expected, 5, 1, 2)) < 1e-5
+    assert gap(areas_of(*[inside[None, None].float()] * 2), F.max_pool2d(expected, 5, 1, 2)) < 1e-5
 
 
 def test_the_subject_leaves_out_bystanders_and_is_the_main_object_without_a_figure():
     sitter, bystander, thing = torch.zeros(3, 1, 1, 60, 60)
     sitter[..., 20:, :30], bystander[..., :3, 50:52], thing[..., 30:, 40:] = 1, 1, 1
-    assert subject_in(sitter + bystander, thing).equal(sitter)
-    assert subject_in(sitter * 0, thing).equal(thing)
+    assert subject_in(sitter + bystander, 0 * thing, thing).equal(sitter)
+    assert subject_in(0 * sitter, 0 * thing, thing).equal(thing)
+
+
+def test_a_thing_in_the_hand_is_the_subjects_only_if_it_touches_them():
+    sitter, phone, vase = torch.zeros(3, 1, 1, 60, 60)
+    sitter[..., 20:, :30], phone[..., 25:35, 30:36], vase[..., 30:, 45:] = 1, 1, 1
+    assert subject_in(sitter, phone + vase, 0 * vase).equal(sitter + phone)

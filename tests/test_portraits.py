@@ -10,7 +10,7 @@ from PIL import Image
 
 from comfy_wct import NODE_CLASS_MAPPINGS, blend_styles, brush, load_style, select
 from comfy_wct.wct_core.painter import loop, schedules
-from comfy_wct.wct_core.painter.maps import filled, rows
+from comfy_wct.wct_core.painter.maps import filled, rows, structure_tensor
 
 SITTER = example("astronaut")[:, :288, 80:368]
 FACE, HAIR, BEHIND = (
@@ -41,6 +41,64 @@ def warmth(colours):
 def test_fair_hair_and_tan_fur_keep_their_colour_in_a_blue_style(blue, photo, place):
     kept, lost = (warmth(brush(photo, blue, skin=each, effort="draft")[place]) for each in (0.8, 0))
     assert kept > max(0.6 * warmth(photo[place]), lost + 0.05)
+
+
+def sketch(photo, style, **options):
+    return NODE_CLASS_MAPPINGS["WCTSketch"]().run(image=photo, style=style, **options)[0]
+
+
+def hue(colours):
+    mean = colours.flatten(0, -2).mean(0)
+    return (mean - mean.mean()) / mean.mean()
+
+
+def test_a_grey_photo_gets_a_complexion():
+    result = sketch(SITTER.mean(-1, keepdim=True).expand(-1, -1, -1, 3), GREEN)
+    assert warmth(result[FACE]) > 0.15
+
+
+@pytest.mark.parametrize("fur", [0.15, 1.6], ids=["black", "white"])
+def test_a_pet_does_not_change_its_owners_complexion(fur):
+    cat = example("cat", (432, 288))
+    beside, tabby = (sketch(torch.cat([SITTER, (cat * each).clamp(0, 1)], 2), GREEN)[FACE] for each in (fur, 1))
+    assert gap(beside.mean((0, 1)), tabby.mean((0, 1))) < 0.02
+
+
+def test_a_painters_green_face_leaves_the_sitters_skin_its_hue():
+    skin = select(SITTER, "skin")[..., None]
+    style = SITTER.lerp(SITTER * torch.tensor([0.8, 1, 0.95]), skin)
+    assert select(style, "skin")[FACE].mean() > 0.8
+    assert gap(hue(sketch(SITTER, style)[FACE]), hue(SITTER[FACE])) < 0.06
+
+
+def test_a_dark_head_is_set_off_from_a_dark_ground():
+    subject, night = select(SITTER)[..., None], 0.25 * example("brushwork", (192, 192))
+    dark = SITTER.lerp(SITTER * torch.tensor([0.36, 0.29, 0.25]), select(SITTER, "skin")[..., None])
+    light, darker = (brush(each * subject + 0.05 * (1 - subject), night, effort="draft") for each in (SITTER, dark))
+    assert darker[FACE].mean() < dark[FACE].mean() + 0.05
+    assert darker[0, 60:130, 40:64].mean() > light[0, 60:130, 40:64].mean() + 0.05
+
+
+def test_a_white_wall_becomes_a_dark_styles_ground_and_leaves_no_halo():
+    subject, night = select(SITTER)[..., None], 0.25 * example("brushwork", (192, 192))
+    result = sketch(SITTER.lerp(torch.ones(3), 1 - subject), night).mean(-1)
+    rim = (F.max_pool2d(subject[..., 0], 9, 1, 4) > 0.5) & (subject[..., 0] < 0.1)
+    assert result[BEHIND].mean() < night.mean() + 0.1
+    assert result[:, :110][rim[:, :110]].quantile(0.9) < result[BEHIND].mean() + 0.12
+
+
+def test_dabs_on_skin_are_drawn_out_along_the_form(monkeypatch):
+    def direction():
+        """Of the forehead's strokes, from 0 if they have none."""
+        strokes = (brush(photo, dabs, medium="paint") - sketch(photo, dabs, medium="paint")).mean(-1)
+        slopes = structure_tensor(F.avg_pool2d(strokes[:, None], 2))[0, :, 74:90, 128:160]
+        return slopes[:2].mean((1, 2)).norm() / slopes[2].mean()
+
+    photo = F.interpolate(SITTER[:, :192].movedim(-1, 1), scale_factor=2, mode="bicubic").movedim(1, -1).clamp(0, 1)
+    dabs = (0.5 + 0.2 * F.interpolate(noise(1, 3, 64, 64), scale_factor=3, mode="bilinear")).clamp(0, 1).movedim(1, -1)
+    usual = direction()
+    monkeypatch.setattr(schedules, "COMB", ())
+    assert usual > 1.5 * direction()
 
 
 def test_faces_runs_from_the_painters_face_to_the_sitters(blue):

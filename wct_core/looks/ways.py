@@ -32,7 +32,7 @@ BRUSH = Way(
     "BrushLoop",
     f"{_SHARED} abstraction effort faces skin backdrop medium print_size dpi bleed",
     pieces=True,
-    revision=4,
+    revision=5,
     summary="turn pictures, videos or whole folders into paintings, subject and all",
 )
 PAINT = Way(
@@ -40,7 +40,7 @@ PAINT = Way(
     "PaintLoop",
     f"{_SHARED} abstraction refine method",
     pieces=True,
-    revision=4,
+    revision=5,
     summary="paint them with pieces of a style, and keep the photo's own edges",
 )
 STYLIZE = Way(
@@ -48,7 +48,7 @@ STYLIZE = Way(
     "StylizeLoop",
     f"{_SHARED} photo method levels level_strengths chain grain",
     pieces=False,
-    revision=2,
+    revision=3,
     summary="give them a style's palette and grain, at once",
 )
 WAYS = {way.name: way for way in (BRUSH, PAINT, STYLIZE)}

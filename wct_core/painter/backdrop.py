@@ -14,11 +14,12 @@ from ..transform.moments import Moments
 from .atlas import Atlas
 from .drawing.medium import FLAT
 from .maps import STRIDE, blur, filled, resize, rows, unrows
-from .parts import ANIMALS, GROUND, HAIR, PARTS, SKIN, SKY, Parts, counted
+from .parts import ANIMALS, GROUND, HAIR, PARTS, SKIN, SKY, Parts, counted, inner
 from .sketch import Photo, Sketch
 
 LEAST_SITTER = 0.003  # of the picture
 FADE = 0.02, 0.2  # of the shorter side: between these distances from the picture's edge, a figure on paper fades
+CLEARED = "faces", "features", "retouched", "glaze", "plain", "figure", "skin"  # they are 0 behind the sitter
 MARGIN = 6  # places: so near to the style's own figures, its ground may still have their colours
 
 
@@ -53,7 +54,7 @@ def with_backdrop(
         traced=(sketch.traced * matte).maximum(outline / 2),
         sitter=matte,
         direction=direction.lerp(sketch.direction, found.subject),
-        **{name: getattr(sketch, name) * matte for name in ("faces", "features", "retouched", "plain", "skin")},
+        **{name: each * matte for name in CLEARED if (each := getattr(sketch, name)) is not None},
     )
 
 
@@ -70,7 +71,7 @@ def _ground(atlas: Atlas) -> Tensor:
 
 def _before(picture: Tensor, colours: Tensor, matte: Tensor) -> Tensor:
     """The subject's rim takes the colours from within it, since the old background would show there as a halo."""
-    inside = between(-F.max_pool2d(-matte, 3, 1, 1), (0.6, 0.95))
+    inside = inner(matte)
     maps = filled(pool(picture, STRIDE), inside), colours.expand(-1, -1, *matte.shape[2:]), inside, matte
     within, behind, inside, matte = resize(torch.cat(maps, 1), picture.shape[2:]).split([3, 3, 1, 1], 1)
     return torch.lerp(behind, within.lerp(picture, inside), matte)

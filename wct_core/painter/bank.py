@@ -22,6 +22,7 @@ from .encoder import components, hypercolumns
 from .lay import Tiles
 from .lots import sampled
 from .maps import STRIDE, rows
+from .parts import Parts
 
 MOST_COMPONENTS = 144
 SAMPLES = 6000  # places on which a style is measured
@@ -67,7 +68,7 @@ def by_part(features: Tensor, weights: Tensor) -> Moments:
 class Banks:
     """A style's atlas at one scale, and what the passes have needed of it so far."""
 
-    def __init__(self, pools: Sequence[Pool], scale: float, seen: dict[Hashable, Tensor], engine: Engine) -> None:
+    def __init__(self, pools: Sequence[Pool], scale: float, seen: dict[Hashable, Parts], engine: Engine) -> None:
         self.pools, self.scale, self._seen, self.atlas = pools, scale, seen, Atlas(pools, scale, seen, engine)
         self._banks: dict[tuple[int, str], Bank] = {}
         self._tiles: dict[int, Tiles] = {}

@@ -27,14 +27,14 @@ def colour_mix(covariance: Tensor, device: torch.device) -> Tensor:
 
 
 def descend(picture: Tensor, loss: Loss, steps: int, rate: float, mix: Tensor, progress: Progress) -> Tensor:
-    """The picture [1, 3, H, W] after `steps` of about `rate` in brightness, towards a lower loss."""
+    """The pictures [B, 3, H, W] after `steps` of about `rate` in brightness, towards a lower loss."""
     means, energies = dict[int, Tensor](), dict[int, Tensor]()
     for step in progress.each(range(steps), share=1):
         gradient, changes = padded(_mixed(_gradient(loss, picture), mix), "constant"), []
         for octave, share in enumerate(OCTAVES):
             gradient = pool(softened(gradient), 2) if octave else gradient
             energy = softened(gradient.square().mean(1, keepdim=True))
-            energy += EVEN * energy.mean() + 1e-20
+            energy += EVEN * energy.mean((2, 3), keepdim=True) + 1e-20
             means[octave] = means.get(octave, gradient).lerp(gradient, max(1 - MOMENTUM, 1 / (step + 1)))
             energies[octave] = energies.get(octave, energy).lerp(energy, 1 / (step + 1))
             changes.append(means[octave] * energies[octave].rsqrt().mul_(share))
@@ -50,9 +50,9 @@ def _gradient(loss: Loss, picture: Tensor) -> Tensor:
     """Times the number of pixels, or it would vanish in float16."""
     with torch.enable_grad():
         picture = picture.detach().requires_grad_()
-        [gradient] = torch.autograd.grad(loss(picture) * picture[0, 0].numel(), picture)
+        [gradient] = torch.autograd.grad(loss(picture) * picture[:, 0].numel(), picture)
     return gradient.nan_to_num(0, 0, 0)
 
 
 def _mixed(rgb: Tensor, matrix: Tensor) -> Tensor:
-    return (matrix @ rgb[0].flatten(1)).view(rgb.shape)
+    return (matrix @ rgb.flatten(2)).view(rgb.shape)

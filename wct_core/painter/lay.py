@@ -10,8 +10,9 @@ from ..images.picture import luma
 from ..scene.subject import between
 from . import schedules
 from .atlas import Atlas
-from .maps import STRIDE, blur, resize, rows, unrows
+from .maps import FLARE, STRIDE, blur, resize, rows, unrows
 from .parts import SKIN
+from .retouch import blemishes, combed
 from .search import Matches
 from .sketch import Sketch
 
@@ -50,15 +51,27 @@ def laid(picture: Tensor, matches: Matches, sketch: Sketch, tiles: Tiles, share:
     pieces, broad = F.pixel_shuffle(unrows(total.flatten(1), matches.places.shape), STRIDE).split(3, 1)
     if sketch.drawing:
         return sketch.drawing.marked(pieces)
-    maps = sketch.kept, sketch.traced, sketch.hold.clamp(max=1), sketch.retouched
-    kept, traced, hold, retouched = resize(torch.cat(maps, 1), picture.shape[2:]).split(1, 1)
+    maps = sketch.kept, sketch.traced, sketch.hold.clamp(max=1) * (1 - sketch.plain * sketch.skin)
+    kept, traced, hold = resize(torch.cat(maps, 1), picture.shape[2:]).split(1, 1)
 
-    painted = broad.lerp(pieces, schedules.GAIN) + _tint(broad, picture, sketch, tiles.atlas)
-    change = painted - retouched * _blemishes(painted - sketch.picture, retouched) - picture
+    change = _painted(pieces, broad, picture, sketch, tiles.atlas) - picture
     picture = picture + (change - kept * blur(change, 1)) * (1 - (1 - share) * hold)
     lacking = F.softshrink(blur(luma(sketch.picture - picture), 1), schedules.LEEWAY * tiles.atlas.spread)
     picture = picture.addcmul(traced, lacking).clamp(0, 1)
     return picture if sketch.bare is None else _on_paper(picture, pieces - broad, sketch.bare, tiles.atlas.paper)
+
+
+def _painted(pieces: Tensor, broad: Tensor, picture: Tensor, sketch: Sketch, atlas: Atlas) -> Tensor:
+    """The `pieces` in the colours that are wanted. On sitters, they are glazed and retouched."""
+    strokes, size = schedules.GAIN * (pieces - broad), picture.shape[2:]
+    if sketch.glaze is not None:
+        gain = resize(sketch.glaze.exp(), size)
+        strokes, broad = strokes * luma(gain).clamp(*schedules.GLAZE), (broad + FLARE) * gain - FLARE
+    broad = broad + _tint(broad, picture, sketch, atlas)
+    if sketch.retouched is None:
+        return broad + strokes
+    painted = broad + combed(strokes, sketch)
+    return painted - blemishes(painted - sketch.picture, resize(sketch.retouched, size))
 
 
 def _tint(broad: Tensor, picture: Tensor, sketch: Sketch, atlas: Atlas) -> Tensor:
@@ -67,22 +80,13 @@ def _tint(broad: Tensor, picture: Tensor, sketch: Sketch, atlas: Atlas) -> Tenso
     """
     loose, hold = (1 - sketch.fidelity.clamp(max=1)) * (1 - atlas.breadth**2 / 2), sketch.hold.clamp(max=1)
     shares = [(most - (most - least) * loose) * hold for least, most in (schedules.TONES, schedules.HUES)]
-    modelled = schedules.MODELLING * sketch.skin * sketch.parts[:, SKIN, None] * (1 - sketch.kept)
-    maps = *(each.maximum(sketch.skin) * (1 - modelled / 4) for each in shares), modelled
+    modelled = schedules.MODELLING * sketch.skin * sketch.parts[:, SKIN, None] * (1 - sketch.kept.maximum(sketch.plain))
+    firm = sketch.skin.maximum(schedules.FIRM * sketch.figure * hold)
+    maps = *(each.maximum(firm) * (1 - modelled / 4) for each in shares), modelled
     tones, hues, modelled = resize(torch.cat(maps, 1), picture.shape[2:]).split(1, 1)
-    tint = blur(sketch.picture.lerp(picture, modelled), *BROAD) - broad
+    model = modelled * (picture - sketch.picture)
+    tint = blur(sketch.picture + luma(model).lerp(model, schedules.MODELLED_HUES), *BROAD) - broad
     return torch.addcmul(tones * luma(tint), hues, tint - luma(tint))
-
-
-def _blemishes(strokes: Tensor, skin: Tensor) -> Tensor:
-    """What stands out from the other strokes on skin: in brightness, as a scar would, or in hue, as a sore would."""
-
-    def excess(values: Tensor, times: float) -> Tensor:
-        most = (times * (values.abs() * skin).mean() / (skin.mean() + 1e-6)).clamp(max=schedules.BOLDEST)
-        return values - values.clamp(-most, most)
-
-    light = luma(strokes)
-    return excess(light, schedules.BLEMISH) + excess(strokes - light, schedules.STAIN)
 
 
 def sources(guide: Tensor, matches: Matches, sketch: Sketch, tiles: Tiles) -> Tensor:
@@ -100,7 +104,7 @@ def votes(guide: Tensor, matches: Matches, sketch: Sketch, tiles: Tiles) -> tupl
     A piece counts where it is near, where its colour is the `guide`'s, and where its strokes stand out. So the border
     between two pieces follows a contour of the picture, or else the edge of a stroke.
     """
-    places, wanted = matches.continued(*NEAR).flatten(1), _tiled(blur(guide, 1))
+    places, wanted = matches.continued(*NEAR).flatten(1), _tiled(blur(sketch.unglazed(guide), 1))
     strictness = rows(0.3 + 0.7 * sketch.fidelity.clamp(max=1)) / (schedules.TOLERANCE * tiles.atlas.spread**2)
     scores = []
     for own in places:

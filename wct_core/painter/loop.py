@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -26,6 +27,8 @@ from .parts import regrouped
 from .schedules import Pass, Schedule
 from .search import Matches
 from .sketch import Sketch
+
+BYTES_PER_PIXEL = 400  # that painting takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,14 +67,17 @@ class Painter:
     whole: bool = True
     term: Loss | None = None
 
-    def __call__(self, painting: Painting, method: str) -> Painting:
+    def __call__(self, paintings: Sequence[Painting], method: str) -> list[Painting]:
+        """Several must have one `style_scale`. They descend together, which spares a GPU most of its launches."""
         progress, guarded = self.engine.progress, self.engine.guarded
-        steps = self.encode, partial(self.whiten, method=method), self.colour, self.match, self.refine
+        steps = self.encode, partial(self.whiten, method=method), self.colour, self.match
+        sketches = guarded(partial(Sketch.stacked, [each.sketch for each in paintings]))
         for how in progress.each(self.schedule.passes, share=0.95):
-            for step in progress.each(steps if how.samples else (self.begin, self.lay), share=1):
-                painting = guarded(partial(step, painting))
-            self.engine.show(Stored(self._unpadded(painting.picture, painting), self.engine.device))
-        return painting
+            for step in progress.each(steps if how.samples else (self.begin, self.lay), share=0.6 if how.steps else 1):
+                paintings = [guarded(partial(step, each)) for each in paintings]
+            paintings = guarded(partial(self._refined, paintings, sketches))
+            self.engine.show(Stored(self._unpadded(paintings[0].picture, paintings[0]), self.engine.device))
+        return list(paintings)
 
     def begin(self, painting: Painting) -> Painting:
         """Brings the picture and its matches to the scale of the next pass."""
@@ -87,10 +93,14 @@ class Painter:
         """Begins a pass. Below full size, the features are partly the sketch's, so that its forms are not lost."""
         painting = self.begin(painting)
         (how, sketch, bank), drawn = self.at(painting), painting.drawn
-        columns = hypercolumns(painting.picture, bank.model, self.engine)
+        columns = hypercolumns(sketch.unglazed(painting.picture), bank.model, self.engine)
         if how.reduction > 1:
             if drawn is None:
-                drawn = hypercolumns(sketch.picture, bank.model, self.engine) if painting.number else columns
+                drawn = (
+                    hypercolumns(sketch.unglazed(sketch.picture), bank.model, self.engine)
+                    if painting.number
+                    else columns
+                )
             columns = columns.lerp(drawn, schedules.SKETCH_SHARE)
         return replace(painting, drawn=drawn, features=bank.reduced(columns))
 
@@ -138,13 +148,17 @@ class Painter:
         if not painting.matches:
             raise WCTError("This painting has no pieces yet. Put Encode, Whiten, Color and Match before Refine.")
         how, sketch, bank = self.at(painting)
-        drawn = hypercolumns(sketch.picture, bank.model, self.engine) if painting.drawn is None else painting.drawn
+        drawn = (
+            hypercolumns(sketch.unglazed(sketch.picture), bank.model, self.engine)
+            if painting.drawn is None
+            else painting.drawn
+        )
         target = bank.features[painting.matches.places.flatten()].lerp(bank.reduced(drawn), rows(sketch.traced))
         forms = partial(losses.forms, model=bank.model, size=sketch.hold.shape[2:])
         sketched, held, tones = forms(drawn), losses.content_weights(sketch), losses.tone_weights(sketch, how.reduction)
 
         def loss(picture: Tensor) -> Tensor:
-            columns = hypercolumns(picture, bank.model, self.engine)
+            columns = hypercolumns(sketch.unglazed(picture), bank.model, self.engine)
             total = losses.matching(bank.reduced(columns), target)
             total = total + self.schedule.content * losses.content(forms(columns), sketched, held)
             total = total + schedules.TONE * losses.tone(picture, sketch.picture, tones).div(bank.atlas.spread**2)
@@ -160,6 +174,19 @@ class Painter:
 
     def tiles(self, painting: Painting) -> Tiles:
         return self.banks.rescaled(painting.sketch.style_scale, self.engine).tiles(self._pass(painting).reduction)
+
+    def _refined(self, paintings: Sequence[Painting], sketches: Sketch) -> list[Painting]:
+        first, drawn = paintings[0], [each.drawn for each in paintings if each.drawn is not None]
+        assert first.matches
+        if not self._pass(first).steps:
+            return list(paintings)
+        if self.engine.squeezed:  # memory has run out
+            return [self.refine(each) for each in paintings]
+        matches = replace(first.matches, places=torch.cat([each.matches.places for each in paintings if each.matches]))
+        picture = torch.cat([each.picture for each in paintings])
+        together = Painting(sketches, picture, first.number, torch.cat(drawn) if drawn else None, matches=matches)
+        pictures = self.refine(together).picture.split(1)
+        return [replace(each, picture=picture) for each, picture in zip(paintings, pictures, strict=True)]
 
     def _pass(self, painting: Painting) -> Pass:
         """Past the end of the schedule, the last one repeats."""

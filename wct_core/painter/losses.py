@@ -33,20 +33,17 @@ def tone(picture: Tensor, sketch: Tensor, weights: Tensor) -> Tensor:
 
 def forms(columns: Tensor, model: Model, size: Sequence[int]) -> Tensor:
     """The deepest level of a grid of hypercolumns, as unit vectors. It is pooled, so that an edge may move a little."""
-    pooled = _halved(unrows(deepest(columns, model), size)).float()
-    centred = pooled - pooled.mean(0)
-    return unit(centred / (centred.detach().square().sum(1).mean() + 1e-6).sqrt())
+    pooled = F.avg_pool2d(dense(unrows(deepest(columns, model), size)), 2, ceil_mode=True).float()
+    centred = (places := pooled.flatten(2).mT) - places.mean(1, keepdim=True)
+    length = (centred.detach().square().sum(2, keepdim=True).mean(1, keepdim=True) + 1e-6).sqrt()
+    return unit((centred / length).flatten(0, 1))
 
 
 def content_weights(sketch: Sketch) -> Tensor:
-    return _halved(schedules.LEAST_WEIGHT * sketch.hold + sketch.fidelity.clamp(max=1))
+    return rows(F.avg_pool2d(schedules.LEAST_WEIGHT * sketch.hold + sketch.fidelity.clamp(max=1), 2, ceil_mode=True))
 
 
 def tone_weights(sketch: Sketch, reduction: int) -> Tensor:
     """For squares of COARSEST pixels of the full picture."""
     weights = sketch.hold.square() * (schedules.LEAST_WEIGHT + sketch.fidelity) + sketch.skin + 0.1
     return resize(weights, [side * reduction // COARSEST for side in sketch.picture.shape[2:]])
-
-
-def _halved(places: Tensor) -> Tensor:
-    return rows(F.avg_pool2d(dense(places), 2, ceil_mode=True))

@@ -11,16 +11,17 @@ from ..engine.fields import Stored, resized
 from ..engine.local import softened
 
 STRIDE = 4
+FLARE = 0.1  # added to a brightness before anything is divided by it
 COARSEST = 4 * STRIDE  # the pixels that a place covers at the coarsest scale; every side is a multiple of it
 
 
 def rows(values: Tensor) -> Tensor:
-    """[H * W, C]"""
-    return values[0].permute(1, 2, 0).flatten(0, 1)
+    """[H * W, C]. The rows of a batch follow one another."""
+    return values.permute(0, 2, 3, 1).flatten(0, 2)
 
 
 def unrows(values: Tensor, size: Sequence[int]) -> Tensor:
-    return values.view(1, *size, -1).permute(0, 3, 1, 2)
+    return values.view(-1, *size, values.shape[-1]).permute(0, 3, 1, 2)
 
 
 def mean_of(table: Tensor, weights: Tensor) -> Tensor:

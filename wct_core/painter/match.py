@@ -46,10 +46,14 @@ def matched(features: Tensor, sketch: Sketch, bank: Bank, start: Matches, how: P
     colour = schedules.COLOUR * (1 + atlas.breadth / 2) * rows(0.3 + 0.7 * sketch.hold)
     terms = (  # what a place asks for, and what a key offers
         (unit(features), unit(bank.features)),
-        (colour * rows(pool(sketch.picture, STRIDE)), colours),  # with the next, this is the squared distance
+        (
+            colour * rows(sketch.unglazed(pool(sketch.picture, STRIDE))),
+            colours,
+        ),  # with the next, this is the squared distance
         (colour, -colours.square().sum(1, keepdim=True) / 2),
         (schedules.DIRECTION * rows(sketch.direction), bank.at(atlas.direction)),
         *((like * own[:, part, None], theirs[:, part, None]) for part, like in enumerate(schedules.LIKE)),
+        (schedules.STRAY * (own[:, SKIN, None] - 1), theirs[:, SKIN, None]),
         *_on_faces(sketch, bank),
         (-schedules.CALM * rows(sketch.plain), bank.at(atlas.busy)),
     )
@@ -58,7 +62,7 @@ def matched(features: Tensor, sketch: Sketch, bank: Bank, start: Matches, how: P
     offers = sampled(demanded(theirs, bank.weight, own.mean(0)), min(how.samples, len(keys)), lots)
     bids = search.bidders(queries, lots)
     costs = search.prices(bids, keys, offers, schedules.DEAREST) + search.BARRED * ~bank.usable
-    costs += schedules.RIM * bank.at(atlas.rim * (atlas.busy - 0.7).clamp(0, 2))[:, 0]
+    costs += bank.at(atlas.signed)[:, 0]
     if len(atlas.shares) > 1:
         pools = F.interpolate(atlas.pools, scale_factor=1 / bank.reduction).flatten().long()
         costs += _pool_prices(bids @ keys[offers].T - costs[offers], pools[offers], atlas.shares)[pools]

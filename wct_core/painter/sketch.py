@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -16,11 +17,12 @@ from ..looks.settings import Settings
 from ..scene.subject import between
 from ..transform import limits
 from ..transform.moments import Moments
-from . import palette, schedules, sitters
+from . import palette, relight, schedules, sitters
 from .atlas import FAINT, Atlas
+from .complexion import own_colours
 from .drawing.marks import Drawing
-from .maps import blur, enlarged, length, resize, rows, structure_tensor, unrows
-from .parts import SKIN, SKY, Parts, counted, in_common
+from .maps import FLARE, blur, enlarged, length, resize, rows, structure_tensor, unrows
+from .parts import PARTS, SKIN, SKY, Parts, counted, has_sitters, in_common, present
 from .schedules import Schedule
 
 TAPS = -5, -3, -2, -1, 1, 2, 3, 5  # of the filter that simplifies
@@ -28,17 +30,19 @@ TAPS = -5, -3, -2, -1, 1, 2, 3, 5  # of the filter that simplifies
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """The `picture` is [1, 3, H, W] in 0..1. `common` is what `in_common` gives, on the CPU. The rest are maps.
+    """The `picture` is [1, 3, H, W] in 0..1, unless `stacked`. `common` is what `in_common` gives, on the CPU. The rest are maps.
 
     `hold` is 1 at the default abstraction, more below it, and 0 in a free painting. `fidelity` is that times how much
     the place has to say: towards 1 its contours guide the pieces, and towards 2 they are `kept` as they are. A share of
-    them is `traced`. `plain` places want calm strokes, and all want them in their `direction`. `skin` is what keeps its
-    own colour, hair and fur included. `weights` say what counts in the statistics, and `bare` where paper is left.
+    them is `traced`. `plain` places want calm strokes, and all want them in their `direction`. `skin` is the part of
+    the `figure` that keeps its own colour, hair and fur included. `faces` are those that the style's face can model.
+    `weights` say what counts in the statistics, and `bare` where paper is left.
 
-    Blemishes are taken out of faces and skin where `retouched`. The style is painted from at
-    `style_scale` times its usual size.
-    With a backdrop, `sitter` is the matte of what is before it. A `drawing` is final: it takes the grain and the marks
-    of the pieces, and nothing else.
+    The style is painted from at `style_scale` times its usual size. Sitters have their faces and skin `retouched`, and
+    a `glaze`: the logarithm of the gain from the style's colours to their own.
+
+    With a backdrop, `sitter` is the matte of what is before it. A `drawing` is final: it takes the grain and the
+    marks of the pieces, and nothing else.
     """
 
     picture: Tensor
@@ -52,10 +56,12 @@ class Sketch:
     traced: Tensor
     plain: Tensor
     direction: Tensor
+    figure: Tensor
     skin: Tensor
     weights: Tensor
-    retouched: Tensor
     style_scale: float
+    retouched: Tensor | None
+    glaze: Tensor | None
     sitter: Tensor | None = None
     bare: Tensor | None = None
     drawing: Drawing | None = None
@@ -68,6 +74,12 @@ class Sketch:
     def free(self) -> Tensor:
         """How far a place may be changed to give its part the style's statistics."""
         return 1 - self.kept.maximum(self.plain).maximum(0.8 * self.skin)
+
+    def unglazed(self, picture: Tensor) -> Tensor:
+        """In the style's colours, in which it is compared with the style."""
+        if self.glaze is None:
+            return picture
+        return (picture + FLARE) * resize((-self.glaze).exp(), picture.shape[2:]) - FLARE
 
     def fitted(self, picture: Tensor) -> Tensor:
         """At this sketch's size. A picture that grows takes its finer detail, where that has fidelity."""
@@ -82,11 +94,24 @@ class Sketch:
             held[factor] = self.mapped(lambda each: pool(each, factor))
         return self if factor == 1 else attached(self)[factor]
 
+    @staticmethod
+    def stacked(sketches: Sequence[Sketch]) -> Sketch:
+        """Their pictures and maps as batches, for the loss. A map that one of them lacks is 0 there."""
+        if len(sketches) == 1:
+            return sketches[0]
+        kinds = {name: each for sketch in sketches for name, each in sketch._maps().items()}
+        maps: dict[str, Any] = {
+            name: torch.cat([sketch._maps().get(name, 0 * like) for sketch in sketches]) for name, like in kinds.items()
+        }
+        return replace(sketches[0], **maps)
+
     def mapped(self, change: Callable[[Tensor], Tensor]) -> Sketch:
         """With `change` applied to the picture and to each map."""
-        names = (name for name, each in vars(self).items() if isinstance(each, Tensor) and name != "common")
-        maps: dict[str, Any] = {name: change(getattr(self, name)) for name in names}
+        maps: dict[str, Any] = {name: change(each) for name, each in self._maps().items()}
         return replace(self, **maps, drawing=self.drawing and self.drawing.mapped(change))
+
+    def _maps(self) -> dict[str, Tensor]:
+        return {name: each for name, each in vars(self).items() if isinstance(each, Tensor) and name != "common"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,43 +123,56 @@ class Photo:
     weights: Tensor
     abstraction: Tensor
 
+    @cached_property
     def colours(self) -> Moments:
         return palette.colours_of(self.pixels, self.parts.shares * self.weights)
 
 
 def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Settings, schedule: Schedule) -> Sketch:
     """With the `steady` colours of a clip's parts, every frame is recoloured by the same maps, and by those alone."""
-    found, colours, size = photo.parts, steady or photo.colours(), photo.pixels.shape[2:]
+    found, colours, size = photo.parts, steady or photo.colours, photo.pixels.shape[2:]
     common = in_common(colours, atlas.colours)
-    like = float(common[SKIN, SKIN])
+    textured = float(limits.contrast(atlas.colours.pooled()))  # a flat style has neither strokes nor light to give
+    like, skin = float(common[SKIN, SKIN]), textured * (1 - (1 - settings.skin) ** 2)
     parts = unrows(counted(rows(found.shares), common), found.shares.shape[2:])
+    known = present(colours)  # someone may enter a clip later
+    complexion = Moments.joined([(colours if known[part] else photo.colours)[part] for part in PARTS])
+    own = own_colours(photo.pixels, found, complexion)
 
     contours, plain, direction = _edges(photo.pixels, found, photo.weights)
-    face, styles_face = sitters.face_sizes(found.faces, atlas.faces)
+    model = like * sitters.suited(found.face_size, atlas.face_size)
     hold = (1 - photo.abstraction) / (1 - Settings.abstraction)
-    likeness = sitters.likeness(found, settings.faces, like, face)
+    likeness = sitters.likeness(found, contours, settings.faces, model)
     faithful = (1 - photo.abstraction / Settings.abstraction).clamp(min=0)
-    focus = sitters.in_focus(found, schedule.behind).maximum(faithful)
+    loose = schedule.loose * sitters.portrait(found) * textured * (1 - faithful)
+    focus = 1 - loose * (1 - sitters.in_focus(found, own))
     fidelity = (schedule.edges * contours * focus * hold + (hold - 1).clamp(min=0)).maximum(likeness)
     traced = (fidelity.clamp(max=1) * faithful.clamp(min=schedule.traced)).maximum(1.5 * (fidelity - 1)).clamp(max=1)
-    own = sitters.own_colour(found, settings.skin)
     plain = plain * hold.clamp(max=1) * (1 - parts[:, SKY, None])  # the style's own sky is as plain as a sky need be
-    plain = plain + (sitters.calm(atlas, like) - plain) * settings.skin * found.shares[:, SKIN, None]
+    plain = plain + (sitters.calm(found, atlas, like, model) - plain) * settings.skin * found.shares[:, SKIN, None]
 
-    detail = (schedules.DETAIL * focus + fidelity / 2).clamp(max=1) * (1 - 0.6 * (found.faces - found.features))
+    detail = (schedules.DETAIL * focus + fidelity / 2).clamp(max=1) * (1 - 0.3 * found.faces)
     simple = simplified(photo.pixels).lerp(photo.pixels, resize(detail, size)).clamp(0, 1)
-    picture = palette.recoloured(simple, parts, colours, common, atlas)
+    if schedule.loose and found.face_size > sitters.LEAST_FACE:
+        simple = sitters.blocked_in(simple, found, loose)
+    (picture, behind), glaze = palette.recoloured(simple, parts, found.figure, colours, common, atlas), None
     if not steady:
         variety = float(limits.contrast(colours.pooled())) * (1 - atlas.breadth**2)
-        share = variety * (1 - 0.7 * resize(found.subject, size))  # it would look like stains there
-        picture += share * palette.transport(picture, parts, photo.weights, common, atlas)
-    picture = sitters.in_own_colours(picture, simple, own, found.features, colours, like, atlas).clamp(0, 1)
-    scale = sitters.style_scale(face, styles_face) if like > 0.5 and not steady else 1
+        share = variety * (1 - 0.7 * found.subject) * (1 - 0.7 * plain)  # it would look like stains there
+        change = resize(share, size) * palette.transport(picture, parts, photo.weights, common, atlas)
+        picture, behind = picture + change, behind + change
+    if (anyone := has_sitters(photo.colours)) and skin:
+        share = skin * (own / (found.figure + 1e-3)).lerp(torch.ones_like(own), schedules.OWN_CLOTHES)
+        picture, glaze = relight.relit(picture, simple, found, share, complexion, like, atlas)
+        behind = relight.set_off(behind, found, complexion, skin * (1 - faithful))
+    if anyone or has_sitters(colours):  # the ground must not change when they leave a clip
+        picture = relight.matted(picture, behind, found)
     return Sketch(
-        picture=picture,
+        picture=picture.clamp(0, 1),
         common=common,
+        glaze=glaze,
         parts=parts,
-        faces=found.faces,
+        faces=model * found.faces,
         features=found.features,
         landmarks=found.landmarks,
         hold=hold.maximum(likeness.clamp(max=1)),
@@ -142,10 +180,11 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
         traced=traced,
         plain=plain,
         direction=direction,
-        skin=own.sum(0, keepdim=True),
+        figure=found.figure,
+        skin=skin * own,
         weights=photo.weights,
-        retouched=settings.faces * found.faces.maximum(found.shares[:, SKIN, None]),
-        style_scale=scale,
+        retouched=settings.faces * sitters.retouched(found, own) if anyone else None,
+        style_scale=sitters.style_scale(found.face_size, atlas.face_size) if like > 0.5 and not steady else 1,
     )
 
 

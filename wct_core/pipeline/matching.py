@@ -14,7 +14,6 @@ from ..painter.maps import STRIDE, padded
 from ..steps.canvas import Canvas, Draft, composite
 from ..steps.features import ONLY_WHITENED, Features, Whitening, decode
 from ..steps.pixels import Pixels
-from .ways.brush import differentiable
 from .ways.paint import PaintLoop
 
 FINEST_LEVEL = 2
@@ -31,7 +30,7 @@ def matched_pictures(loop: PaintLoop, given: Features, pixels: Pixels, photos: P
         canvas = Canvas.at(canvas.working.size, photos.visible(engine), canvas.mask, canvas.weights, engine.quiet())
     for n in engine.progress.each(range(len(pixels)), share=1):
         own, reduction = canvas.frame(n), max(stride(given.level) // STRIDE, 1)
-        draft = differentiable(engine, partial(_matched, loop, own, frame(decoded, n), reduction, engine))
+        draft = engine.differentiable(partial(_matched, loop, own, frame(decoded, n), reduction, engine))
         picture = composite(frame(pixels.rgb(engine), n), [(draft.enlarged(engine), own.mask)])
         engine.draw(picture, result[n : n + 1, ..., :3])
     return result

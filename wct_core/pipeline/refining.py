@@ -26,7 +26,6 @@ from ..transform.moments import Moments
 from ..transform.scores import content_loss
 from ..transform.spectral import trace
 from ..transform.transfer import transfer
-from .ways.brush import differentiable
 
 STYLE = {1: 1.0, 2: 1.0, 3: 0.7, 4: 0.5}  # the paper's lambdas, for distances relative to the style's variance
 CONTENT, MOST_GAIN = 0.1, 4.0
@@ -42,7 +41,7 @@ def refine_pictures(
     for n in engine.progress.each(range(len(pictures)), share=1):
         own = mask and frame(mask, n)
         canvas, photo = (Canvas.of(Pixels(x.tensor[n : n + 1]), own, 1, engine.quiet()) for x in (pictures, photos))
-        change, first, last = differentiable(engine, partial(_refined, canvas, photo, style, model, steps, engine))
+        change, first, last = engine.differentiable(partial(_refined, canvas, photo, style, model, steps, engine))
         before, after = before + first / len(pictures), after + last / len(pictures)
         whole = Pointwise(lambda _, a, b: a + b, canvas.full, resized(Stored(change, engine.device), pictures.size))
         engine.draw(composite(canvas.full, [(whole, own)]), result[n : n + 1, ..., :3])

@@ -17,6 +17,7 @@ from ..looks.settings import MIN_STROKE_SIZE, Settings
 from ..looks.ways import Way
 from ..model.model import Model
 from ..painter.descend import Loss
+from ..painter.loop import BYTES_PER_PIXEL
 from ..prints.sitters import Box
 from ..steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite, working_size
 from ..steps.features import Whitening, check_frame
@@ -76,15 +77,13 @@ class Pipeline:
             result = pixels.blank(self.is_opaque)
         else:
             pixels, result = beneath(Pixels(self.onto), pixels, engine)
-        batches = loop_of(self.way).BATCHES
-        room = PREVIEW_PIXELS * (1 if engine.device.type == "cpu" else GPU_BATCH) * batches
-        together = max(1, min(room // math.prod(pixels.size), engine.budget // MOMENTS_BYTES, MOST_TOGETHER))
+        together = self._together(pixels.size, engine)
         statistics, pipeline = "frame" if self.is_steady else self.settings.statistics, self
         if isinstance(statistics, int):
             check_frame(statistics, len(pixels))
             one = slice(statistics, statistics + 1)
             pipeline = self.steadied(self.frames(one).measured(Pixels(pixels.tensor[one]), engine))
-        elif statistics == "pooled" and batches:
+        elif statistics == "pooled" and loop_of(self.way).POOLS_FRAMES:
             together = len(pixels)
         elif statistics == "pooled":
             pipeline = self.steadied(self.measured(pixels, engine))
@@ -98,6 +97,19 @@ class Pipeline:
             if self.way.pieces:  # the last that these show on the way is unfinished
                 engine.show(Pixels(result[frames]).rgb(engine))
         return result
+
+    def _together(self, size: Size, engine: Engine) -> int:
+        """How many frames are painted at once. On a CPU, the painter would gain nothing by that."""
+        cpu = engine.device.type == "cpu"
+        most = min(PREVIEW_PIXELS * (1 if cpu else GPU_BATCH) // math.prod(size), engine.budget // MOMENTS_BYTES)
+        if self.way.pieces:
+            paired = any(len(region.style.moments[0]) > 1 for region in self.regions)
+            alone = (
+                cpu or paired or self.masks or self.onto is not None or self.loss or self.settings.backdrop != "photo"
+            )
+            area = math.prod(working_size(size, self.settings.stroke_size))
+            most = 1 if alone else min(most, engine.room // 2 // (BYTES_PER_PIXEL * area))  # styles take the rest
+        return max(1, min(most, MOST_TOGETHER))
 
     def check(self, count: int) -> None:
         """Whether its styles and masks go with so many pictures."""

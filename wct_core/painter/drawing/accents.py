@@ -5,8 +5,8 @@ from torch import Tensor
 
 from ...engine.fields import pool
 from ...scene.subject import between
+from ..flow import along
 from ..maps import blur, resize
-from .flow import along
 from .grid import Layer, positive
 from .view import View
 

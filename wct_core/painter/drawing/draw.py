@@ -36,7 +36,7 @@ def drawn(photo: Photo, sketch: Sketch, steady: Moments | None, atlas: Atlas, se
     kind = atlas.medium.kind if settings.medium == "auto" else settings.medium
     if kind == PAINT:
         return sketch
-    medium, grid, colours = atlas.medium, Grid.of(photo.pixels), photo.colours()
+    medium, grid, colours = atlas.medium, Grid.of(photo.pixels), photo.colours
     view, lots = View.of(photo, sketch, steady or colours, settings.faces), Lots(grid.device, settings.seed)
     if kind == FLAT:
         layer = _printed(view, medium)

@@ -11,8 +11,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...scene.subject import between
+from ..flow import along, normals, shifted
 from ..maps import blur, structure_tensor
-from .flow import along, normals, shifted
 from .grid import Grid
 from .view import View
 

@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...engine.fields import pool
+from ..flow import normals
 from ..maps import blur, length, resize
-from .flow import normals
 from .shapes import shapes_of
 from .view import BORDER, View
 

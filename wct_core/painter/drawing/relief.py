@@ -7,8 +7,8 @@ from torch import Tensor
 
 from ...engine.fields import pool
 from ...scene.subject import between
+from ..flow import along
 from ..maps import blur, resize
-from .flow import along
 from .grid import Layer, positive
 from .medium import FEW
 from .view import PIXELS, View

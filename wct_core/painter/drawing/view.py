@@ -15,11 +15,11 @@ from ...engine.fields import Stored, pool, resized
 from ...images.picture import luma
 from ...scene.subject import between
 from ...transform.moments import Moments
+from ..flow import along, normals
 from ..maps import STRIDE, blur, length, resize, structure_tensor
 from ..palette import opened
 from ..parts import ANIMALS, HAIR, SKIN, SKY
 from ..sketch import Photo, Sketch
-from .flow import along, normals
 from .shapes import Shapes, shapes_of
 
 PIXELS = 400_000

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from ...engine.fields import pool
 from ...scene.subject import between
+from ..flow import shifted
 from ..lots import Lots
 from ..maps import blur, resize, structure_tensor
-from .flow import shifted
 from .grid import Grid, noise
 from .medium import Medium
 from .view import View, clamp

@@ -1,10 +1,10 @@
 """Brushing: from a canvas to the painter's sketch, and from its painting to a draft."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ from ...basics.errors import WCTError
 from ...basics.memory import free_memory
 from ...engine.devices import default_budget
 from ...engine.engine import Engine
-from ...engine.fields import Field, Pointwise, Size, Stored, Window, pool, pooled, resized
+from ...engine.fields import Field, Pointwise, Size, Stored, Window, pool, pooled, resized, stacked
 from ...engine.layers import Mapped
 from ...engine.local import blurred
 from ...painter.backdrop import with_backdrop
@@ -21,12 +21,12 @@ from ...painter.bank import Banks
 from ...painter.drawing.draw import drawn
 from ...painter.drawing.enlarge import DrawnDraft
 from ...painter.enlarge import PaintedDraft
-from ...painter.loop import Painter, Painting
+from ...painter.loop import BYTES_PER_PIXEL, Painter, Painting
 from ...painter.maps import COARSEST, STRIDE, blur, padded, resize
 from ...painter.parts import PARTS, Parts
 from ...painter.schedules import Schedule, for_brush
 from ...painter.sketch import Photo, Sketch, sketch_of
-from ...steps.canvas import PREVIEW_PIXELS, Canvas, Draft, composite
+from ...steps.canvas import PREVIEW_PIXELS, Canvas, Draft, Drafts, composite
 from ...steps.features import Whitening
 from ...steps.part import STROKES, Part
 from ...transform import limits
@@ -34,46 +34,59 @@ from ...transform.moments import Moments
 from ...transform.transfer import transfer
 from .loop import Loop
 
-T = TypeVar("T")
-BYTES_PER_PIXEL = 400
 BROAD, PALETTE_GAIN = 16, 1.5  # the pixels over which a palette is averaged, and the most that it may stretch a colour
 
 
 class BrushLoop(Loop):
-    BATCHES: ClassVar[bool] = False
+    POOLS_FRAMES: ClassVar[bool] = False
 
     @property
     def schedule(self) -> Schedule:
-        return for_brush(self.model, self.settings.effort)
+        return for_brush(self.model, self.settings.effort, self.loss is not None)
 
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft:
         painter = self.painter(canvas, engine)
+        if canvas.working.batch > 1:
+            return self._batch(canvas, painter)
         whole = self.sketch(canvas, painter)
-        sketch = differentiable(engine, partial(_cut, whole, canvas.part)) if canvas.part else whole
-        painting = differentiable(engine, lambda: painter(Painting(sketch, sketch.picture), self.settings.method))
+        sketch = engine.differentiable(partial(_cut, whole, canvas.part)) if canvas.part else whole
+        [painting] = self._painted([sketch], painter)
         return self.draft(painting, painter, canvas, _field(whole.picture, canvas.working.size))
+
+    def _batch(self, canvas: Canvas, painter: Painter) -> Draft:
+        frames = [canvas.frame(number) for number in range(canvas.working.batch)]
+        sketches, paintings = [self.sketch(each, painter) for each in frames], dict[Sketch, Painting]()
+        for scale in painter.engine.progress.each(sorted({each.style_scale for each in sketches}), share=1):
+            alike = [each for each in sketches if each.style_scale == scale]
+            paintings |= zip(alike, self._painted(alike, painter), strict=True)
+        drafts = [self.draft(paintings[each], painter, frame) for each, frame in zip(sketches, frames, strict=True)]
+        return Drafts(stacked([each.picture for each in drafts]), canvas, drafts)
+
+    def _painted(self, sketches: Sequence[Sketch], painter: Painter) -> list[Painting]:
+        paintings = [Painting(each, each.picture) for each in sketches]
+        return painter.engine.differentiable(partial(painter, paintings, self.settings.method))
 
     def painter(self, canvas: Canvas, engine: Engine) -> Painter:
         _check_room(canvas.working.size, engine)
         settings = self.settings
         banks = partial(Banks.of, self.style, canvas.full.size, settings.style_scale, engine.quiet())
         size = canvas.part.box.size if canvas.part else canvas.working.size
-        found, whole = differentiable(engine, banks), not canvas.part
+        found, whole = engine.differentiable(banks), not canvas.part
         return Painter(found, self.schedule, size, settings.seed, engine, whole, self.loss)
 
     def sketch(self, canvas: Canvas, painter: Painter) -> Sketch:
         engine, atlas = painter.engine.quiet(), painter.banks.atlas
         steady = Moments.joined([each.moments for each in self.steady]) if self.steady else None
-        photo = differentiable(engine, partial(self._photo, canvas, engine))
-        sketch = differentiable(engine, partial(sketch_of, photo, steady, atlas, self.settings, painter.schedule))
+        photo = engine.differentiable(partial(self._photo, canvas, engine))
+        sketch = engine.differentiable(partial(sketch_of, photo, steady, atlas, self.settings, painter.schedule))
         backdrop = partial(with_backdrop, photo, sketch, steady, atlas, self.settings, engine)
-        photo, sketch = differentiable(engine, backdrop)
-        return differentiable(engine, partial(drawn, photo, sketch, steady, atlas, self.settings))
+        photo, sketch = engine.differentiable(backdrop)
+        return engine.differentiable(partial(drawn, photo, sketch, steady, atlas, self.settings))
 
     def whitenings(self, clip: Canvas, engine: Engine) -> list[Whitening]:
         """Those of the pixels in each part, which set the palette."""
         photos = (engine.guarded(partial(self._photo, clip.frame(n), engine)) for n in range(clip.working.batch))
-        colours = Moments.merged([each.colours() for each in photos])
+        colours = Moments.merged([each.colours for each in photos])
         return [Whitening(self.settings.method, colours[part], limits.contrast(colours[part])) for part in PARTS]
 
     def _photo(self, canvas: Canvas, engine: Engine) -> Photo:
@@ -120,12 +133,6 @@ class BrushLoop(Loop):
         return PaintedDraft(
             painted, canvas, painter, painting, math.sqrt(strength) * contrast, whole=whole, sitter=sitter
         )
-
-
-def differentiable(engine: Engine, attempt: Callable[[], T]) -> T:
-    """Autograd refuses tensors that were made in the host's inference mode."""
-    with torch.inference_mode(False):
-        return engine.guarded(attempt)
 
 
 def _cut(sketch: Sketch, part: Part) -> Sketch:

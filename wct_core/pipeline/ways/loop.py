@@ -25,7 +25,7 @@ class Loop(ABC):
     settings: Settings
     steady: Sequence[Whitening] = ()
     loss: Loss | None = None
-    BATCHES: ClassVar[bool] = True  # whether a canvas may hold several frames
+    POOLS_FRAMES: ClassVar[bool] = True  # whether the frames of a canvas can be measured as one
 
     @abstractmethod
     def __call__(self, canvas: Canvas, engine: Engine) -> Draft: ...
