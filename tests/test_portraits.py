@@ -1,5 +1,6 @@
 """What `brush` does for a sitter: strokes that suit the face, their own hair and fur, and the backdrop."""
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from comfy_wct import NODE_CLASS_MAPPINGS, blend_styles, brush, load_style, select
-from comfy_wct.wct_core.painter import loop, schedules
-from comfy_wct.wct_core.painter.maps import filled, rows, structure_tensor
+from comfy_wct.wct_core.engine.local import filled
+from comfy_wct.wct_core.painter import loop, parts, schedules, strokes
+from comfy_wct.wct_core.painter.maps import rows, structure_tensor
 
 SITTER = example("astronaut")[:, :288, 80:368]
 FACE, HAIR, BEHIND = (
@@ -87,18 +89,50 @@ def test_a_white_wall_becomes_a_dark_styles_ground_and_leaves_no_halo():
     assert result[:, :110][rim[:, :110]].quantile(0.9) < result[BEHIND].mean() + 0.12
 
 
-def test_dabs_on_skin_are_drawn_out_along_the_form(monkeypatch):
-    def direction():
-        """Of the forehead's strokes, from 0 if they have none."""
-        strokes = (brush(photo, dabs, medium="paint") - sketch(photo, dabs, medium="paint")).mean(-1)
-        slopes = structure_tensor(F.avg_pool2d(strokes[:, None], 2))[0, :, 74:90, 128:160]
-        return slopes[:2].mean((1, 2)).norm() / slopes[2].mean()
+def coherence(light, side):
+    """From 0 to 1: how far the slopes in squares of that side have one direction."""
+    slopes = F.avg_pool2d(structure_tensor(light), side)
+    return slopes[:, :2].norm(dim=1).sum() / slopes[:, 2].sum()
 
-    photo = F.interpolate(SITTER[:, :192].movedim(-1, 1), scale_factor=2, mode="bicubic").movedim(1, -1).clamp(0, 1)
-    dabs = (0.5 + 0.2 * F.interpolate(noise(1, 3, 64, 64), scale_factor=3, mode="bilinear")).clamp(0, 1).movedim(1, -1)
-    usual = direction()
-    monkeypatch.setattr(schedules, "COMB", ())
-    assert usual > 1.5 * direction()
+
+def enlarged(photo, factor):
+    return F.interpolate(photo.movedim(-1, 1), scale_factor=factor, mode="bicubic").movedim(1, -1).clamp(0, 1)
+
+
+@pytest.mark.parametrize("zoom", [2, 3], ids=["at full size", "at half size"])
+def test_a_face_is_modelled_in_long_strokes_that_spare_the_eyes_and_the_ground(monkeypatch, zoom):
+    photo = enlarged(SITTER[:, :192, 56:232], zoom)
+    usual = brush(photo, GREEN, medium="paint", effort="draft")
+    monkeypatch.setattr(strokes, "ACCENT", (0, 0, 0))
+    unaccented = brush(photo, GREEN, medium="paint", effort="draft")
+    monkeypatch.setattr(schedules, "STROKED_BY_FACES", ((0, 1), (0, 0)))
+    change = (unaccented - brush(photo, GREEN, medium="paint", effort="draft")).mean(-1)
+    skin, eye = (F.avg_pool2d(change.abs(), zoom)[0][at] for at in (np.s_[74:140, 62:116], np.s_[99:104, 64:72]))
+    face = change[:, None, 74 * zoom : 160 * zoom, 58 * zoom : 120 * zoom]
+    assert skin.mean() > max(0.008, 2 * eye.mean())
+    assert coherence(face, 4 * zoom) > 2 * coherence(noise(*face.shape), 4 * zoom)
+    assert change[:, : 100 * zoom, : 8 * zoom].abs().max() < STEP
+    assert (unaccented - usual).mean(-1)[0, 95 * zoom : 108 * zoom, 60 * zoom : 76 * zoom].max() > 0.04  # the eyelid
+    assert (unaccented - usual).clamp(max=0).mean().abs() < 0.1 * (unaccented - usual).mean()  # accents are dark
+
+
+def test_red_clothes_stay_reddish_in_a_green_style():
+    clothes = select(SITTER, "clothes")[..., None]
+    red = SITTER.lerp(torch.tensor([0.85, 0.1, 0.15]) * (0.6 + SITTER.mean(-1, keepdim=True) / 2), clothes)
+    kept, lost = (sketch(red, GREEN, skin=each)[0, 225:245, 30:60].mean((0, 1)) for each in (0.8, 0))
+    assert lost[0] - lost[1] < 0 < 0.1 < kept[0] - kept[1]
+
+
+def test_the_backdrop_of_a_close_up_leaves_no_patches_in_the_hair(monkeypatch):
+    def patches():
+        red, green, blue = sketch(photo, 0.5 * GREEN).unbind(-1)
+        return ((blue > green + 0.1) & (red > green + 0.1)).sum()
+
+    subject = select(SITTER)[..., None]
+    photo = enlarged(SITTER.lerp(torch.tensor([0.8, 0.2, 0.8]), 1 - subject)[:, 12:172, 68:222], 4)
+    usual = patches()
+    monkeypatch.setattr(parts, "CLOSE", 9999)
+    assert usual < 0.7 * patches()
 
 
 def test_faces_runs_from_the_painters_face_to_the_sitters(blue):
@@ -207,8 +241,8 @@ def test_eyes_go_only_to_eyes_and_skin_to_its_own_place_in_the_face(monkeypatch,
 
     photo, seen, matched = example("astronaut"), [], loop.matched
     head = F.interpolate(SITTER[:, :200, 50:250].movedim(-1, 1), 320, mode="bicubic").movedim(1, -1)
-    strokes = example("brushwork", (320, 320)).mean(-1, keepdim=True)  # or the features alone would find the place
-    style = load_style((head + 0.7 * (strokes - strokes.mean())).clamp(0, 1))
+    marks = example("brushwork", (320, 320)).mean(-1, keepdim=True)  # or the features alone would find the place
+    style = load_style((head + 0.7 * (marks - marks.mean())).clamp(0, 1))
     monkeypatch.setattr(loop, "matched", watched)
     usual = astray()
     monkeypatch.setattr(schedules, rule, 0)

@@ -56,6 +56,15 @@ def _binomial(channels: int, dtype: torch.dtype, device: torch.device) -> Tensor
         return (taps[:, None] * taps / 16).to(dtype).repeat(channels, 1, 1, 1)
 
 
+def filled(values: Tensor, known: Tensor) -> Tensor:
+    """Where `known` [B, 1, H, W] is 0, the values of the nearest known pixels: push and pull (Gortler et al., 1996)."""
+    if values.shape[2:] == (1, 1):
+        return values
+    sums, weights = (F.avg_pool2d(each.contiguous(), 2, ceil_mode=True) for each in (values * known, known))
+    around = softened(filled(sums / (weights + 1e-12), (4 * weights).clamp(max=1)))
+    return F.interpolate(around, values.shape[2:], mode="bilinear").lerp(values, known.clamp(max=1))
+
+
 def blurred(source: Field, octaves: int) -> Field:
     """Without what is finer than about 2 ** (octaves + 1) positions."""
 

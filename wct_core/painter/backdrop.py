@@ -8,18 +8,28 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import pool
+from ..engine.local import filled
 from ..looks.settings import Settings
 from ..scene.subject import between
 from ..transform.moments import Moments
 from .atlas import Atlas
 from .drawing.medium import FLAT
-from .maps import STRIDE, blur, filled, resize, rows, unrows
+from .maps import STRIDE, blur, resize, rows, unrows, with_rim
 from .parts import ANIMALS, GROUND, HAIR, PARTS, SKIN, SKY, Parts, counted, inner
 from .sketch import Photo, Sketch
 
 LEAST_SITTER = 0.003  # of the picture
 FADE = 0.02, 0.2  # of the shorter side: between these distances from the picture's edge, a figure on paper fades
-CLEARED = "faces", "features", "retouched", "glaze", "plain", "figure", "skin"  # they are 0 behind the sitter
+CLEARED = (
+    "faces",
+    "features",
+    "retouched",
+    "stroked",
+    "glaze",
+    "plain",
+    "figure",
+    "skin",
+)  # 0 behind the sitter
 MARGIN = 6  # places: so near to the style's own figures, its ground may still have their colours
 
 
@@ -71,10 +81,8 @@ def _ground(atlas: Atlas) -> Tensor:
 
 def _before(picture: Tensor, colours: Tensor, matte: Tensor) -> Tensor:
     """The subject's rim takes the colours from within it, since the old background would show there as a halo."""
-    inside = inner(matte)
-    maps = filled(pool(picture, STRIDE), inside), colours.expand(-1, -1, *matte.shape[2:]), inside, matte
-    within, behind, inside, matte = resize(torch.cat(maps, 1), picture.shape[2:]).split([3, 3, 1, 1], 1)
-    return torch.lerp(behind, within.lerp(picture, inside), matte)
+    size = picture.shape[2:]
+    return resize(colours, size).lerp(with_rim(picture, inner(matte)), resize(matte, size))
 
 
 def _bare(found: Parts) -> Tensor:

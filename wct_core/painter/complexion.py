@@ -101,4 +101,4 @@ def _fleshy(hue: Tensor, skin: Tensor) -> Tensor:
 def _whites(found: Parts) -> Tensor:
     """The eyes, and the teeth, which lie between lips."""
     eyes, lips = found.landmarks[:, :2].contiguous().split(1, 1)
-    return eyes.maximum(-F.max_pool2d(-F.max_pool2d(lips, 5, 1, 2), 5, 1, 2) - lips)
+    return torch.maximum(eyes, -F.max_pool2d(-F.max_pool2d(lips, 5, 1, 2), 5, 1, 2) - lips)

@@ -22,5 +22,10 @@ def along(values: Tensor, normal: Tensor, *steps: float) -> Tensor:
 def shifted(values: Tensor, by: Tensor) -> Tensor:
     """Each pixel has the value that lies so far down and across."""
     down, across = (torch.arange(n, device=values.device) for n in values.shape[2:])
-    places = (across + by[:, 1]) / max(len(across) - 1, 1), (down[:, None] + by[:, 0]) / max(len(down) - 1, 1)
+    return values_at(values, down[:, None] + by[:, 0], across + by[:, 1])
+
+
+def values_at(values: Tensor, down: Tensor, across: Tensor) -> Tensor:
+    """Interpolated at those pixels [1, h, w]."""
+    places = across / max(values.shape[3] - 1, 1), down / max(values.shape[2] - 1, 1)
     return F.grid_sample(values, (2 * torch.stack(places, 3) - 1).clamp(-1, 1), align_corners=True)

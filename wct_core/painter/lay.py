@@ -12,7 +12,6 @@ from . import schedules
 from .atlas import Atlas
 from .maps import FLARE, STRIDE, blur, resize, rows, unrows
 from .parts import SKIN
-from .retouch import blemishes, combed
 from .search import Matches
 from .sketch import Sketch
 
@@ -70,8 +69,21 @@ def _painted(pieces: Tensor, broad: Tensor, picture: Tensor, sketch: Sketch, atl
     broad = broad + _tint(broad, picture, sketch, atlas)
     if sketch.retouched is None:
         return broad + strokes
-    painted = broad + combed(strokes, sketch)
-    return painted - blemishes(painted - sketch.picture, resize(sketch.retouched, size))
+    fainter = 0.3 + 0.4 * sketch.common[SKIN, SKIN].item() * sketch.plain
+    retouched, fainter = resize(torch.cat([sketch.retouched, sketch.retouched * fainter], 1), size).split(1, 1)
+    painted = broad.addcmul(strokes, 1 - fainter)
+    return painted - _blemishes(painted - sketch.picture, retouched)
+
+
+def _blemishes(strokes: Tensor, retouched: Tensor) -> Tensor:
+    """What stands out from the other strokes: in brightness, as a scar would, or in hue, as a sore would."""
+
+    def excess(values: Tensor, times: float) -> Tensor:
+        most = (times * (values.abs() * retouched).mean() / (retouched.mean() + 1e-6)).clamp(max=schedules.BOLDEST)
+        return values - most * (values / (most + 1e-6)).tanh()
+
+    light = luma(strokes)
+    return retouched * (excess(light, schedules.BLEMISH) + excess(strokes - light, schedules.STAIN))
 
 
 def _tint(broad: Tensor, picture: Tensor, sketch: Sketch, atlas: Atlas) -> Tensor:

@@ -27,6 +27,7 @@ from .parts import regrouped
 from .schedules import Pass, Schedule
 from .search import Matches
 from .sketch import Sketch
+from .strokes import modelled
 
 BYTES_PER_PIXEL = 400  # that painting takes
 
@@ -133,6 +134,8 @@ class Painter:
         assert painting.matches
         how, tiles = self._pass(painting), self.tiles(painting)
         picture = laid(painting.picture, painting.matches, painting.sketch.reduced(how.reduction), tiles, how.laid)
+        if how.reduction == 1 and how.laid and painting.sketch.stroked is not None and not painting.sketch.drawing:
+            picture = modelled(picture, painting.matches, painting.sketch, tiles.atlas, Lots(picture.device, self.seed))
         return replace(painting, picture=picture)
 
     def refine(self, painting: Painting, steps: int | None = None) -> Painting:

@@ -1,4 +1,4 @@
-"""Small operations on pictures and maps [1, C, H, W]. A place is a square of STRIDE pixels, at any scale."""
+"""Small operations on pictures and maps [B, C, H, W]. A place is a square of STRIDE pixels, at any scale."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..engine.fields import Stored, resized
-from ..engine.local import softened
+from ..engine.fields import Stored, pool, resized
+from ..engine.local import filled, softened
 
 STRIDE = 4
 FLARE = 0.1  # added to a brightness before anything is divided by it
@@ -33,13 +33,10 @@ def blur(values: Tensor, *steps: int) -> Tensor:
     return reduce(softened, steps, values.contiguous())
 
 
-def filled(values: Tensor, known: Tensor) -> Tensor:
-    """Where `known` [1, 1, H, W] is 0, the values of the nearest known places: push and pull (Gortler et al., 1996)."""
-    if values.shape[2:] == (1, 1):
-        return values
-    sums, weights = (F.avg_pool2d(each.contiguous(), 2, ceil_mode=True) for each in (values * known, known))
-    around = filled(sums / (weights + 1e-12), (4 * weights).clamp(max=1))
-    return resize(blur(around, 1), values.shape[2:]).lerp(values, known.clamp(max=1))
+def with_rim(picture: Tensor, inside: Tensor) -> Tensor:
+    """Beyond the map `inside`, it has the broad colours that lie nearest within it."""
+    within, size = filled(pool(picture, STRIDE), inside), picture.shape[2:]
+    return resize(within, size).lerp_(picture, resize(inside, size))
 
 
 def resize(values: Tensor, size: Sequence[int]) -> Tensor:

@@ -64,7 +64,7 @@ def recoloured(
 
     `parts` [1, PARTS, h, w] are the photo's as they count in `common`, and `own` its colours before that.
     """
-    portrait = schedules.PORTRAIT_GROUND * float(between(own.count[SKIN] / own.count.sum(), PORTRAIT))
+    portrait = float(between(own.count[SKIN] / own.count.sum(), PORTRAIT))
     groups = torch.cat([torch.ones(len(PARTS), 1), common, common[:, GROUND, None]], 1)  # the whole, the parts, BEHIND
     theirs = regrouped(atlas.colours, groups)
     groups[ANIMALS:, -1] = 0

@@ -9,11 +9,12 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Stored, pool
+from ..engine.local import filled
 from ..scene.scene import Scene
 from ..scene.subject import between
 from ..transform.moments import Moments
 from . import schedules
-from .maps import STRIDE, blur, filled, length, resize
+from .maps import STRIDE, blur, length, resize
 
 PARTS = SKY, GROUND, ANIMALS, CLOTHES, HAIR, SKIN = range(6)
 STAND_INS = {HAIR: CLOTHES, SKIN: GROUND, CLOTHES: GROUND, ANIMALS: GROUND, SKY: GROUND}  # taken in this order
@@ -21,8 +22,10 @@ ACROSS = 2  # of the landmarks
 MOST_ZOOM = 2  # a tiny picture is not worth the scene model's whole time
 ABSENT = 0.05  # a part whose chance is nowhere higher is not outlined
 WORN = 0.05, 0.55  # the chances between which a place comes to be the subject's; low, to take in what is worn or held
+BOLDER = 1.5  # in doubt, a sitter has skin or hair and not clothes, whose colours would stain them
 SURE = 0.98, 0.88  # below these chances, and about hair, colours overrule the scene model at the subject's edge
 MIXED, BARE = (0.9, 0.6), (0.55, 0.15)  # the opacities between which a place there comes to be doubtful, and ground
+CLOSE = 180  # pixels: about a wider face, the scene model is wrong over a wider band
 LIKELY = 0.2, 0.6  # the chances between which a face or its features come to count; lettering needs half
 
 
@@ -72,21 +75,23 @@ class Parts:
         small = Stored(pool(picture, STRIDE), engine.device)
         names = {SKIN: "skin", HAIR: "hair", CLOTHES: "people", ANIMALS: "animals"}
         layers = {part: scene.found(name) for part, name in names.items()} | {SKY: _above(scene.found("sky"))}
-        left = torch.ones_like(small.tensor[:, :1])
-        matte = background = doubtful = 0 * left
-        if subject:
-            matte = scene.mask(between(chance := scene.chance("subject"), WORN), small, 2).read_all()
-            fuzzy = between(F.max_pool2d(layers[HAIR], 5, 1, 2), LIKELY)
-            edge, alpha = _edge(small.tensor, matte, small.size[0] / chance.shape[2])
-            edge *= resize(1 - between(layers[SKIN], LIKELY), small.size)  # the model knows skin better
-            doubtful = edge * between(alpha, MIXED)
-            background = edge * between(alpha, BARE) * resize(between(chance, SURE).maximum(fuzzy), small.size)
-            layers[CLOTHES] = layers[CLOTHES].maximum(chance.minimum(scene.chance("held")))
         faces, features, lettering = (
             between(resize(chance, small.size), LIKELY)
             for chance in (scene.found("faces"), scene.chance("features"), 2 * scene.chance("lettering"))
         )
-        shares, (size, *highest) = {}, torch.stack([_width(faces), *(x.amax() for x in layers.values())]).tolist()
+        size, *highest = torch.stack([_width(faces), *(each.amax() for each in layers.values())]).tolist()
+        shares, left = {}, torch.ones_like(faces)
+        matte = background = doubtful = 0 * left
+        if subject:
+            clothes = (layers[CLOTHES] - layers[SKIN] - layers[HAIR]).clamp(min=0)
+            layers |= {part: (layers[part] * (1 + BOLDER * clothes)).clamp(max=1) for part in (SKIN, HAIR)}
+            matte = scene.mask(between(chance := scene.chance("subject"), WORN), small, 2).read_all()
+            fuzzy = between(F.max_pool2d(layers[HAIR], 5, 1, 2), LIKELY)
+            edge, alpha = _edge(small.tensor, matte, small.size[0] / chance.shape[2] * max(1, size / CLOSE))
+            edge *= resize(1 - between(layers[SKIN], LIKELY), small.size)  # the model knows skin better
+            doubtful = edge * between(alpha, MIXED)
+            background = edge * between(alpha, BARE) * resize(between(chance, SURE).maximum(fuzzy), small.size)
+            layers[CLOTHES] = layers[CLOTHES].maximum(chance.minimum(scene.chance("held")))
         for (part, chance), most in zip(layers.items(), highest, strict=True):  # the first lies on top
             shares[part] = left * (scene.mask(chance, small, 2).read_all() if most > ABSENT else 0)
             left = left - shares[part]
@@ -111,7 +116,7 @@ def _width(faces: Tensor) -> Tensor:
 
 def _edge(picture: Tensor, matte: Tensor, zoom: float) -> tuple[Tensor, Tensor]:
     """Where the colours within and outside the `matte` differ near its edge, and how far each place is from the second
-    to the first. It is `zoom` times as large as the scene model's maps.
+    to the first. What is near grows with `zoom`.
     """
     root = picture.clamp(min=0).sqrt()
     picture = root + 1.5 * (root - root.mean(1, keepdim=True))  # which tells dark hair from dark leaves

@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 
 from ..engine.fields import pool
+from ..engine.local import filled
 from ..images.picture import luma
 from ..scene.subject import between
 from ..transform.moments import Moments
 from . import schedules
 from .atlas import Atlas
 from .complexion import hue_of, mean_colour, natural, painted_hue, skin_or_fur
-from .maps import FLARE, STRIDE, blur, filled, resize
+from .maps import FLARE, STRIDE, blur, resize, with_rim
 from .palette import colourfulness
 from .parts import HAIR, SKIN, Parts, inner
 
@@ -65,9 +66,7 @@ def matted(sketch: Tensor, behind: Tensor, found: Parts) -> Tensor:
     behind = behind.clamp(0, 1)
     change, inside = sketch.clamp(0, 1) - behind, inner(found.figure - found.doubtful)
     inside = inside.maximum(found.figure * between(blur(inside, 1, 2, 4), (0.02, 0)))  # one who is all rim
-    maps = filled(pool(change, STRIDE), inside), inside, found.figure
-    within, inside, figure = resize(torch.cat(maps, 1), sketch.shape[2:]).split([3, 1, 1], 1)
-    return behind.addcmul(figure, within.lerp_(change, inside))
+    return behind.addcmul(resize(found.figure, sketch.shape[2:]), with_rim(change, inside))
 
 
 def set_off(sketch: Tensor, found: Parts, colours: Moments, share: Tensor) -> Tensor:

@@ -94,35 +94,34 @@ TRANSPORTED_TONES = 0.25  # the share of its brightness that a colour takes from
 SIMILAR, DETAIL = 0.08, 0.45  # colours that are so near merge when the photo is simplified; the least detail that stays
 
 # The colours of sitters
-SKIN_LIGHT = 0.35, 0.13  # the share of the style's skin in the brightness of theirs, where it darkens and lightens that
+SKIN_LIGHT = 0.25, 0.13  # the share of the style's skin in the brightness of theirs, where it darkens and lightens that
 LIGHTEST_SKIN = 0.74  # on average; any lighter, and it has no highlights
-SKIN_HUE = 0.35, 0.75  # the share in its hue of a usual skin, if the style has none, and of the style's own
+SKIN_HUE = 0.35, 0.6  # the share in its hue of a usual skin, if the style has none, and of the style's own
 VARNISH = 0.25  # the share of the style's lightest hue that is added to theirs
 DEPTH = 1.3, 1.8  # the least and the most that the contrast of skin is multiplied by
-OWN_CLOTHES = 0.25  # the share of their own colour that clothes keep
+OWN_CLOTHES = 0.55  # the share of their own colour that clothes keep; with less, their border with skin shows stains
 GLAZE = 0.7, 1.2  # the least and the most that a glaze multiplies the contrast of strokes by
-MODELLING, MODELLED_HUES = 0.8, 0.4  # the pieces' share in how the brightness varies over a face; of that, in the hue
+MODELLING, MODELLED_HUES = 0.5, 0.4  # the pieces' share in how the brightness varies over a face; of that, in the hue
 
 # The ground of a portrait
-PORTRAIT_GROUND = 0.8  # how far it takes the colours of the style's ground
 LEEWAY_BEHIND = 3  # its brightness may change by so many times DARKER and LIGHTER
 LEAST_GROUND = 0.24  # its brightness behind a dark head
-LOOSE_CLOTHES = 0.75  # how loosely clothes are painted, as a share of how loosely it is
+LOOSE_CLOTHES = 0.9  # how loosely clothes are painted, as a share of how loosely it is
 
 # The strokes of sitters
-FACE_IN_STROKES = 250  # the sketch is smoothed along the form in steps of a face's width over this, at half size
-COMB, COMBED = (1, 2, 5), 2.8  # the steps in which strokes are smoothed, and the gain that restores their contrast
+STROKED = 60, 130  # between these widths in pixels, a face comes to be modelled in strokes
+SMALL_EYES = 200, 450  # and between these, its eyes and lips come to take some of them
+STROKED_BY_FACES = (0, 0.4, 0.8, 1), (0, 1, 1, 0.4)  # the setting `faces`, and the share of them that it gives
 FORMS = 1.05  # the fidelity of contours on skin, at `faces` 1
 STRAY = 0.25  # what a piece of skin costs anywhere else
 FACE, FEATURES, EYES = 0.9, 1.8, 2.3  # the fidelity at `faces` 1: of a face, its features, and its eyes and lips
-FACE_SIZES, LARGE_FACE = (280, 600), 0.6  # between these widths in pixels, that fidelity falls to this share
-SMALL_FACES, SMALL_FACE = (90, 170), 1.5  # between these, that of the whole face falls from this
+SMALL_FACES, SMALL_FACE = (90, 170), 1.5  # between these widths in pixels, that of the whole face falls from this
 SUITED = 3.2, 1.8  # as a face comes down to so many times the size of the style's, that comes to be its model
 POSITION, MISPLACED = 1.5, 1.5  # what a piece costs for its squared distance in the face, and as an eye elsewhere
 NOSTRIL = 0.5  # what a busy piece of any other feature costs: repeated, it looks like sores
 SKIN_COHERENCE = 4  # added to the factor for coherence, since small pieces look like a rash
-STAIN = 0.9  # times the usual: the most that a stroke changes the hue of skin
-BLEMISH, BOLDEST = 2.5, 0.09  # the most that a stroke changes the brightness of a face: times the usual, and at all
+STAIN = 0.6  # times the usual: the most that a stroke changes the hue of skin
+BLEMISH, BOLDEST = 1.4, 0.09  # the most that a stroke changes the brightness of a face: times the usual, and at all
 
 # Fidelity
 CONTOURS = 0.3, 1.6  # times the usual: the strengths between which an edge comes to count
@@ -143,7 +142,7 @@ REUSE = 0.06  # what a piece costs, by the logarithm of how often it is in use
 NEARNESS, RELIEF, FIT = 1.5, 1.5, 3.5  # what these count for in a piece's weight
 TOLERANCE = 0.06  # of the style's variance: a colour that is so far off ceases to fit
 TONES, HUES = (0.45, 0.9), (0.45, 0.9)  # the sketch's share in a piece's broad brightness and hue, at fidelity 0 and 1
-FIRM = 0.75  # the least of both on a figure, whose clothes would be blotched
+FIRM = 0.65  # the least of both on a figure, whose clothes would be blotched
 GAIN = 1.25  # makes up for the contrast that overlaps cost
 LEEWAY = 0.4  # of the style's spread: how far a traced contour's brightness may stray from the sketch's
 

@@ -8,36 +8,32 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..engine.fields import pool
-from ..images.picture import luma
+from ..engine.local import filled
 from ..scene.subject import between
 from . import schedules
 from .atlas import Atlas
-from .flow import along, normals, shifted
-from .maps import blur, enlarged, filled, resize, structure_tensor
+from .maps import STRIDE, blur, resize
 from .palette import colourfulness
 from .parts import ANIMALS, HAIR, SKIN, Parts
 
 LEAST_FACE = 20  # pixels
 PORTRAIT = 0.002, 0.012  # as faces come to cover so much of it, a picture comes to be a portrait
-SHOCK = 80  # how quickly a change in brightness comes to count as an edge
 
 
 def likeness(found: Parts, contours: Tensor, faces: float, like: float) -> Tensor:
     """The fidelity that the setting `faces` asks for. `like` is 1 if the style shows skin, which can model a face.
 
-    A large face needs less, since a stroke is then small beside an eye, and a small one more. Hands, ears and wrinkles
-    keep their `contours`.
+    A small face needs more, since a piece is then large beside an eye. Hands, ears and wrinkles keep their `contours`.
     """
     usual = schedules.FACE * (1 - like / 2)
     whole = usual + (schedules.SMALL_FACE - usual) * _smaller(found, schedules.SMALL_FACES)
     least = (whole * found.faces).maximum(schedules.FEATURES * found.features)
     least = least.maximum(schedules.EYES * found.eyes_and_lips)
-    large = schedules.LARGE_FACE + (1 - schedules.LARGE_FACE) * _smaller(found, schedules.FACE_SIZES)
-    return faces * (large * least).maximum(schedules.FORMS * blur(contours * found.shares[:, SKIN, None], 1))
+    return faces * least.maximum(schedules.FORMS * blur(contours * found.shares[:, SKIN, None], 1))
 
 
 def retouched(found: Parts, own: Tensor) -> Tensor:
-    """All skin that keeps its `own` colour, up to the hair. Hair and the faces of animals keep more of the style's strokes."""
+    """All skin that keeps its `own` colour, up to the hair. Hair and the faces of animals count for less."""
     hair, fur = found.shares[:, HAIR, None], found.shares[:, ANIMALS, None]
     skin = blur(F.max_pool2d(own - hair - fur, 7, 1, 3), 1) * found.figure
     return skin.maximum(0.4 * hair.maximum(found.faces)).clamp(0, 1)
@@ -53,23 +49,20 @@ def in_focus(found: Parts, own: Tensor) -> Tensor:
     return found.subject * (1 - schedules.LOOSE_CLOTHES * (1 - F.max_pool2d(own, 5, 1, 2)))
 
 
-def blocked_in(photo: Tensor, found: Parts, loose: Tensor) -> Tensor:
-    """As far as it may be `loose`, the ground is out of focus, and the subject is in long, flat strokes: smoothed along
-    its edges, and steepened across them by a shock filter. Small faces, eyes and lips are spared.
-    """
-    half, reach = pool(photo, 2), min(max(found.face_size / schedules.FACE_IN_STROKES, 0.5), 2)
-    normal = normals(resize(blur(pool(structure_tensor(blur(half, 1)), 2), 1, 2), half.shape[2:]))
-    light = blur(luma(smooth := along(half, normal, reach)), 1)
-    curve, rise = light - blur(light, 1, 2), shifted(light, normal) - shifted(light, -normal)
-    steep = shifted(smooth, normal * 1.2 * reach * (SHOCK * curve).tanh() * (SHOCK * rise).tanh())
-    tiny, small = _smaller(found, schedules.SMALL_FACES), _smaller(found, schedules.FACE_SIZES)
-    spared = (small * found.eyes_and_lips).maximum(tiny * found.faces)
-    maps = (2 * loose).clamp(max=1) * found.subject * (1 - spared), found.eyes_and_lips
-    share, fine = resize(torch.cat(maps, 1), half.shape[2:]).split(1, 1)
-    strokes = along(steep, normal, 2.5 * reach).lerp(steep, 0.7 * fine)
-    photo = photo + enlarged(share * (strokes - half), photo.shape[2:])
-    ground = blur(filled(pool(half, 2), behind := 1 - found.subject), 1, 2)
-    return photo.lerp(*resize(torch.cat([ground, loose * behind], 1), photo.shape[2:]).split(3, 1)).clamp_(0, 1)
+def out_of_focus(photo: Tensor, found: Parts, loose: Tensor) -> Tensor:
+    """With a blurred ground, as far as that may be `loose`."""
+    ground = blur(filled(pool(photo, STRIDE), behind := 1 - found.subject), 1, 2)
+    return photo.lerp(*resize(torch.cat([ground, loose * behind], 1), photo.shape[2:]).split(3, 1))
+
+
+def stroked(found: Parts, own: Tensor, faces: float, loose: Tensor) -> Tensor | None:
+    """[1, 2, h, w]: where strokes model the sitter, and where accents do. Eyes and lips take mostly those."""
+    if not (share := (1 - _smaller(found, schedules.STROKED)) * float(np.interp(faces, *schedules.STROKED_BY_FACES))):
+        return None
+    hair = found.shares[:, HAIR, None] + found.shares[:, ANIMALS, None]
+    accents = share * (1.2 * loose).clamp(max=1) * (own - 0.25 * hair).clamp(min=0)
+    spared = (0.7 + 0.25 * _smaller(found, schedules.SMALL_EYES)) * found.eyes_and_lips.maximum(found.features / 3)
+    return torch.cat([accents * (1 - spared), accents], 1)
 
 
 def calm(found: Parts, atlas: Atlas, like: float, model: float) -> Tensor:

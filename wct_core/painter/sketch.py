@@ -22,7 +22,7 @@ from .atlas import FAINT, Atlas
 from .complexion import own_colours
 from .drawing.marks import Drawing
 from .maps import FLARE, blur, enlarged, length, resize, rows, structure_tensor, unrows
-from .parts import PARTS, SKIN, SKY, Parts, counted, has_sitters, in_common, present
+from .parts import ANIMALS, HAIR, PARTS, SKIN, SKY, Parts, counted, has_sitters, in_common, present
 from .schedules import Schedule
 
 TAPS = -5, -3, -2, -1, 1, 2, 3, 5  # of the filter that simplifies
@@ -30,7 +30,8 @@ TAPS = -5, -3, -2, -1, 1, 2, 3, 5  # of the filter that simplifies
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """The `picture` is [1, 3, H, W] in 0..1, unless `stacked`. `common` is what `in_common` gives, on the CPU. The rest are maps.
+    """The `picture` is [1, 3, H, W] in 0..1, unless `stacked`. `common` is what `in_common` gives, on the CPU. The
+    other tensors are maps.
 
     `hold` is 1 at the default abstraction, more below it, and 0 in a free painting. `fidelity` is that times how much
     the place has to say: towards 1 its contours guide the pieces, and towards 2 they are `kept` as they are. A share of
@@ -39,7 +40,8 @@ class Sketch:
     `weights` say what counts in the statistics, and `bare` where paper is left.
 
     The style is painted from at `style_scale` times its usual size. Sitters have their faces and skin `retouched`, and
-    a `glaze`: the logarithm of the gain from the style's colours to their own.
+    a `glaze`: the logarithm of the gain from the style's colours to their own. About `stroked_area` places are
+    `stroked`, to suit the `face_size`.
 
     With a backdrop, `sitter` is the matte of what is before it. A `drawing` is final: it takes the grain and the
     marks of the pieces, and nothing else.
@@ -60,7 +62,10 @@ class Sketch:
     skin: Tensor
     weights: Tensor
     style_scale: float
+    face_size: float
+    stroked_area: float
     retouched: Tensor | None
+    stroked: Tensor | None
     glaze: Tensor | None
     sitter: Tensor | None = None
     bare: Tensor | None = None
@@ -151,10 +156,10 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
     plain = plain * hold.clamp(max=1) * (1 - parts[:, SKY, None])  # the style's own sky is as plain as a sky need be
     plain = plain + (sitters.calm(found, atlas, like, model) - plain) * settings.skin * found.shares[:, SKIN, None]
 
-    detail = (schedules.DETAIL * focus + fidelity / 2).clamp(max=1) * (1 - 0.3 * found.faces)
+    detail = (schedules.DETAIL * focus + fidelity / 2).maximum(loose * own).clamp(max=1)  # strokes will simplify skin
     simple = simplified(photo.pixels).lerp(photo.pixels, resize(detail, size)).clamp(0, 1)
     if schedule.loose and found.face_size > sitters.LEAST_FACE:
-        simple = sitters.blocked_in(simple, found, loose)
+        simple = sitters.out_of_focus(simple, found, loose)
     (picture, behind), glaze = palette.recoloured(simple, parts, found.figure, colours, common, atlas), None
     if not steady:
         variety = float(limits.contrast(colours.pooled())) * (1 - atlas.breadth**2)
@@ -184,6 +189,9 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
         skin=skin * own,
         weights=photo.weights,
         retouched=settings.faces * sitters.retouched(found, own) if anyone else None,
+        stroked=sitters.stroked(found, own, settings.faces, loose) if anyone and schedule.loose else None,
+        face_size=found.face_size,
+        stroked_area=float(photo.colours.count[[ANIMALS, HAIR, SKIN]].sum()),
         style_scale=sitters.style_scale(found.face_size, atlas.face_size) if like > 0.5 and not steady else 1,
     )
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..engine.engine import Engine
 from ..engine.fields import Field, Pointwise, Size, Stored, Window, beside, clamped, pooled, resized
-from ..engine.local import grid, softened
+from ..engine.local import filled, grid, softened
 from ..engine.places import cropped, pasted
 
 T = TypeVar("T")
@@ -84,8 +84,9 @@ class Part:
         change = engine.keep(Pointwise(lambda _, a, b: a - b, self.earlier, resized(patch, self.box.size)))
         outside = (1 - 4 * free / free.max()).clamp(min=0)  # what lies within may be the very blot that is to go
         near, weight = reduce(softened, STROKES, torch.cat([change.read_all() * outside, outside], 1)).split(3, 1)
-        drift = _spread(near * outside, weight * outside).clamp(-MOST_DRIFT, MOST_DRIFT) if apart else 0 * near
-        tone = drift.lerp(near / (weight + 1e-3), (3 * weight).clamp(max=1))
+        around = near / (weight + 1e-3)
+        drift = filled(around, weight * outside).clamp(-MOST_DRIFT, MOST_DRIFT) if apart else 0 * near
+        tone = drift.lerp(around, (3 * weight).clamp(max=1))
         soft = reduce(softened, (1, 2), free).clone(memory_format=torch.contiguous_format)
         hem = soft / (F.max_pool2d(soft, 15, 1, 7) + 1e-6)  # so that a thin or a grey mask counts in full
         hem = ((hem - HEM[0]) / (HEM[1] - HEM[0])).clamp(0, 1)
@@ -93,12 +94,3 @@ class Part:
         place = self._box_on(self.whole.size)
         new = Pointwise(lambda _, old, own, x: old.lerp(own + x[:, :3], x[:, 3:]), self.cut(self.whole), patch, both)
         return pasted(self.whole, new, (place.top, place.left))
-
-
-def _spread(sums: Tensor, weights: Tensor) -> Tensor:
-    """Their smooth quotient, carried into the places that have no weight."""
-    if max(sums.shape[2:]) == 1:
-        return sums / (weights + 1e-3)
-    smaller = (pooled(Stored(softened(each), each.device), 2).read_all() for each in (sums, weights))
-    broader = F.interpolate(_spread(*smaller), sums.shape[2:], mode="bilinear")
-    return (sums + 0.05 * broader) / (weights + 0.05)
