@@ -105,7 +105,7 @@ def test_a_face_is_modelled_in_long_strokes_that_spare_the_eyes_and_the_ground(m
     usual = brush(photo, GREEN, medium="paint", effort="draft")
     monkeypatch.setattr(strokes, "ACCENT", (0, 0, 0))
     unaccented = brush(photo, GREEN, medium="paint", effort="draft")
-    monkeypatch.setattr(schedules, "STROKED_BY_FACES", ((0, 1), (0, 0)))
+    monkeypatch.setattr(loop, "modelled", lambda picture, *_: picture)
     change = (unaccented - brush(photo, GREEN, medium="paint", effort="draft")).mean(-1)
     skin, eye = (F.avg_pool2d(change.abs(), zoom)[0][at] for at in (np.s_[74:140, 62:116], np.s_[99:104, 64:72]))
     face = change[:, None, 74 * zoom : 160 * zoom, 58 * zoom : 120 * zoom]
@@ -114,6 +114,11 @@ def test_a_face_is_modelled_in_long_strokes_that_spare_the_eyes_and_the_ground(m
     assert change[:, : 100 * zoom, : 8 * zoom].abs().max() < STEP
     assert (unaccented - usual).mean(-1)[0, 95 * zoom : 108 * zoom, 60 * zoom : 76 * zoom].max() > 0.04  # the eyelid
     assert (unaccented - usual).clamp(max=0).mean().abs() < 0.1 * (unaccented - usual).mean()  # accents are dark
+
+
+def test_a_face_that_fills_the_picture_counts_as_no_wider_than_that():
+    _, wire = NODE_CLASS_MAPPINGS["WCTSketch"]().run(image=enlarged(SITTER[:, 84:156, 108:180], 4), style=GREEN)
+    assert 144 < wire.paintings[0].sketch.face_size < 1.3 * 288
 
 
 def test_red_clothes_stay_reddish_in_a_green_style():

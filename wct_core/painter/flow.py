@@ -11,9 +11,14 @@ def normals(slopes: Tensor) -> Tensor:
     return torch.cat([angle.sin(), angle.cos()], 1)
 
 
+def turned(vectors: Tensor) -> Tensor:
+    """By a right angle."""
+    return torch.cat([vectors[:, 1:], -vectors[:, :1]], 1)
+
+
 def along(values: Tensor, normal: Tensor, *steps: float) -> Tensor:
     """Averaged with what lies so many pixels along the edges, in both directions."""
-    tangent = torch.cat([normal[:, 1:], -normal[:, :1]], 1)
+    tangent = turned(normal)
     for step in steps:
         values = (values + shifted(values, step * tangent) + shifted(values, -step * tangent)) / 3
     return values

@@ -69,7 +69,7 @@ def _painted(pieces: Tensor, broad: Tensor, picture: Tensor, sketch: Sketch, atl
     broad = broad + _tint(broad, picture, sketch, atlas)
     if sketch.retouched is None:
         return broad + strokes
-    fainter = 0.3 + 0.4 * sketch.common[SKIN, SKIN].item() * sketch.plain
+    fainter = schedules.FAINTER[0] + schedules.FAINTER[1] * sketch.common[SKIN, SKIN].item() * sketch.plain
     retouched, fainter = resize(torch.cat([sketch.retouched, sketch.retouched * fainter], 1), size).split(1, 1)
     painted = broad.addcmul(strokes, 1 - fainter)
     return painted - _blemishes(painted - sketch.picture, retouched)

@@ -34,7 +34,8 @@ class Parts:
     """Maps in 0..1, with a value for each place. The `shares` [1, PARTS, h, w] add up to 1. `matte` is the subject's.
     It is `doubtful` near its edge, where it has the background's colour.
     `features` are the eyes, noses and mouths of the `faces`. `landmarks` [1, 4, h, w] are the eyes, the lips, and how
-    far across and down its face a place is. `face_size` is the width of a typical face, in pixels.
+    far across and down its face a place is. `face_size` is the width of a typical face, in pixels. Skin, hair and fur
+    cover about `own_area` places.
     """
 
     shares: Tensor
@@ -45,6 +46,7 @@ class Parts:
     landmarks: Tensor
     lettering: Tensor
     face_size: float
+    own_area: float
 
     @cached_property
     def subject(self) -> Tensor:
@@ -66,7 +68,7 @@ class Parts:
         """Of one place."""
         none = torch.zeros(1, 1, 1, 1, device=device)
         shares = torch.cat([none + (n == GROUND) for n in PARTS], 1)
-        return Parts(shares, none, none, none, none, none.repeat(1, 4, 1, 1), none, 0)
+        return Parts(shares, none, none, none, none, none.repeat(1, 4, 1, 1), none, 0, 0)
 
     @staticmethod
     def of(picture: Tensor, engine: Engine, subject: bool = True) -> "Parts":
@@ -79,7 +81,8 @@ class Parts:
             between(resize(chance, small.size), LIKELY)
             for chance in (scene.found("faces"), scene.chance("features"), 2 * scene.chance("lettering"))
         )
-        size, *highest = torch.stack([_width(faces), *(each.amax() for each in layers.values())]).tolist()
+        area = resize(layers[SKIN] + layers[HAIR] + layers[ANIMALS], small.size).sum()
+        size, area, *highest = torch.stack([_width(faces), area, *(each.amax() for each in layers.values())]).tolist()
         shares, left = {}, torch.ones_like(faces)
         matte = background = doubtful = 0 * left
         if subject:
@@ -101,7 +104,7 @@ class Parts:
         landmarks = resize(torch.cat([eyes_and_lips, scene.chance("across"), scene.chance("down")], 1), small.size)
         shares_of_all = torch.cat([shares.get(n, left) for n in PARTS], 1)
         matte = matte * (1 - background)
-        return Parts(shares_of_all, matte, doubtful, faces, features * faces, landmarks, lettering, size)
+        return Parts(shares_of_all, matte, doubtful, faces, features * faces, landmarks, lettering, size, area)
 
 
 def inner(mask: Tensor) -> Tensor:
@@ -110,7 +113,8 @@ def inner(mask: Tensor) -> Tensor:
 
 
 def _width(faces: Tensor) -> Tensor:
-    """From area over outline, so that many faces count as one."""
+    """From area over outline, so that many faces count as one. The picture's edge counts as outline."""
+    faces = F.pad(faces, (1, 1, 1, 1))
     return 5 * STRIDE * faces.sum() / (faces.diff(dim=2).abs().sum() + faces.diff(dim=3).abs().sum() + 1)
 
 

@@ -12,7 +12,7 @@ class Pass:
 
     Each place tries so many `samples` of the style, and earns `coherence` by going on with its neighbours' piece.
     The share `laid` of the pieces replaces the picture. Then come `steps` of descent, of about `rate` in brightness.
-    Without samples, the pieces of the pass before are laid again.
+    Without samples, the pieces of the pass before are laid again. At full size, strokes are drawn over them on sitters.
     """
 
     reduction: int
@@ -120,6 +120,7 @@ SUITED = 3.2, 1.8  # as a face comes down to so many times the size of the style
 POSITION, MISPLACED = 1.5, 1.5  # what a piece costs for its squared distance in the face, and as an eye elsewhere
 NOSTRIL = 0.5  # what a busy piece of any other feature costs: repeated, it looks like sores
 SKIN_COHERENCE = 4  # added to the factor for coherence, since small pieces look like a rash
+FAINTER = 0.3, 0.4  # what the pieces lose of their contrast on skin, and what more where that is plain
 STAIN = 0.6  # times the usual: the most that a stroke changes the hue of skin
 BLEMISH, BOLDEST = 1.4, 0.09  # the most that a stroke changes the brightness of a face: times the usual, and at all
 

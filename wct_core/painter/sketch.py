@@ -22,7 +22,7 @@ from .atlas import FAINT, Atlas
 from .complexion import own_colours
 from .drawing.marks import Drawing
 from .maps import FLARE, blur, enlarged, length, resize, rows, structure_tensor, unrows
-from .parts import ANIMALS, HAIR, PARTS, SKIN, SKY, Parts, counted, has_sitters, in_common, present
+from .parts import PARTS, SKIN, SKY, Parts, counted, has_sitters, in_common, present
 from .schedules import Schedule
 
 TAPS = -5, -3, -2, -1, 1, 2, 3, 5  # of the filter that simplifies
@@ -40,8 +40,8 @@ class Sketch:
     `weights` say what counts in the statistics, and `bare` where paper is left.
 
     The style is painted from at `style_scale` times its usual size. Sitters have their faces and skin `retouched`, and
-    a `glaze`: the logarithm of the gain from the style's colours to their own. About `stroked_area` places are
-    `stroked`, to suit the `face_size`.
+    a `glaze`: the logarithm of the gain from the style's colours to their own. `stroked` has two channels: where
+    strokes model them, and where accents do. `face_size` and `own_area` are those of the photo's parts.
 
     With a backdrop, `sitter` is the matte of what is before it. A `drawing` is final: it takes the grain and the
     marks of the pieces, and nothing else.
@@ -63,7 +63,7 @@ class Sketch:
     weights: Tensor
     style_scale: float
     face_size: float
-    stroked_area: float
+    own_area: float
     retouched: Tensor | None
     stroked: Tensor | None
     glaze: Tensor | None
@@ -156,7 +156,10 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
     plain = plain * hold.clamp(max=1) * (1 - parts[:, SKY, None])  # the style's own sky is as plain as a sky need be
     plain = plain + (sitters.calm(found, atlas, like, model) - plain) * settings.skin * found.shares[:, SKIN, None]
 
-    detail = (schedules.DETAIL * focus + fidelity / 2).maximum(loose * own).clamp(max=1)  # strokes will simplify skin
+    detail, anyone = (schedules.DETAIL * focus + fidelity / 2).clamp(max=1), has_sitters(photo.colours)
+    painterly = anyone and schedule.loose * textured * settings.abstraction > 0
+    if (stroked := sitters.stroked(found, own, settings.faces, loose) if painterly else None) is not None:
+        detail = detail.maximum(stroked[:, 1:])  # the strokes will simplify it
     simple = simplified(photo.pixels).lerp(photo.pixels, resize(detail, size)).clamp(0, 1)
     if schedule.loose and found.face_size > sitters.LEAST_FACE:
         simple = sitters.out_of_focus(simple, found, loose)
@@ -166,7 +169,7 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
         share = variety * (1 - 0.7 * found.subject) * (1 - 0.7 * plain)  # it would look like stains there
         change = resize(share, size) * palette.transport(picture, parts, photo.weights, common, atlas)
         picture, behind = picture + change, behind + change
-    if (anyone := has_sitters(photo.colours)) and skin:
+    if anyone and skin:
         share = skin * (own / (found.figure + 1e-3)).lerp(torch.ones_like(own), schedules.OWN_CLOTHES)
         picture, glaze = relight.relit(picture, simple, found, share, complexion, like, atlas)
         behind = relight.set_off(behind, found, complexion, skin * (1 - faithful))
@@ -189,9 +192,9 @@ def sketch_of(photo: Photo, steady: Moments | None, atlas: Atlas, settings: Sett
         skin=skin * own,
         weights=photo.weights,
         retouched=settings.faces * sitters.retouched(found, own) if anyone else None,
-        stroked=sitters.stroked(found, own, settings.faces, loose) if anyone and schedule.loose else None,
+        stroked=stroked,
         face_size=found.face_size,
-        stroked_area=float(photo.colours.count[[ANIMALS, HAIR, SKIN]].sum()),
+        own_area=found.own_area,
         style_scale=sitters.style_scale(found.face_size, atlas.face_size) if like > 0.5 and not steady else 1,
     )
 

@@ -52,4 +52,4 @@ def _lean(chances: Tensor) -> Tensor:
     maps = dict(zip(NAMES, chances[0], strict=True))
     faces, down = between(maps["faces"] * maps["people"], (0.3, 0.7)), maps["down"]
     x, y = (down.diff(dim=1) * faces[:, 1:]).sum(), (down.diff(dim=0) * faces[1:]).sum()
-    return x / (x.hypot(y) + LEAST_FACE / 2)
+    return torch.div(x, x.hypot(y) + LEAST_FACE / 2)

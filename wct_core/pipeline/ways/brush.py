@@ -143,9 +143,9 @@ def _cut(sketch: Sketch, part: Part) -> Sketch:
     change = (padded(part.earlier.read_all()) - sketch.picture) * around
     picture = sketch.picture + (change - blur(change, *STROKES)) * around
     around = pool(around, STRIDE)
-    return replace(
-        sketch, picture=picture, fidelity=sketch.fidelity.maximum(around), traced=sketch.traced.maximum(around)
-    )
+    fidelity, traced = sketch.fidelity.maximum(around), sketch.traced.maximum(around)
+    stroked = None if sketch.stroked is None else sketch.stroked * (1 - around)
+    return replace(sketch, picture=picture, fidelity=fidelity, traced=traced, stroked=stroked)
 
 
 def _check_room(size: Size, engine: Engine) -> None:
