@@ -1,4 +1,4 @@
-"""File to file, on Linux: `python benchmarks/files.py [start] [folder] [many] [large] [prints]`."""
+"""File to file, on Linux: `python benchmarks/files.py [start] [folder] [many] [large] [prints] [brushed]`."""
 
 import shutil
 import sys
@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from common import WCT, measured, photo, seconds, table
+from common import WCT, example, measured, photo, seconds, table
 
 import comfy_wct
 
@@ -93,6 +93,9 @@ def brushed(scratch: Path) -> Rows:
         source = sized(megapixels, scratch / "in.jpg")
         elapsed, peak = painted(source, scratch / "out.jpg", *options, way="brush")
         yield [f"`brush`, {megapixels} megapixels {' '.join(options)}".strip(), f"{elapsed:.1f} s, peak {peak:.0f} MB"]
+    example("astronaut").save(source := scratch / "sitter.png")
+    elapsed, peak = painted(source, scratch / "out.tif", "--print", "40x50cm", "--bleed", "3cm", way="brush")
+    yield ["`brush`, a portrait of 40x50 cm with a bleed of 3 cm", f"{elapsed:.1f} s, peak {peak:.0f} MB"]
 
 
 def rows(parts: list[Callable[[Path], Rows]]) -> Rows:

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from statistics import median
 from typing import Any
 
 import torch
@@ -92,6 +93,17 @@ def share_of_peak(engine: Engine) -> list[str]:
     return [f"{work / 1e9:.0f} GFLOP", f"{rate / 1e9:.0f}", f"{rate / peak:.0%} of {peak / 1e9:.0f}"]
 
 
+def portrait() -> list[str]:
+    """The medians of five turns each, since a shared machine's speed drifts."""
+    style, photos = (
+        example("brushwork", (STYLE_SIDE, STYLE_SIDE)),
+        [example(x, (1024, 1024)) for x in ("coffee", "astronaut")],
+    )
+    turns = [[seconds(partial(comfy_wct.brush, each, style), 1, warm=False) for each in photos] for _ in range(5)]
+    scene, sitter = map(median, zip(*turns, strict=True))
+    return [f"{scene:.2f} s", f"{sitter:.2f} s", f"{sitter / scene:.2f}"]
+
+
 def stages() -> Iterator[list[str]]:
     """The single-pass graph of small nodes, node by node, and then beside the one node."""
     nodes: dict[str, Callable[..., Any]] = {
@@ -112,7 +124,7 @@ def stages() -> Iterator[list[str]]:
             features = timed(f"Color {level}", timed(f"Whiten {level}", features), style)
             features = timed(f"Descend from {level}" if level > 1 else "Decode", features)
         timed("Stylize", content, style)
-    medians = {label: sorted(each)[len(each) // 2] for label, each in times.items()}
+    medians = {label: median(each) for label, each in times.items()}
     whole = medians.pop("Stylize")
     for kind in ("Encode", "Whiten", "Color", "Descend", "Decode"):
         yield [kind, " + ".join(f"{value / whole:.0%}" for label, value in medians.items() if label.startswith(kind))]
@@ -141,5 +153,6 @@ if __name__ == "__main__":
     for way in ("brush", "paint"):
         table([f"Stage of `{way}`", "Seconds", "Share"], painting_stages(way))
     table(["`brush`", "GFLOP a second", "Of a large matrix product"], [share_of_peak(engine)])
+    table(["`brush`, a scene", "A portrait", "Ratio"], [portrait()])
     table(["Node", "Share of the Stylize node's time, deepest level first"], stages())
     table(["16 frames of", "A second, one by one", "A second, as a batch"], map(batch, (64, 256)))
