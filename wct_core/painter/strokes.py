@@ -101,9 +101,8 @@ def _layers(guide: Tensor, seeds: Tensor, brushwork: Tensor, face: float, area: 
             for count, start, end in zip(squares.shape[:2], starts, seeds.shape[1:], strict=True)
         )
         middles = seeds[:, down[:, None], across].flatten(1).T
-        most = round(SPARE * area * (stride / side) ** 2) + sum(
-            squares.shape[:2]
-        )  # so a GPU need not be asked how many
+        # From the area, so that a GPU need not be asked how many squares lie on the sitter.
+        most = round(SPARE * area * (stride / side) ** 2) + len(down) + len(across)
         chosen = middles[:, 0].topk(min(most, len(middles))).indices
         where, turns = (chosen // len(across), chosen % len(across)), lots.uniform(len(middles))[chosen]
         squares[where] = _drawn(squares[where], guides[where], middles[chosen], turns, brushwork)
