@@ -25,7 +25,8 @@ def crop(photo: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From RGBA. A small thing is enlarged, since a portrait shows it larger than most photos do."""
     held, centre, zoom = np.argwhere(photo[..., 3]), np.random.rand(2) * photo.shape[:2], uniform(0.6, 1.1)
     if len(held) and random() < AT_A_THING:
-        centre, zoom = held[randrange(len(held))], np.clip(uniform(30, 90) / len(held) ** 0.5, zoom, 2.2)
+        centre[:] = held[randrange(len(held))]
+        zoom = np.clip(uniform(30, 90) / len(held) ** 0.5, zoom, 2.2)
     move = cv2.getRotationMatrix2D((0, 0), 25 * uniform(-1, 1) ** 3, zoom)
     move[:, 0] *= choice((-1, 1))
     move[:, 2] = SIDE * np.random.uniform(0.25, 0.75, 2) - move[:, :2] @ centre[::-1]
