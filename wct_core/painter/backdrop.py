@@ -20,16 +20,8 @@ from .sketch import Photo, Sketch
 
 LEAST_SITTER = 0.003  # of the picture
 FADE = 0.02, 0.2  # of the shorter side: between these distances from the picture's edge, a figure on paper fades
-CLEARED = (
-    "faces",
-    "features",
-    "retouched",
-    "stroked",
-    "glaze",
-    "plain",
-    "figure",
-    "skin",
-)  # 0 behind the sitter
+# The sketch's maps that are 0 behind the sitter
+CLEARED = "faces", "features", "retouched", "stroked", "glaze", "plain", "figure", "skin"
 MARGIN = 6  # places: so near to the style's own figures, its ground may still have their colours
 
 

@@ -94,14 +94,10 @@ class Painter:
         """Begins a pass. Below full size, the features are partly the sketch's, so that its forms are not lost."""
         painting = self.begin(painting)
         (how, sketch, bank), drawn = self.at(painting), painting.drawn
-        columns = hypercolumns(sketch.unglazed(painting.picture), bank.model, self.engine)
+        columns = self._columns(painting.picture, sketch, bank)
         if how.reduction > 1:
             if drawn is None:
-                drawn = (
-                    hypercolumns(sketch.unglazed(sketch.picture), bank.model, self.engine)
-                    if painting.number
-                    else columns
-                )
+                drawn = self._columns(sketch.picture, sketch, bank) if painting.number else columns
             columns = columns.lerp(drawn, schedules.SKETCH_SHARE)
         return replace(painting, drawn=drawn, features=bank.reduced(columns))
 
@@ -151,17 +147,13 @@ class Painter:
         if not painting.matches:
             raise WCTError("This painting has no pieces yet. Put Encode, Whiten, Color and Match before Refine.")
         how, sketch, bank = self.at(painting)
-        drawn = (
-            hypercolumns(sketch.unglazed(sketch.picture), bank.model, self.engine)
-            if painting.drawn is None
-            else painting.drawn
-        )
+        drawn = self._columns(sketch.picture, sketch, bank) if painting.drawn is None else painting.drawn
         target = bank.features[painting.matches.places.flatten()].lerp(bank.reduced(drawn), rows(sketch.traced))
         forms = partial(losses.forms, model=bank.model, size=sketch.hold.shape[2:])
         sketched, held, tones = forms(drawn), losses.content_weights(sketch), losses.tone_weights(sketch, how.reduction)
 
         def loss(picture: Tensor) -> Tensor:
-            columns = hypercolumns(sketch.unglazed(picture), bank.model, self.engine)
+            columns = self._columns(picture, sketch, bank)
             total = losses.matching(bank.reduced(columns), target)
             total = total + self.schedule.content * losses.content(forms(columns), sketched, held)
             total = total + schedules.TONE * losses.tone(picture, sketch.picture, tones).div(bank.atlas.spread**2)
@@ -177,6 +169,10 @@ class Painter:
 
     def tiles(self, painting: Painting) -> Tiles:
         return self.banks.rescaled(painting.sketch.style_scale, self.engine).tiles(self._pass(painting).reduction)
+
+    def _columns(self, picture: Tensor, sketch: Sketch, bank: Bank) -> Tensor:
+        """Its hypercolumns, in the style's colours."""
+        return hypercolumns(sketch.unglazed(picture), bank.model, self.engine)
 
     def _refined(self, paintings: Sequence[Painting], sketches: Sketch) -> list[Painting]:
         first, drawn = paintings[0], [each.drawn for each in paintings if each.drawn is not None]

@@ -46,10 +46,8 @@ def matched(features: Tensor, sketch: Sketch, bank: Bank, start: Matches, how: P
     colour = schedules.COLOUR * (1 + atlas.breadth / 2) * rows(0.3 + 0.7 * sketch.hold)
     terms = (  # what a place asks for, and what a key offers
         (unit(features), unit(bank.features)),
-        (
-            colour * rows(sketch.unglazed(pool(sketch.picture, STRIDE))),
-            colours,
-        ),  # with the next, this is the squared distance
+        # With the next, this is the squared distance.
+        (colour * rows(sketch.unglazed(pool(sketch.picture, STRIDE))), colours),
         (colour, -colours.square().sum(1, keepdim=True) / 2),
         (schedules.DIRECTION * rows(sketch.direction), bank.at(atlas.direction)),
         *((like * own[:, part, None], theirs[:, part, None]) for part, like in enumerate(schedules.LIKE)),
